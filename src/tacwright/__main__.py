@@ -1,0 +1,3 @@
+from tacwright.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `tacwright` command."""
+
+from tacwright.cli.app import main
+
+__all__ = ["main"]

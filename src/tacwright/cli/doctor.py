@@ -1,0 +1,66 @@
+"""`tacwright doctor`."""
+
+import asyncio
+from pathlib import Path
+
+from tacwright.cli.output import print_json, tell
+from tacwright.core.errors import TacwrightError
+from tacwright.core.settings import Settings
+from tacwright.lean import machine
+from tacwright.lean.audit import audit_text
+from tacwright.lean.cache import cache_folder
+from tacwright.lean.locate import Context, Locator, choose_project
+from tacwright.lean.pool import Pool
+
+
+def run(settings: Settings, *, as_json: bool) -> int:
+    notes: list[str] = []
+    problems: list[str] = []
+    found: dict[str, object] = dict.fromkeys(["lean", "version", "found_by", "project", "worker"])
+
+    def note(message: str) -> None:
+        notes.append(message)
+        tell(message)
+
+    try:
+        root = choose_project(settings.project, Path.cwd())
+        found["project"] = root and str(root)
+        locator = Locator(settings, note)
+        toolchain = locator.toolchain(root)
+        found |= {
+            "lean": str(toolchain.lean),
+            "version": toolchain.version,
+            "found_by": toolchain.origin,
+        }
+        context = locator.context(root)
+        found["worker"] = "compiled" if context.program.compiled else "interpreted"
+        problems += asyncio.run(_try_out(context))
+        if not context.program.compiled:
+            note(
+                "The worker is interpreted, which is slower. Install a C compiler that leanc can "
+                f"use, then delete {context.program.folder}."
+            )
+    except TacwrightError as error:
+        problems.append(str(error))
+    found |= {"jobs": machine.default_jobs(), "cache": str(cache_folder())}
+    if as_json:
+        print_json({"ok": not problems, **found, "problems": problems, "notes": notes})
+    else:
+        for name, value in found.items():
+            print(f"{name.replace('_', ' '):9} {value or 'none'}")
+        print("\n".join(f"problem: {problem}" for problem in problems) or "Ready.")
+    return 2 if problems else 0
+
+
+async def _try_out(context: Context) -> list[str]:
+    async with Pool(1) as pool:
+        text = "theorem ready : 1 + 1 = 2 := rfl"
+        verdict = await audit_text(
+            pool, context, trusted=text, untrusted="", is_proof=False, seconds=60
+        )
+    if verdict.valid:
+        return []
+    return [
+        f"The worker does not accept `{text}`: {verdict.detail}. "
+        f"Delete {context.program.folder} to have it built again."
+    ]

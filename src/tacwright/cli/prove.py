@@ -1,0 +1,132 @@
+"""`tacwright prove`."""
+
+import asyncio
+import os
+import signal
+import sys
+import textwrap
+from contextlib import nullcontext
+from pathlib import Path
+
+from tacwright.cli.output import Status, print_json, summary, tell
+from tacwright.core.outcomes import Outcome
+from tacwright.core.settings import ProveSettings
+from tacwright.fill.results import FileResult, HoleResult, Progress
+from tacwright.fill.run import Input, prove_inputs, read_inputs
+from tacwright.lean.locate import Locator
+
+_COLOURS = {"+": "32", "-": "31", "@": "36"}
+
+
+def run(paths: list[Path], settings: ProveSettings, *, as_json: bool) -> Status:
+    inputs = read_inputs(paths, Locator(settings, tell))
+    results, interrupted = asyncio.run(_prove(inputs, settings))
+    for result in results:
+        _report_errors(result)
+        if as_json:
+            for hole in result.holes:
+                _print_json(hole)
+        else:
+            _print_diff(result.diff())
+    holes = [hole for result in results for hole in result.holes]
+    if not as_json:
+        for hole in holes:
+            _explain(hole)
+    failed = any(result.error for result in results)
+    if holes or not (failed or interrupted):
+        (tell if as_json else print)(_conclusion(results, settings))
+    if interrupted:
+        tell(f"Interrupted; {len(inputs) - len(results)} of {len(inputs)} files were not reached.")
+        return Status.INTERRUPTED
+    if failed:
+        return Status.BAD_INPUT
+    return Status.ALL_PROVED if all(h.outcome is Outcome.PROVED for h in holes) else Status.SOME_NOT
+
+
+async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[FileResult], bool]:
+    stop = asyncio.Event()
+    this = asyncio.current_task()
+
+    def interrupt() -> None:
+        if stop.is_set() and this is not None:
+            this.cancel()
+        else:
+            tell("Stopping: auditing what is proved so far. Press Ctrl-C again to give that up.")
+            stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, interrupt)
+    if sys.stderr.isatty():
+        from tacwright.cli.live import LiveProgress
+
+        display: LiveProgress | nullcontext[Progress] = LiveProgress()
+    else:
+        display = nullcontext(Progress())
+    try:
+        with display as progress:
+            return await prove_inputs(inputs, settings, progress, stop), stop.is_set()
+    except asyncio.CancelledError:
+        raise SystemExit(Status.INTERRUPTED) from None
+
+
+def _report_errors(result: FileResult) -> None:
+    for error in result.lean_errors:
+        first_line = error.text.strip().partition("\n")[0]
+        tell(f"{result.path}:{error.line}:{error.column}: Lean error, left alone: {first_line}")
+    if result.error:
+        tell(f"error: {result.error}")
+
+
+def _print_json(hole: HoleResult) -> None:
+    print_json(
+        {
+            "file": str(hole.file),
+            "line": hole.line,
+            "column": hole.column,
+            "declaration": hole.declaration,
+            "outcome": hole.outcome,
+            "proof": hole.proof,
+            "seconds": round(hole.seconds, 3),
+            "detail": hole.detail,
+            "goal": hole.goal,
+            "axioms": hole.axioms,
+            "assumes": hole.assumes,
+            "complete": hole.complete,
+        }
+    )
+
+
+def _print_diff(diff: str) -> None:
+    if not diff:
+        return
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    for line in diff.removesuffix("\n").split("\n"):
+        colour = _COLOURS.get(line[:1]) if coloured else None
+        print(f"\x1b[{colour}m{line}\x1b[0m" if colour else line)
+    print()
+
+
+def _explain(hole: HoleResult) -> None:
+    place = f"{hole.file}:{hole.line}:{hole.column}: {hole.declaration}"
+    if hole.outcome is Outcome.CONDITIONAL:
+        print(f"{place}: conditional on {', '.join(hole.assumes)}")
+    elif hole.outcome is not Outcome.PROVED:
+        print(f"{place}: {hole.outcome}: {hole.detail}")
+        if hole.goal:
+            print(textwrap.indent(hole.goal, "    "))
+    elif hole.detail:
+        print(f"{place}: proved; {hole.detail}")
+    elif not hole.complete:
+        print(f"{place}: proved, but the declaration still has a sorry or an error")
+
+
+def _conclusion(results: list[FileResult], settings: ProveSettings) -> str:
+    outcomes = [hole.outcome for result in results for hole in result.holes]
+    if not outcomes:
+        return "No holes found."
+    line = summary(outcomes, "hole") + "."
+    if written := sum(result.written for result in results):
+        return f"{line} Wrote {written} file{'s' * (written != 1)}."
+    if not settings.write and any(result.edited != result.original for result in results):
+        return f"{line} Run again with --write to keep the proofs."
+    return line

@@ -1,0 +1,58 @@
+"""`tacwright verify`."""
+
+import asyncio
+import textwrap
+from collections import Counter
+from contextlib import aclosing
+from pathlib import Path
+
+from tacwright.cli.output import Status, print_json, summary, tell
+from tacwright.core.outcomes import Outcome
+from tacwright.core.settings import Settings
+from tacwright.datasets.records import read_records
+from tacwright.evaluation.verify import Verified, verify_records
+from tacwright.lean.locate import Locator
+
+
+def run(file: Path, settings: Settings, *, as_json: bool) -> Status:
+    records = read_records(file)
+    context = Locator(settings, tell).context(file)
+    outcomes: Counter[Outcome] = Counter()
+    causes: set[str] = set()
+
+    async def report() -> None:
+        async with aclosing(verify_records(records, context, settings)) as results:
+            async for result in results:
+                outcomes[result.outcome] += 1
+                if result.input_error:
+                    # An import that is missing for one record is often missing for thousands.
+                    cause = result.input_error.partition(": ")[2]
+                    if result.outcome is Outcome.SKIPPED or cause not in causes:
+                        tell(f"error: {result.input_error}")
+                    causes.add(cause)
+                (_print_json if as_json else _print_plain)(result)
+
+    asyncio.run(report())
+    (tell if as_json else print)(summary(outcomes, "record"))
+    if causes:
+        return Status.BAD_INPUT
+    return Status.ALL_PROVED if outcomes.keys() == {Outcome.PROVED} else Status.SOME_NOT
+
+
+def _print_json(result: Verified) -> None:
+    print_json(
+        {
+            "id": result.id,
+            "valid": result.valid,
+            "outcome": result.outcome,
+            "detail": result.detail,
+            "axioms": result.axioms,
+            "seconds": round(result.seconds, 4),
+        }
+    )
+
+
+def _print_plain(result: Verified) -> None:
+    print(f"{result.id}: {result.outcome}", flush=True)
+    if result.detail and not result.input_error:
+        print(textwrap.indent(result.detail.rstrip(), "    "), flush=True)

@@ -1,0 +1,1 @@
+"""The vocabulary: frozen records and protocols, with no I/O."""

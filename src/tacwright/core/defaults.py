@@ -1,0 +1,4 @@
+"""Defaults that `--help` shows, kept apart so that it need not import anything slow."""
+
+PROVE_SECONDS = 20.0
+VERIFY_SECONDS = 60.0

@@ -1,0 +1,141 @@
+"""What a session can tell about a goal without running a tactic."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Shape = Literal[
+    "forall",
+    "hidden_forall",
+    "eq",
+    "variable_eq",
+    "function_eq",
+    "and",
+    "or",
+    "iff",
+    "exists",
+    "not",
+    "false",
+    "le",
+    "lt",
+    "structure",
+    "inductive",
+    "recursive",
+    "other",
+    "variable",
+]
+"""A proposition's outermost form, or "variable" for a hypothesis that is data.
+
+"hidden_forall" unfolds to a `∀`, and "variable_eq" has a lone variable on one side. "structure",
+"inductive" and "recursive" are inductive predicates.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    recursive: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Constructor:
+    name: str
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    name: str
+    shape: Shape
+    head: str
+    """The constant at the head of its type."""
+    constructors: tuple[Constructor, ...]
+    """Those of a variable's type, if it is inductive."""
+    in_target: bool
+    splittable: bool
+    """Whether it has an `if` or a `match`."""
+    mentions: tuple[str, ...]
+    """The variables in its type."""
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    own: bool
+    """Whether it comes from the user's file or project, and not from a library."""
+    recursive: bool
+    branches: bool
+    distance: int
+    """0 in the target, 1 in a hypothesis, 2 in the body of another of the user's definitions."""
+    calls: tuple[str, ...]
+    """Its applications in the goal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """The first goal of a state."""
+
+    shape: Shape
+    head: str
+    binders: tuple[tuple[str, bool], ...]
+    """What `intro` would bring in: a name, or "" if it has none, and whether it is a proof."""
+    hypotheses: tuple[Hypothesis, ...]
+    hidden: tuple[str, ...]
+    """The names given here to inaccessible hypotheses, in the order that `rename_i` takes them."""
+    definitions: tuple[Definition, ...]
+    splittable: bool
+    numbers: tuple[str, ...]
+    """The number types that occur."""
+    nonlinear: bool
+    conditions: tuple[str, ...]
+    """The conditions of its `if`s."""
+    scrutinees: tuple[str, ...]
+    """Compound terms of a type such as `Bool` or `Option`."""
+    witnesses: tuple[str, ...]
+    """Terms of the right type, if the target is an `∃`."""
+    closed: bool
+    """Whether the target is free of variables."""
+    size: int
+    """The number of distinct applications in the target."""
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A way in which a lemma seems to fit a goal, by matching alone."""
+
+    kind: Literal["apply", "rewrite", "rewrite_back", "have"]
+    term: str
+    """The lemma, perhaps with arguments or a projection."""
+    place: str | None
+    """The hypothesis to rewrite, if not the target."""
+    size: int
+    """How much of the lemma matched: the more, the less likely by chance."""
+    premises: int
+    """Premises that no hypothesis meets."""
+    unknowns: int
+    """Variables that the match leaves open."""
+    bound: bool
+    """Whether the match is under a binder, where `rw` cannot reach."""
+    growth: int
+    """How much larger the rewritten term is than the matched one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lemma:
+    name: str
+    similarity: float
+    """How far its statement and the goal use the same constants, up to 1."""
+    precedent: float
+    """How much the proofs of similar theorems earlier in the file rely on it, up to 1."""
+    own: bool
+    simp: bool
+    grindable: bool
+    """Whether `grind` can find patterns in it. One that it cannot spoils the whole call."""
+    uses: tuple[Use, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Barred:
+    """Lemmas that `simp` and `grind` would use unasked, though they still have a `sorry`."""
+
+    simp: tuple[str, ...] = ()
+    grind: tuple[str, ...] = ()

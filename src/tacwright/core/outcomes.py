@@ -1,0 +1,59 @@
+"""How work on a problem ended."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PROVED = "proved"
+    """The audit passed."""
+    CONDITIONAL = "conditional"
+    """The audit passed but for sorried lemmas, which were allowed."""
+    DISPROVED = "disproved"
+    """The negation was proved."""
+    REJECTED = "rejected"
+    """The given proof is wrong, or is refused."""
+    EXHAUSTED = "exhausted"
+    """The search space or the expansions ran out."""
+    TIMEOUT = "timeout"
+    """The time or the heartbeats ran out."""
+    BROKEN_STATEMENT = "broken_statement"
+    """The statement does not elaborate."""
+    SKIPPED = "skipped"
+    """Not a proposition, or a malformed record."""
+    CRASHED = "crashed"
+    """Lean died or ran out of memory."""
+    MODEL_ERROR = "model_error"
+    """A model could not be asked."""
+    UNAUDITED = "unaudited"
+    """A proof was found, but the audit could not be completed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The audit's answer on a proof text."""
+
+    outcome: Outcome
+    detail: str = ""
+    axioms: tuple[str, ...] = ()
+    assumes: tuple[str, ...] = ()
+    """The sorried declarations on which a conditional proof rests."""
+    seconds: float = 0.0
+
+    @property
+    def valid(self) -> bool:
+        return self.outcome is Outcome.PROVED
+
+    @property
+    def passed(self) -> bool:
+        """Proved, or proved but for the sorried lemmas that were allowed."""
+        return self.outcome in (Outcome.PROVED, Outcome.CONDITIONAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """An error of Lean's. Lines count from 1 and columns from 0, as in Lean's own messages."""
+
+    line: int
+    column: int
+    text: str

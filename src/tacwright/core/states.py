@@ -1,0 +1,123 @@
+"""States, steps and proofs, and the protocols through which search sees Lean and a policy."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from random import Random
+from typing import Protocol
+
+from tacwright.core.goal import Barred, Goal, Lemma
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """Open goals. States are equal when their keys are, whichever tactics led to them."""
+
+    key: str
+    goal_count: int = field(default=1, compare=False)
+    parent: "State | None" = field(default=None, compare=False, repr=False)
+    tactic: str = field(default="", compare=False)
+    branch: int = field(default=0, compare=False)
+    """Which of the states that `tactic` left this is."""
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The tactics that led here from the problem's root."""
+        tactics = []
+        state = self
+        while state.parent is not None:
+            tactics.append(state.tactic)
+            state = state.parent
+        return tuple(reversed(tactics))
+
+
+@dataclass(frozen=True, slots=True)
+class TacticBudget:
+    heartbeats: int = 50_000
+    """In the unit of Lean's `maxHeartbeats`."""
+    seconds: float = 12.0
+
+
+class Failure(StrEnum):
+    ERROR = "error"
+    REFUSED = "refused"
+    """It would run code, or rest on something that a proof may not."""
+    HEARTBEATS = "heartbeats"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    AUDIT = "audit"
+    """It ran, but the proof that it completed did not pass the audit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The result of one tactic."""
+
+    tactic: str
+    """The text to keep: for `exact?` and its kind, what they found."""
+    states: tuple[State, ...] = ()
+    """What remains to be proved."""
+    failure: Failure | None = None
+    message: str = ""
+    seconds: float = 0.0
+
+    @property
+    def closes(self) -> bool:
+        return self.failure is None and not self.states
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """A tactic, and a proof of each state that it leaves."""
+
+    tactic: str
+    children: tuple["Proof", ...] = ()
+    goal_count: int = 1
+    """The number of goals in the state that it proves."""
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(child.size for child in self.children)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    tactic: str
+    logp: float
+    heartbeats: int | None = None
+    """A smaller budget than the search's, for a tactic that is quick when it works at all."""
+    detour: float = 0.0
+    """Taken off `logp` for the states that it leaves, if it was meant to leave none."""
+
+
+class Session(Protocol):
+    """One problem, open in Lean. Its methods are not to be called concurrently."""
+
+    @property
+    def name(self) -> str:
+        """The name of the declaration."""
+
+    @property
+    def root(self) -> State: ...
+
+    def clock(self) -> float:
+        """Seconds on a clock that stands still while Lean starts up or recovers."""
+
+    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step: ...
+
+    async def goals(self, state: State) -> tuple[str, ...]:
+        """The goals as Lean prints them."""
+
+    async def describe(self, state: State) -> Goal: ...
+
+    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
+        """Up to `count` lemmas for the first goal, all usable and declared before the problem."""
+
+    async def barred(self) -> Barred: ...
+
+
+class Policy(Protocol):
+    def propose(
+        self, session: Session, state: State, random: Random
+    ) -> AsyncGenerator[Candidate, None]:
+        """Tactics for `state`, likeliest first. The search takes only as many as it needs."""

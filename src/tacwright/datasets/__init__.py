@@ -1,0 +1,1 @@
+"""Readers for files of problems and proofs."""

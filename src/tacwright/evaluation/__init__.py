@@ -1,0 +1,1 @@
+"""Judging many proofs at once."""

@@ -1,0 +1,189 @@
+"""One file's holes on their way to being filled, and the audits of their edits."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.settings import ProveSettings
+from tacwright.fill.layout import Fill, layouts, place
+from tacwright.fill.results import FileResult, HoleResult
+from tacwright.fill.source import Source
+from tacwright.lean.audit import Allowances
+from tacwright.lean.document import Document, EditAudit, Hole
+from tacwright.lean.pool import Worker
+
+_AUDIT_SECONDS = 60.0
+"""For each edit, on top of the time that the file took without it."""
+_INTERRUPTED = Verdict(Outcome.TIMEOUT, "the run was interrupted")
+
+
+class FileJob:
+    def __init__(self, source: Source, document: Document, settings: ProveSettings) -> None:
+        self.source = source
+        self.document = document
+        self.waiting: deque[Hole] = deque()
+        """Holes that no runner has taken yet."""
+        self.scanned = False
+        self.error: str | None = None
+        self._settings = settings
+        self._text = source.text.encode()
+        self._verdicts: dict[Hole, Verdict] = {}
+        self._fills: dict[Hole, Fill] = {}
+        self._settlement = asyncio.Event()
+        self._command_locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._unconditional: list[Hole] = []
+
+    @property
+    def settled(self) -> bool:
+        return self.scanned and len(self._verdicts) == len(self.document.holes)
+
+    def settle(self, hole: Hole, verdict: Verdict) -> None:
+        self._verdicts[hole] = verdict
+        self._settlement.set()
+        self._settlement = asyncio.Event()
+
+    def proved_before(self, position: int) -> frozenset[tuple[int, int]]:
+        return frozenset((h.line, h.column) for h in self._unconditional if h.start < position)
+
+    @property
+    def proved_count(self) -> int:
+        return len(self._unconditional)
+
+    async def await_earlier(self, hole: Hole) -> bool:
+        """Waits for another hole to be settled. False if none before this one is still open."""
+        if all(h in self._verdicts for h in self.document.holes if h.start < hole.start):
+            return False
+        await self._settlement.wait()
+        return True
+
+    async def offer(
+        self, worker: Worker, hole: Hole, scripts: Iterable[list[str]], allow: Allowances
+    ) -> Verdict:
+        """Keeps the first script that passes in its declaration, in the first layout that does."""
+        # An edit moves the holes after it in its command, so only earlier commands are vouched for.
+        first = next(h for h in self.document.holes if h.command == hole.command)
+        allow = replace(allow, filled=self.proved_before(first.start))
+        refusal = None
+        async with self._command_locks[hole.command]:
+            beside = [f for h, f in self._fills.items() if h.command == hole.command and h != hole]
+            for script in scripts:
+                for fill in layouts(self._text, hole, script):
+                    fills = sorted([*beside, fill], key=lambda fill: fill.hole.start)
+                    try:
+                        # Its neighbours were judged by the same flags, if not in this same round.
+                        lenient = replace(allow, sorried=self._settings.assume_sorried)
+                        audit = await self._audit(worker, fills, lenient, to_end=False)
+                    except LeanFailure as error:
+                        return Verdict(Outcome.UNAUDITED, str(error))
+                    failed = next((v for v in audit.verdicts if not v.passed), None)
+                    if failed is None:
+                        verdict = audit.verdicts[fills.index(fill)]
+                        self._fills[hole] = fill
+                        if not verdict.assumes:
+                            self._unconditional.append(hole)
+                        return verdict
+                    refusal = refusal or failed
+        return refusal or Verdict(Outcome.REJECTED, "there was no script")
+
+    async def conclude(self) -> FileResult:
+        """Audits the text with all its edits, drops any that fail, and writes it if asked to."""
+        audit = await self._audit_whole_text() if self._fills else EditAudit((), (), None)
+        self.document.close()
+        edits = place(self._text, self._fills.values())
+        passed = dict(
+            zip(
+                [e.start for e in edits],
+                zip(edits, audit.verdicts, audit.complete, strict=True),
+                strict=True,
+            )
+        )
+        holes = []
+        for hole in self.document.holes:
+            found = self._verdicts.get(hole, _INTERRUPTED)
+            edit, verdict, complete = passed.get(hole.start, (None, found, False))
+            holes.append(
+                HoleResult(
+                    file=self.source.path,
+                    line=hole.line,
+                    column=hole.column,
+                    declaration=hole.declaration,
+                    outcome=verdict.outcome,
+                    proof=edit.text if edit else None,
+                    seconds=found.seconds,
+                    detail=verdict.detail,
+                    goal="\n\n".join(hole.goals),
+                    axioms=verdict.axioms,
+                    assumes=verdict.assumes,
+                    complete=complete,
+                )
+            )
+        edited, written = self.source.edited(edits), False
+        if edits and self._settings.write:
+            try:
+                self.source.write(edited)
+                written = True
+            except InputError as error:
+                self.error = str(error)
+        return FileResult(
+            path=self.source.path,
+            holes=tuple(holes),
+            original=self.source.original,
+            edited=edited,
+            written=written,
+            lean_errors=tuple(self.document.errors),
+            error=self.error,
+        )
+
+    async def _audit_whole_text(self) -> EditAudit:
+        """The only audit whose verdicts are reported. It takes no hole's proof on trust."""
+        allow = Allowances(self._settings.allow_native, self._settings.assume_sorried)
+        try:
+            async with self.document.lease() as worker:
+                while fills := sorted(self._fills.values(), key=lambda fill: fill.hole.start):
+                    audit = await self._audit(worker, fills, allow, to_end=True)
+                    failed = [
+                        (f, v) for f, v in zip(fills, audit.verdicts, strict=False) if not v.passed
+                    ]
+                    if audit.broken:
+                        culprit = await self._first_that_breaks(worker, fills, allow)
+                        detail = f"a proof was found, but it breaks later text: {audit.broken.text}"
+                        failed = [(culprit, Verdict(Outcome.REJECTED, detail))]
+                    elif not failed and len(audit.verdicts) < len(fills):
+                        raise LeanFailure("Lean did not reach every edit")
+                    if not failed:
+                        return audit
+                    for fill, verdict in failed:
+                        self._drop(fill.hole, verdict)
+        except (LeanFailure, InputError) as error:
+            for hole in list(self._fills):
+                found = "\n".join(self._fills[hole].lines)
+                detail = (
+                    f"the edited file could not be audited ({error}); the search found:\n{found}"
+                )
+                self._drop(hole, Verdict(Outcome.UNAUDITED, detail))
+        return EditAudit((), (), None)
+
+    async def _first_that_breaks(
+        self, worker: Worker, fills: list[Fill], allow: Allowances
+    ) -> Fill:
+        harmless, harmful = 0, len(fills)
+        while harmful - harmless > 1:
+            middle = (harmless + harmful) // 2
+            if (await self._audit(worker, fills[:middle], allow, to_end=True)).broken:
+                harmful = middle
+            else:
+                harmless = middle
+        return fills[harmless]
+
+    def _drop(self, hole: Hole, verdict: Verdict) -> None:
+        del self._fills[hole]
+        self._verdicts[hole] = replace(verdict, seconds=self._verdicts.get(hole, verdict).seconds)
+
+    async def _audit(
+        self, worker: Worker, fills: Sequence[Fill], allow: Allowances, *, to_end: bool
+    ) -> EditAudit:
+        edits, seconds = place(self._text, fills), _AUDIT_SECONDS * len(fills)
+        return await self.document.audit(worker, edits, allow, seconds=seconds, to_end=to_end)

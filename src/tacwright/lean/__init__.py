@@ -1,0 +1,1 @@
+"""Finding Lean, building and running the worker, and the audit."""

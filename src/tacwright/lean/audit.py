@@ -1,0 +1,71 @@
+"""Asks the worker's audit about whole texts. The rules themselves are in `worker/`."""
+
+import time
+from dataclasses import dataclass, replace
+
+from tacwright.core.errors import LeanFailure
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.lean.header import import_header, normalize
+from tacwright.lean.locate import Context
+from tacwright.lean.pool import Pool
+from tacwright.lean.process import Cause, Reply, Unanswered
+
+
+@dataclass(frozen=True, slots=True)
+class Allowances:
+    """What a proof may rest on beyond the standard axioms."""
+
+    native: bool = False
+    sorried: bool = False
+    filled: frozenset[tuple[int, int]] = frozenset()
+    """Lines and columns of holes that are proved, but not yet in the text that Lean holds."""
+
+    def wire(self) -> Reply:
+        return {"native": self.native, "sorried": self.sorried, "filled": sorted(self.filled)}
+
+
+def wire_setup(context: Context) -> Reply:
+    return {"moduleName": context.setup.module, "options": context.setup.options}
+
+
+def read_verdict(wire: Reply) -> Verdict:
+    return Verdict(
+        Outcome(wire["outcome"]), wire["detail"], tuple(wire["axioms"]), tuple(wire["assumes"])
+    )
+
+
+async def audit_text(
+    pool: Pool,
+    context: Context,
+    *,
+    trusted: str,
+    untrusted: str,
+    is_proof: bool,
+    allow_native: bool = False,
+    seconds: float,
+) -> Verdict:
+    """Judges `trusted + untrusted`. Loading the imports does not count towards `seconds`.
+
+    With `is_proof`, `trusted` ends with a statement and `untrusted` is its proof. Otherwise every
+    declaration is audited. Raises `ImportFailure` if the imports cannot be loaded.
+    """
+    text = normalize(trusted + untrusted)
+    request = {
+        "op": "verify",
+        "setup": wire_setup(context),
+        "text": text,
+        "trusted": len(normalize(trusted).encode()),
+        "isProof": is_proof,
+        "allow": Allowances(native=allow_native).wire(),
+    }
+    async with pool.lease(context, import_header(text)) as worker:
+        started = time.monotonic() - worker.setup_seconds
+        try:
+            reply = await worker.persist(lambda: worker.call(request, seconds))
+            verdict = read_verdict(reply["verdict"])
+        except LeanFailure as error:
+            if isinstance(error, Unanswered) and error.cause is Cause.TIME:
+                verdict = Verdict(Outcome.TIMEOUT, f"no verdict within {seconds:g} s (--timeout)")
+            else:
+                verdict = Verdict(Outcome.CRASHED, str(error))
+        return replace(verdict, seconds=time.monotonic() - worker.setup_seconds - started)

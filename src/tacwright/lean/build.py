@@ -1,0 +1,123 @@
+"""Compiles the worker, once for each toolchain."""
+
+import hashlib
+import os
+import re
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from tacwright.core.errors import Notify, SetupError
+from tacwright.lean.cache import cache_folder, make_once
+from tacwright.lean.install import LEAN_VERSION
+from tacwright.lean.machine import usable_cores
+from tacwright.lean.toolchain import Toolchain
+
+SOURCE = Path(__file__).with_name("worker")
+_LAUNCHER = "import Tacwright.Main\n"
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerProgram:
+    toolchain: Toolchain
+    folder: Path
+    compiled: bool
+    """If not, Lean's interpreter runs it, which is slower and takes more memory."""
+
+    def command(self) -> list[str]:
+        if self.compiled:
+            return [str(self.folder / "tacwright-worker")]
+        return [str(self.toolchain.lean), "--run", str(self.folder / "Run.lean")]
+
+    def environment(self) -> dict[str, str]:
+        return {
+            **self.toolchain.environment(),
+            "LEAN_PATH": str(self.folder),
+            # Deep enough for real proofs, yet runaway recursion ends before it fills the memory.
+            "LEAN_STACK_SIZE_KB": "131072",
+        }
+
+
+def worker_folder(toolchain: Toolchain) -> Path:
+    digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode())
+    for source in _sources():
+        digest.update(source.read_bytes())
+    return cache_folder() / "workers" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
+
+
+def build_worker(toolchain: Toolchain, notify: Notify) -> WorkerProgram:
+    def make(staging: Path) -> None:
+        notify(f"Building the worker for Lean {toolchain.version}, once; this takes about a minute")
+        _compile(toolchain, staging, notify)
+
+    folder = make_once(worker_folder(toolchain), make, notify)
+    return WorkerProgram(toolchain, folder, compiled=(folder / "tacwright-worker").is_file())
+
+
+def _sources() -> list[Path]:
+    return sorted((SOURCE / "Tacwright").glob("*.lean"))
+
+
+def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> None:
+    environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
+    (out / "Tacwright").mkdir(exist_ok=True)
+    (out / "Run.lean").write_text(_LAUNCHER)
+
+    def run(tool: str, *arguments: str | Path) -> None:
+        command = [toolchain.tool(tool), *arguments]
+        subprocess.run(command, cwd=SOURCE, env=environment, check=True, capture_output=True)
+
+    def elaborate(name: str, after: Sequence[Future[None]]) -> None:
+        for dependency in after:
+            dependency.result()
+        olean = out / "Tacwright" / f"{name}.olean"
+        run("lean", f"Tacwright/{name}.lean", "-o", olean, "-c", out / f"{name}.c")
+
+    def translate(name: str, after: Future[None]) -> None:
+        after.result()
+        run("leanc", "-c", "-O1", "-DNDEBUG", out / f"{name}.c", "-o", out / f"{name}.o")
+
+    imports = {
+        source.stem: re.findall(r"^import Tacwright\.(\w+)", source.read_text("utf-8"), re.M)
+        for source in _sources()
+    }
+    # Jobs start in the order given, so one never waits for a job that has no thread.
+    threads = ThreadPoolExecutor(min(usable_cores(), 8))
+    try:
+        modules: dict[str, Future[None]] = {}
+        for name in TopologicalSorter(imports).static_order():
+            modules[name] = threads.submit(elaborate, name, [modules[m] for m in imports[name]])
+        objects = [threads.submit(translate, name, module) for name, module in modules.items()]
+        try:
+            for module in modules.values():
+                module.result()
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise SetupError(
+                f"{toolchain.lean}: the worker does not build with Lean {toolchain.version}. It is "
+                f"tested with Lean {LEAN_VERSION}; name that with --lean.\n{_complaint(error)}"
+            ) from error
+        try:
+            for job in objects:
+                job.result()
+            program = out / "tacwright-worker"
+            link = ["-leanshared", "-lleanshared", f"-Wl,-rpath,{toolchain.library}"]
+            run("leanc", *sorted(out.glob("*.o")), *link, "-o", program)
+            subprocess.run([program, "--check"], env=environment, check=True, capture_output=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            (out / "tacwright-worker").unlink(missing_ok=True)
+            notify(
+                f"The worker will run under `lean --run`, since leanc failed: {_complaint(error)}"
+            )
+    finally:
+        threads.shutdown(cancel_futures=True)
+    for leftover in [*out.glob("*.c"), *out.glob("*.o")]:
+        leftover.unlink()
+
+
+def _complaint(error: Exception) -> str:
+    if isinstance(error, subprocess.CalledProcessError):
+        return os.fsdecode(error.stdout + error.stderr).strip()[:600]
+    return str(error)

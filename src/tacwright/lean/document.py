@@ -1,0 +1,186 @@
+"""A user's file inside the workers: its holes, and the audit of edits to them."""
+
+import hashlib
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict, dataclass
+
+from tacwright.core.errors import InputError
+from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
+from tacwright.lean.audit import Allowances, read_verdict, wire_setup
+from tacwright.lean.header import import_header
+from tacwright.lean.locate import Context
+from tacwright.lean.pool import Pool, Worker
+from tacwright.lean.process import Cause, Reply, Unanswered
+
+COMMAND_SECONDS = 300.0
+"""The limit on one command of the user's. One that takes longer is passed over."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hole:
+    command: int
+    start: int
+    stop: int
+    """`start` and `stop` are bytes of the document's text."""
+    line: int
+    column: int
+    is_term: bool
+    declaration: str
+    declaration_column: int | None
+    """Where its command starts, if the hole is all of the declaration's proof."""
+    goals: tuple[str, ...]
+    """One for each goal that the `sorry` closes, as Lean prints it."""
+    obstacle: Verdict | None
+    """Set when there is nothing to search for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Replaces the bytes from `start` to `stop` by `before + tactics + after`."""
+
+    start: int
+    stop: int
+    before: str
+    tactics: str
+    after: str
+
+    @property
+    def text(self) -> str:
+        return self.before + self.tactics + self.after
+
+
+@dataclass(frozen=True, slots=True)
+class EditAudit:
+    verdicts: tuple[Verdict, ...]
+    """For the edits in order, up to the first command in which one fails."""
+    complete: tuple[bool, ...]
+    """For each of those, whether the whole of its declaration passes."""
+    broken: Diagnostic | None
+    """A new error in a command that has no edit."""
+
+
+class Document:
+    """Each worker elaborates it at most once, and only as far as it needs to."""
+
+    def __init__(
+        self, pool: Pool, context: Context, text: str, command_seconds: float = COMMAND_SECONDS
+    ) -> None:
+        self.text = text
+        self.key = hashlib.sha256(f"{context}\n{text}".encode()).hexdigest()[:20]
+        self.holes: list[Hole] = []
+        self.errors: list[Diagnostic] = []
+        self._pool = pool
+        self._context = context
+        self._command_seconds = command_seconds
+        self._commands = 0
+        self._scanned = False
+        self.elaboration_seconds = 0.0
+        self._skipped: set[int] = set()
+
+    def lease(self) -> AbstractAsyncContextManager[Worker]:
+        return self._pool.lease(self._context, import_header(self.text), self.key)
+
+    async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
+        """Elaborates the rest of the text, and yields holes as it meets them."""
+        while not self._scanned:
+            report = await self._read_command(worker, self._commands)
+            holes = [_read_hole(self._commands, wire) for wire in report["holes"]]
+            self._commands += 1
+            self._scanned = report["isLast"]
+            self.errors += [Diagnostic(**error) for error in report["errors"]]
+            self.holes += holes
+            for hole in holes:
+                yield hole
+
+    async def reach(self, worker: Worker, commands: int) -> None:
+        """Has the worker's process hold the first `commands` commands."""
+        with worker.setting_up():
+            if self.key not in worker.documents:
+                request = {"op": "document", "setup": wire_setup(self._context), "text": self.text}
+                reply = await self._call(worker, request)
+                if "error" in reply:
+                    raise InputError(reply["error"])
+                worker.documents[self.key] = 0
+            while worker.documents[self.key] < commands:
+                await self._advance(worker, worker.documents[self.key])
+
+    async def audit(
+        self,
+        worker: Worker,
+        edits: Sequence[Edit],
+        allow: Allowances,
+        *,
+        seconds: float,
+        to_end: bool,
+    ) -> EditAudit:
+        """Judges the text with `edits` made. `seconds` is on top of what the text took before."""
+        request = {
+            "op": "audit",
+            "document": self.key,
+            "edits": [asdict(edit) for edit in edits],
+            "toEnd": to_end,
+            "allow": allow.wire(),
+        }
+        last = next(hole.command for hole in self.holes if hole.start == edits[-1].start)
+
+        async def attempt() -> Reply:
+            await self.reach(worker, self._commands if to_end else last + 1)
+            return await worker.call(request, seconds + 4 * self.elaboration_seconds)
+
+        if to_end:
+            async for _ in self.scan(worker):
+                pass
+        report = (await worker.persist(attempt))["report"]
+        return EditAudit(
+            tuple(map(read_verdict, report["verdicts"])),
+            tuple(report["complete"]),
+            Diagnostic(**report["broken"]) if report["broken"] else None,
+        )
+
+    def close(self) -> None:
+        for worker in self._pool.workers:
+            if worker.documents.pop(self.key, None) is not None:
+                worker.release("documents", self.key)
+
+    async def _read_command(self, worker: Worker, index: int) -> Reply:
+        async def attempt() -> Reply:
+            await self.reach(worker, index)
+            started = time.monotonic()
+            try:
+                report = await self._advance(worker, index)
+            except Unanswered as error:
+                if error.cause is Cause.OUTSIDE or index in self._skipped:
+                    raise
+                self._skipped.add(index)
+                return await worker.persist(attempt)
+            self.elaboration_seconds += time.monotonic() - started
+            return report
+
+        return await worker.persist(attempt)
+
+    async def _advance(self, worker: Worker, index: int) -> Reply:
+        request = {"op": "advance", "command": index, "skip": index in self._skipped}
+        report: Reply = (await self._call(worker, request))["report"]
+        worker.documents[self.key] = max(worker.documents[self.key], index + 1)
+        return report
+
+    async def _call(self, worker: Worker, request: Reply) -> Reply:
+        return await worker.call({**request, "document": self.key}, self._command_seconds)
+
+
+def _read_hole(command: int, wire: Reply) -> Hole:
+    obstacle = wire["obstacle"]
+    return Hole(
+        command,
+        wire["start"],
+        wire["stop"],
+        wire["line"],
+        wire["column"],
+        wire["isTerm"],
+        wire["declaration"],
+        wire["declarationColumn"],
+        tuple(wire["goals"]),
+        Verdict(Outcome(obstacle[0]), obstacle[1]) if obstacle else None,
+    )

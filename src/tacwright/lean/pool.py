@@ -1,0 +1,173 @@
+"""Workers that outlive their processes, and a pool that lends them out."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from tacwright.core.errors import InputError, LeanFailure
+from tacwright.lean import machine
+from tacwright.lean.locate import Context
+from tacwright.lean.process import Cause, Process, Reply, Unanswered
+
+T = TypeVar("T")
+
+SETUP_SECONDS = 900.0
+"""The limit on loading imports or indexing them, which a cold disk can make slow."""
+FALLBACK_HEARTBEATS = 4_000_000
+"""Stands in for `maxHeartbeats 0`: twenty times Lean's default."""
+_OUTSIDE_KILLS = 12
+_SPARE_WORKERS = 3
+
+
+class ImportFailure(InputError):
+    """Lean could not load a text's imports."""
+
+
+class Worker:
+    """A Lean with one set of imports. When its process dies, the next request starts another."""
+
+    def __init__(self, context: Context, header: str, memory_limit: int) -> None:
+        self.context = context
+        self.header = header
+        self._memory_limit = memory_limit
+        self.process: Process | None = None
+        self._loaded = False
+        self._import_error = ""
+        self._cpu_before = 0.0
+        self._setup_depth = 0
+        self.generation = 0
+        """Counts processes. What one of them stored is lost to the next."""
+        self.documents: dict[str, int] = {}
+        """How many commands of each document the process holds."""
+        self.indexed = False
+        self.setup_seconds = 0.0
+        """Time spent on getting ready, and not on any one problem."""
+        self._garbage: dict[str, list[object]] = {}
+
+    @property
+    def cpu_seconds(self) -> float:
+        if self.process is None:
+            return self._cpu_before
+        self.process.sample()
+        return self._cpu_before + self.process.cpu_seconds
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        started = time.monotonic()
+        self._setup_depth += 1
+        try:
+            yield
+        finally:
+            self._setup_depth -= 1
+            if self._setup_depth == 0:
+                self.setup_seconds += time.monotonic() - started
+
+    async def persist(self, action: Callable[[], Awaitable[T]]) -> T:
+        """Runs `action` on a ready process, and again if that is killed from outside."""
+        kills = 0
+        while True:
+            try:
+                await self._prepare()
+                return await action()
+            except Unanswered as error:
+                kills += 1
+                if error.cause is not Cause.OUTSIDE or kills > _OUTSIDE_KILLS:
+                    raise
+
+    async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
+        """Sends one request to the present process. It belongs inside `persist`."""
+        if self.process is None:
+            raise LeanFailure("the worker is closed")
+        request = {"heartbeats": FALLBACK_HEARTBEATS, **request}
+        if self._garbage:
+            request["release"], self._garbage = self._garbage, {}
+        return await self.process.call(request, seconds, interruptible=interruptible)
+
+    def release(self, kind: str, name: object) -> None:
+        """Has the process drop one of its documents, sessions or states, with the next request."""
+        self._garbage.setdefault(kind, []).append(name)
+
+    async def close(self) -> None:
+        if self.process is not None:
+            process, self.process = self.process, None
+            await process.close()
+            self._cpu_before += process.cpu_seconds
+
+    async def _prepare(self) -> None:
+        if self._import_error:
+            raise ImportFailure(self._import_error)
+        if self.process is not None and self._loaded:
+            await self.process.settle()
+            if self.process.alive:
+                return
+        with self.setting_up():
+            await self.close()
+            self.generation += 1
+            self.documents, self._garbage = {}, {}
+            self._loaded = self.indexed = False
+            context = self.context
+            self.process = await Process.start(context.program, context.folder, self._memory_limit)
+            request = {
+                "op": "load",
+                "text": self.header,
+                "searchPath": context.search_path,
+                "dynlibs": context.setup.dynlibs,
+                "plugins": [json.loads(plugin) for plugin in context.setup.plugins],
+            }
+            reply = await self.call(request, SETUP_SECONDS)
+        if "error" in reply:
+            cause = reply["error"].strip().partition("\n")[0]
+            mend = "run `lake build`" if context.folder else "name its Lake project with --project"
+            self._import_error = f"an import cannot be loaded: {cause}; {mend}"
+            await self.close()
+            raise ImportFailure(self._import_error)
+        self._loaded = True
+
+
+class Pool:
+    """Lets `jobs` workers run at once, and keeps a few more warm for other imports."""
+
+    def __init__(self, jobs: int | None = None, memory_limit: int | None = None) -> None:
+        self.jobs = jobs or machine.default_jobs()
+        self._memory_limit = memory_limit or machine.default_memory_limit(self.jobs)
+        self._capacity = max(self.jobs, min(self.jobs + _SPARE_WORKERS, machine.workers_that_fit()))
+        self._slots = asyncio.Semaphore(self.jobs)
+        self._idle: list[Worker] = []
+        self.workers: list[Worker] = []
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(worker.close() for worker in self.workers))
+
+    @asynccontextmanager
+    async def lease(
+        self, context: Context, header: str, document: str = ""
+    ) -> AsyncIterator[Worker]:
+        """A worker for these imports: if possible, the one that has most of `document`."""
+        # Module names and options travel with each request, so they do not set workers apart.
+        context = replace(context, setup=replace(context.setup, module="", options=()))
+        async with self._slots:
+            fitting = [w for w in self._idle if w.header == header and w.context == context]
+            if fitting:
+                worker = max(
+                    reversed(fitting),
+                    key=lambda w: (w.documents.get(document, -1), -len(w.documents)),
+                )
+                self._idle.remove(worker)
+            else:
+                worker = Worker(context, header, self._memory_limit)
+                self.workers.append(worker)
+            try:
+                if len(self.workers) > self._capacity:
+                    retired = self._idle.pop(0)
+                    self.workers.remove(retired)
+                    await retired.close()
+                yield worker
+            finally:
+                self._idle.append(worker)

@@ -1,0 +1,232 @@
+"""One worker process: its two pipes, and the watchdog on its time and memory."""
+
+import asyncio
+import json
+import os
+import secrets
+import signal
+import subprocess
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tacwright.core.errors import LeanFailure, SetupError
+from tacwright.lean.build import WorkerProgram
+
+Reply = dict[str, Any]
+
+GRACE_SECONDS = 1.5
+"""How long a cancelled request may go on. The kernel is the slowest to notice, at 0.8 s."""
+_MEMORY_POLL_SECONDS = 0.1
+_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Cause(StrEnum):
+    TIME = "time"
+    MEMORY = "memory"
+    ABORT = "abort"
+    """Lean gave up, as it does on a stack overflow."""
+    OUTSIDE = "outside"
+    """Someone else ended the process, so the request is not to blame."""
+
+
+class Unanswered(LeanFailure):
+    """A request was cut off. The process may or may not have survived that."""
+
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class _Lines(asyncio.Protocol):
+    def __init__(self, process: "Process") -> None:
+        self._process = process
+        self._partial = bytearray()
+
+    def data_received(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._process.on_reply(bytes(self._partial) + end)
+            self._partial.clear()
+        self._partial += rest
+
+
+class _Chatter(asyncio.Protocol):
+    """Keeps the end of what the process prints, which may say why it died."""
+
+    tail = b""
+
+    def data_received(self, data: bytes) -> None:
+        self.tail = (self.tail + data)[-400:]
+
+
+class Process:
+    """Answers one request at a time."""
+
+    def __init__(self, memory_limit: int) -> None:
+        self._memory_limit = memory_limit
+        self._loop = asyncio.get_running_loop()
+        self._chatter = _Chatter()
+        self._transports: list[asyncio.BaseTransport] = []
+        self._pending: asyncio.Future[Reply | Unanswered] | None = None
+        self._request_id = ""
+        self._timer: asyncio.TimerHandle | None = None
+        self._overdue = False
+        self._killed_for: Unanswered | None = None
+        self.cpu_seconds = 0.0
+        """As last sampled."""
+
+    @classmethod
+    async def start(
+        cls, program: WorkerProgram, folder: Path | None, memory_limit: int
+    ) -> "Process":
+        process = cls(memory_limit)
+        await process._spawn(program, folder)
+        return process
+
+    async def _spawn(self, program: WorkerProgram, folder: Path | None) -> None:
+        their_requests, requests = os.pipe()
+        replies, their_replies = os.pipe()
+        chatter, their_chatter = os.pipe()
+        try:
+            self._child = subprocess.Popen(
+                [*program.command(), f"/dev/fd/{their_requests}", f"/dev/fd/{their_replies}"],
+                stdin=subprocess.DEVNULL,
+                stdout=their_chatter,
+                stderr=their_chatter,
+                pass_fds=(their_requests, their_replies),
+                cwd=folder,
+                env=program.environment(),
+                # Ctrl-C is for us to handle, and a kill must reach whatever Lean started.
+                start_new_session=True,
+            )
+        except OSError as error:
+            for descriptor in (requests, replies, chatter):
+                os.close(descriptor)
+            raise SetupError(f"{program.folder}: the worker cannot be started: {error}") from error
+        finally:
+            for descriptor in (their_requests, their_replies, their_chatter):
+                os.close(descriptor)
+        self._stats = psutil.Process(self.pid)
+        self._watchdog = asyncio.create_task(self._watch())
+        self._requests, _ = await self._loop.connect_write_pipe(
+            asyncio.Protocol, os.fdopen(requests, "wb", 0)
+        )
+        self._transports.append(self._requests)
+        await self._read(replies, _Lines(self))
+        await self._read(chatter, self._chatter)
+
+    async def _read(self, descriptor: int, reader: asyncio.Protocol) -> None:
+        pipe = os.fdopen(descriptor, "rb", 0)
+        transport, _ = await self._loop.connect_read_pipe(lambda: reader, pipe)
+        self._transports.append(transport)
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._killed_for is None and not self._watchdog.done()
+
+    async def settle(self) -> None:
+        """Waits out a request whose caller has gone."""
+        if self._pending is not None:
+            await asyncio.shield(self._pending)
+
+    async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
+        """Sends a request. If the caller is cancelled, so is an interruptible request."""
+        await self.settle()
+        if not self.alive:
+            raise Unanswered(Cause.OUTSIDE, "the worker had ended")
+        self._request_id = secrets.token_hex(8)
+        self._pending = pending = self._loop.create_future()
+        self._overdue = False
+        self._timer = self._loop.call_later(seconds, self._interrupt)
+        self._send(json.dumps({**request, "id": self._request_id}, ensure_ascii=False))
+        try:
+            reply = await asyncio.shield(pending)
+        except asyncio.CancelledError:
+            if interruptible and not pending.done():
+                self._interrupt()
+            raise
+        if isinstance(reply, Unanswered):
+            raise reply
+        if "fault" in reply:
+            raise LeanFailure(reply["fault"])
+        return reply
+
+    def on_reply(self, line: bytes) -> None:
+        with suppress(ValueError, AttributeError):
+            reply = json.loads(line)
+            if reply.get("id") == self._request_id:
+                # What an interrupted request says cannot be relied on.
+                self._finish(Unanswered(Cause.TIME, "the time ran out") if self._overdue else reply)
+
+    async def close(self) -> None:
+        self._kill(Unanswered(Cause.OUTSIDE, "the worker was closed"))
+        await asyncio.shield(self._watchdog)
+
+    def _send(self, line: str) -> None:
+        if not self._requests.is_closing():
+            self._requests.write(line.encode() + b"\n")
+
+    def _finish(self, result: Reply | Unanswered) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._pending is not None:
+            self._pending.set_result(result)
+        self._pending = self._timer = None
+
+    def _interrupt(self) -> None:
+        if self._overdue or self._timer is None:
+            return
+        self._overdue = True
+        self._send("cancel")
+        self._timer.cancel()
+        reason = Unanswered(Cause.TIME, "the time ran out, and Lean had to be ended")
+        self._timer = self._loop.call_later(GRACE_SECONDS, self._kill, reason)
+
+    def _kill(self, reason: Unanswered) -> None:
+        if self.alive:
+            self._killed_for = reason
+            self.sample()
+            self._kill_group()
+
+    def _kill_group(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+
+    def sample(self) -> int:
+        """Updates `cpu_seconds`, and returns resident memory less the libraries that all share."""
+        try:
+            with self._stats.oneshot():
+                times, memory = self._stats.cpu_times(), self._stats.memory_info()
+        except psutil.Error:
+            return 0
+        self.cpu_seconds = times.user + times.system
+        return int(memory.rss - getattr(memory, "shared", 0))
+
+    async def _watch(self) -> None:
+        try:
+            while self._child.poll() is None:
+                if self._pending is not None and self.sample() > self._memory_limit:
+                    limit = f"{self._memory_limit / (1 << 30):.1f} GiB"
+                    self._kill(Unanswered(Cause.MEMORY, f"Lean went past {limit} (--memory)"))
+                await asyncio.sleep(_MEMORY_POLL_SECONDS if self.alive else 0.005)
+        finally:
+            self._kill_group()
+            self._child.wait()
+            for transport in self._transports:
+                transport.close()
+            self._finish(self._killed_for or self._explain_exit())
+
+    def _explain_exit(self) -> Unanswered:
+        status = self._child.returncode
+        if -status in _SIGNALS_FROM_OUTSIDE:
+            return Unanswered(Cause.OUTSIDE, f"Lean was ended by {signal.Signals(-status).name}")
+        last_words = " ".join(self._chatter.tail.decode(errors="replace").split())
+        return Unanswered(Cause.ABORT, f"Lean aborted with status {status}: {last_words}")

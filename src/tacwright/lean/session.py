@@ -1,0 +1,219 @@
+"""A hole's goal, open on a worker. States that the worker has lost are rebuilt from their paths."""
+
+import itertools
+import re
+import textwrap
+import time
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pydantic import TypeAdapter
+
+from tacwright.core.errors import LeanFailure
+from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.states import Failure, State, Step, TacticBudget
+from tacwright.lean.audit import Allowances
+from tacwright.lean.document import Document, Hole
+from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
+from tacwright.lean.process import Cause, Reply, Unanswered
+
+HELD_STATES = 512
+"""A worker holds this many states of a session, and drops the least recently used."""
+_QUERY_SECONDS = 10.0
+_REPLAY_SECONDS = 120.0
+_EXCUSED_SECONDS = 90.0
+_GOAL = TypeAdapter(Goal)
+_LEMMAS = TypeAdapter(tuple[Lemma, ...])
+_SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
+_session_ids = itertools.count()
+
+
+class LeanSession:
+    """Implements `Session` for the goal numbered `site` of a hole."""
+
+    root: State
+    objection: str | None
+    """Why no proof of this goal can pass, if its very statement rests on something barred."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        document: Document,
+        hole: Hole,
+        site: int,
+        allow: Allowances,
+        *,
+        split: bool,
+        explain: bool,
+    ) -> None:
+        self.worker = worker
+        self.name = hole.declaration
+        self._document = document
+        self._hole = hole
+        self._explain = explain
+        self._id = next(_session_ids)
+        self._opening = {
+            "op": "session",
+            "document": document.key,
+            "command": hole.command,
+            "start": hole.start,
+            "site": site,
+            "allow": allow.wire(),
+            "split": split,
+        }
+        # The problem fixes the environment and the options, so it is the first part of every key.
+        self._key_prefix = f"{document.key}:{hole.start}:{site}:{split:d}:"
+        self._setup_before = worker.setup_seconds
+        self._most_excused = _EXCUSED_SECONDS + 5 * document.elaboration_seconds
+        self._generation = 0
+        self._handles: OrderedDict[State, int] = OrderedDict()
+        self._next_handle = 1
+
+    def clock(self) -> float:
+        # Recovery is excused only so far, or a goal on which every tactic kills Lean would never end.
+        excused = min(self.worker.setup_seconds - self._setup_before, self._most_excused)
+        return time.monotonic() - excused
+
+    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step:
+        started = self.clock()
+        sent = False
+
+        async def attempt() -> Step:
+            nonlocal sent, started
+            sent = False
+            handle = await self._handle(state)
+            sent, started = True, self.clock()
+            return await self._step(state, handle, tactic, budget)
+
+        try:
+            return await self.worker.persist(attempt)
+        except Unanswered as error:
+            if not sent:
+                raise
+            failure = Failure.TIMEOUT if error.cause is Cause.TIME else Failure.CRASH
+            return Step(tactic, (), failure, str(error), self.clock() - started)
+
+    async def goals(self, state: State) -> tuple[str, ...]:
+        return tuple((await self._ask(state, {"op": "goals"}))["goals"])
+
+    async def describe(self, state: State) -> Goal:
+        return _GOAL.validate_python((await self._ask(state, {"op": "describe"}))["goal"])
+
+    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
+        reply = await self._ask(state, {"op": "retrieve", "count": count}, indexed=True)
+        return _LEMMAS.validate_python(reply["lemmas"])
+
+    async def barred(self) -> Barred:
+        simp, grind = (await self._ask(self.root, {"op": "barred"}))["barred"]
+        return Barred(tuple(simp), tuple(grind))
+
+    async def _ask(self, state: State, request: Reply, *, indexed: bool = False) -> Reply:
+        async def attempt() -> Reply:
+            if indexed and not self.worker.indexed:
+                with self.worker.setting_up():
+                    await self.worker.call({"op": "index"}, SETUP_SECONDS, interruptible=False)
+                self.worker.indexed = True
+            place = {"session": self._id, "state": await self._handle(state)}
+            return await self.worker.call({**request, **place}, _QUERY_SECONDS)
+
+        return await self.worker.persist(attempt)
+
+    async def _open(self) -> None:
+        if self._generation == self.worker.generation:
+            return
+        await self._document.reach(self.worker, self._hole.command + 1)
+        reply = await self.worker.call({**self._opening, "session": self._id}, _REPLAY_SECONDS)
+        self.root = State(self._key_prefix + reply["key"])
+        self.objection = reply["objection"]
+        self._handles.clear()
+        self._generation = self.worker.generation
+
+    async def _handle(self, state: State) -> int:
+        """The worker's number for `state`, once it holds it."""
+        await self._open()
+        missing = []
+        while state.parent is not None and state not in self._handles:
+            missing.append(state)
+            state = state.parent
+        handle = 0 if state.parent is None else self._handles[state]
+        if handle:
+            self._handles.move_to_end(state)
+        if missing:
+            with self.worker.setting_up():
+                for wanted in reversed(missing):
+                    handle = await self._replay(state, handle, wanted)
+                    state = wanted
+        return handle
+
+    async def _replay(self, parent: State, handle: int, wanted: State) -> int:
+        budget = TacticBudget(FALLBACK_HEARTBEATS, _REPLAY_SECONDS)
+        step = await self._step(parent, handle, wanted.tactic, budget)
+        if wanted.branch >= len(step.states):
+            raise LeanFailure(f"`{wanted.tactic}` gave another result when it was run again")
+        # The key can differ where the goal names a helper, whose name depends on the path.
+        self._handles[wanted] = self._handles.pop(step.states[wanted.branch])
+        return self._handles[wanted]
+
+    async def _step(self, state: State, handle: int, tactic: str, budget: TacticBudget) -> Step:
+        started = self.clock()
+        request = {
+            "op": "step",
+            "session": self._id,
+            "state": handle,
+            "tactic": tactic,
+            "into": self._next_handle,
+            "explain": self._explain,
+            "heartbeats": budget.heartbeats,
+        }
+        reply = await self.worker.call(request, budget.seconds)
+        seconds = self.clock() - started
+        if "failed" in reply:
+            return Step(tactic, (), Failure(reply["failed"]), reply["message"], seconds)
+        states = tuple(
+            State(self._key_prefix + key, goal_count, state, tactic, branch)
+            for branch, (key, goal_count) in enumerate(reply["states"])
+        )
+        while self._handles and len(self._handles) + len(states) > HELD_STATES:
+            self.worker.release("states", (self._id, self._handles.popitem(last=False)[1]))
+        for new in states:
+            if new in self._handles:
+                self.worker.release("states", (self._id, self._next_handle))
+            else:
+                self._handles[new] = self._next_handle
+            self._next_handle += 1
+        return Step(_found_by(tactic, reply["suggestions"]), states, seconds=seconds)
+
+
+def _found_by(tactic: str, suggestions: list[str]) -> str:
+    """What `exact?`, `simp?` and their kind propose to be replaced with; else the tactic."""
+    if len(suggestions) != 1 or not _SUGGESTER.fullmatch(tactic):
+        return tactic
+    text = textwrap.dedent(suggestions[0].removeprefix("Try this:")).strip()
+    return text.removeprefix("[apply] ").partition("\n--")[0]
+
+
+@asynccontextmanager
+async def open_session(
+    document: Document,
+    hole: Hole,
+    site: int = 0,
+    allow: Allowances | None = None,
+    *,
+    split: bool = False,
+    explain: bool = False,
+) -> AsyncIterator[LeanSession]:
+    """Leases a worker and opens a hole on it.
+
+    With `split`, independent goals become states of their own. With `explain`, a failed step
+    carries Lean's message, which takes time to print.
+    """
+    async with document.lease() as worker:
+        session = LeanSession(
+            worker, document, hole, site, allow or Allowances(), split=split, explain=explain
+        )
+        try:
+            await worker.persist(session._open)
+            yield session
+        finally:
+            worker.release("sessions", session._id)

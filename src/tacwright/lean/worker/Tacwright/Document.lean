@@ -1,0 +1,114 @@
+import Tacwright.Frontend
+
+/-! A user's file, elaborated once, with the state before each command and at each hole. -/
+
+namespace Tacwright
+open Lean Elab
+
+/-- One command of a document, as it was written. -/
+structure Command where
+  before : Snapshot
+  /-- The byte at which the next command starts. -/
+  stop : Nat
+  /-- Whether it was passed over, because it stops or kills Lean. -/
+  skipped : Bool
+  errors : Array Message
+  constants : Array ConstantInfo
+  sites : Array Hooks.Site
+
+structure HoleReport where
+  start : Nat
+  stop : Nat
+  line : Nat
+  column : Nat
+  isTerm : Bool
+  declaration : String
+  /-- The column at which the command starts, if the hole is all of a declaration's value. -/
+  declarationColumn : Option Nat
+  /-- The goals that the `sorry` closes. -/
+  goals : Array String
+  /-- Set when there is nothing to search for: the outcome, and why. -/
+  obstacle : Option (String × String)
+  deriving ToJson
+
+structure CommandReport where
+  line : Nat
+  holes : Array HoleReport
+  errors : Array Diagnostic
+  isLast : Bool
+  deriving ToJson
+
+structure Document where
+  text : String
+  input : Parser.InputContext
+  commands : Array Command := #[]
+  reports : Array CommandReport := #[]
+  current : Snapshot
+
+def Command.sitesAt (command : Command) (start : Nat) : Array Hooks.Site :=
+  command.sites.filter (·.range.start.byteIdx == start)
+
+private partial def sorryTokens (stx : Syntax) : Array Syntax :=
+  if stx.isQuot then #[]
+  else if Hooks.isSorryTactic stx || stx.isOfKind ``Parser.Term.sorry then #[stx]
+  else stx.getArgs.flatMap sorryTokens
+
+/-- The goal at a site, whether it is a proposition, and whether an error left its mark on it. -/
+private def examine (site : Hooks.Site) (limits : Limits) : IO (String × Bool × Bool) :=
+  site.frame.runIO limits <| Tactic.withMainContext do
+    let target ← Tactic.getMainTarget
+    return (toString (← Meta.ppGoal (← Tactic.getMainGoal)), ← Meta.isProp target, target.hasSyntheticSorry)
+
+private def reportHoles (command : Command) (stx : Syntax) (input : Parser.InputContext)
+    (limits : Limits) : IO (Array HoleReport) := do
+  let firstError? ← command.errors[0]?.mapM fun error => return (← Diagnostic.of error).render
+  let written := (stx.find? (·.isOfKind ``Parser.Command.declId)).elim "example" fun id =>
+    toString (command.before.state.scopes.head!.currNamespace ++ id[0].getId)
+  let ranges := ((sorryTokens stx).filterMap (·.getRange?)).qsort (·.start < ·.start) |>.eraseReps
+  ranges.filterMapM fun range => do
+    let sites := command.sitesAt range.start.byteIdx
+    let found ← sites.mapM fun site => examine site limits <|> pure ("", false, true)
+    -- With no error to blame, a `sorry` that Lean never reached is an unused alternative.
+    if sites.isEmpty && firstError?.isNone then return none
+    let obstacle :=
+      if sites.isEmpty || found.any (·.2.2) then some ("broken_statement", firstError?.getD "its goal has an error")
+      else if found.all (·.2.1) then none
+      else if let (some error, true) := (firstError?, found.any (·.1.contains "⊢ ?")) then some ("broken_statement", error)
+      else some ("skipped", "it stands for data, not for a proof")
+    let position := input.fileMap.toPosition range.start
+    let isValue (node : Syntax) := node.isOfKind ``Parser.Command.declValSimple &&
+      (if node[1].isOfKind ``Parser.Term.byTactic then node[1][1] else node[1]).getRange? == some range
+    return some {
+      declarationColumn := stx.find? isValue *> stx.getPos?.map (input.fileMap.toPosition · |>.column),
+      start := range.start.byteIdx, stop := range.stop.byteIdx, line := position.line,
+      column := position.column, isTerm := sites.any (·.isTerm), goals := found.map (·.1), obstacle,
+      declaration := (sites[0]? >>= (·.frame.termContext.declName?)).elim written displayName }
+
+def Document.open (imports : Imports) (setup : Setup) (text : String) : IO Document := do
+  let input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
+  match ← Snapshot.start imports setup input with
+  | .ok current => return { text, input, current }
+  | .error error => throw <| .userError (← Diagnostic.of error).render
+
+/-- Elaborates the next command, or with `skip` passes over it. -/
+def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO Document := do
+  let before := document.current
+  let parsed := before.parse document.input
+  let position := document.input.fileMap.toPosition (parsed.stx.getPos?.getD before.parser.pos)
+  let result ←
+    if skip then
+      let error : Message := { fileName := "", pos := position, data := "this command stops or kills Lean, so it was passed over" }
+      pure { after := { before with parser := parsed.next }, errors := #[error], added := #[], observed := {}, refusal? := none }
+    else
+      Hooks.holeRange.set (some ⟨before.parser.pos, parsed.next.pos⟩)
+      before.elaborate document.input parsed limits <* Hooks.holeRange.set none
+  let command : Command := {
+    before, stop := parsed.next.pos.byteIdx, skipped := skip, errors := result.errors,
+    constants := result.added.flatMap (·.constants), sites := result.observed.sites }
+  let report : CommandReport := {
+    line := position.line, holes := ← reportHoles command parsed.stx document.input limits,
+    errors := ← result.errors.mapM (Diagnostic.of ·), isLast := Parser.isTerminalCommand parsed.stx }
+  return { document with
+    commands := document.commands.push command, reports := document.reports.push report, current := result.after }
+
+end Tacwright

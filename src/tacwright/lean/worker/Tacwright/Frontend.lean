@@ -1,0 +1,170 @@
+import Tacwright.Hooks
+import Tacwright.Audit
+
+/-! Imports, and the elaboration of a text one command at a time. -/
+
+namespace Tacwright
+open Lean Elab
+
+/-- An error as it goes over the wire. Lines count from 1 and columns from 0, as in Lean. -/
+structure Diagnostic where
+  line : Nat
+  column : Nat
+  text : String
+  deriving ToJson, Inhabited
+
+def Diagnostic.of (message : Message) : BaseIO Diagnostic :=
+  return { line := message.pos.line, column := message.pos.column, text := ← message.data.toString }
+
+def Diagnostic.render (error : Diagnostic) : String := s!"{error.line}:{error.column}: {error.text}"
+
+def errorsOf (log : MessageLog) : Array Message :=
+  log.reportedPlusUnreported.toArray.filter (·.severity matches .error)
+
+/-- The verdict on a text whose first error is `message`. -/
+def Verdict.ofError (outcome : String) (message : Message) : BaseIO Verdict := do
+  let outOfHeartbeats := message.data.hasTag (· == `runtime.maxHeartbeats)
+  return { outcome := if outOfHeartbeats then "timeout" else outcome, detail := (← Diagnostic.of message).render }
+
+/--
+A process loads one set of imports for good. Lean keeps process-wide tables, such as the index of
+`exact?` and the list of environment extensions, that are only right for one set.
+-/
+structure Imports where
+  env : Environment
+  header : ModuleHeader
+
+structure ImportRequest where
+  text : String
+  searchPath : Array String
+  dynlibs : Array String
+  plugins : Array Plugin
+  deriving FromJson
+
+def Imports.load (request : ImportRequest) : IO Imports := do
+  let (stx, _, _) ← Parser.parseHeader (Parser.mkInputContext request.text "")
+  let header := HeaderSyntax.toModuleHeader stx
+  searchPathRef.set (request.searchPath.toList.map System.FilePath.mk)
+  for library in request.dynlibs do loadDynlib library
+  unsafe enableInitializersExecution
+  let env ← importModules header.imports {} (trustLevel := 1024) request.plugins (leakEnv := true)
+    (loadExts := true) (level := if header.isModule then .exported else .private)
+  return { env := Hooks.install env, header }
+
+/-- What a Lake project says about one file. -/
+structure Setup where
+  moduleName : String
+  options : Array (String × String)
+  deriving FromJson, Hashable, BEq
+
+/-- The state between two commands. -/
+structure Snapshot where
+  state : Command.State
+  parser : Parser.ModuleParserState
+  ledger : Ledger
+
+def Snapshot.env (snapshot : Snapshot) : Environment := snapshot.state.env
+
+def Snapshot.options (snapshot : Snapshot) : Options := snapshot.state.scopes.head!.opts
+
+def Snapshot.mapOptions (snapshot : Snapshot) (change : Options → Options) : Snapshot :=
+  { snapshot with state.scopes := snapshot.state.scopes.modifyHead fun scope =>
+      { scope with opts := change scope.opts } }
+
+/-- The state after the imports of `input`, or the error in them. -/
+def Snapshot.start (imports : Imports) (setup : Setup) (input : Parser.InputContext) :
+    IO (Except Message Snapshot) := do
+  let (stx, parser, messages) ← Parser.parseHeader input
+  if let some error := (errorsOf messages)[0]? then return .error error
+  let header := HeaderSyntax.toModuleHeader stx
+  unless header.imports == imports.header.imports && header.isModule == imports.header.isModule do
+    throw <| .userError "the text's imports are not those that this worker loaded"
+  let options ← Language.Lean.reparseOptions <|
+    setup.options.foldl (fun options (name, value) => options.set name.toName value) {}
+  let env := imports.env.setMainModule setup.moduleName.toName
+  let state := Command.mkState env {} (Elab.async.set options false)
+  return .ok { state := { state with infoState.enabled := false }, parser, ledger := { env := env.toKernelEnv } }
+
+/-- A parsed command. -/
+structure Parsed where
+  stx : Syntax
+  errors : Array Message
+  next : Parser.ModuleParserState
+
+def Snapshot.parse (snapshot : Snapshot) (input : Parser.InputContext) : Parsed :=
+  let scope := snapshot.state.scopes.head!
+  let context := {
+    env := snapshot.env, options := scope.opts, currNamespace := scope.currNamespace,
+    openDecls := scope.openDecls }
+  let (stx, next, messages) := Parser.parseCommand input context snapshot.parser {}
+  { stx, errors := errorsOf messages, next }
+
+/-- Constants that a command added to `env`, and the ledger once it has been offered them. -/
+structure Added where
+  env : Environment
+  constants : Array ConstantInfo
+  ledger : Ledger
+
+structure Elaborated where
+  after : Snapshot
+  errors : Array Message
+  /-- The command's own constants, if it has any, and those of each `example` in it. -/
+  added : Array Added
+  observed : Hooks.Observed
+  /-- Why the gate refused some code in it. -/
+  refusal? : Option String
+
+/--
+Elaborates one command and replays what it adds. `limits.heartbeats` stands in where the file
+asks for no limit. With `unchecked`, the elaborator leaves the kernel's work to that replay.
+-/
+def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
+    (limits : Limits) (unchecked := false) : BaseIO Elaborated := do
+  let before := before.mapOptions fun options =>
+    let options := if maxHeartbeats.get options == 0 then maxHeartbeats.set options limits.heartbeats else options
+    if Elab.async.get options then Elab.async.set options false else options
+  let stx := command.stx
+  -- Linters only warn, which matters only where a warning is an error or is expected.
+  let lint := warningAsError.get before.options || (stx.find? (·.isOfKind ``guardMsgsCmd)).isSome
+  let start := if unchecked then before.mapOptions (debug.skipKernelTC.set · true) else before
+  let state ← IO.mkRef { start.state with messages := {}, infoState := { enabled := lint } }
+  let context : Command.Context := {
+    fileName := input.fileName, fileMap := input.fileMap, cmdPos := before.parser.pos, snap? := none,
+    cancelTk? := limits.cancel, suppressElabErrors := stx.hasMissing }
+  let action :=
+    if lint then Command.elabCommandTopLevel stx
+    else Command.withInitQuotContext (hash before.parser.pos.byteIdx) (Command.elabCommand stx)
+  Hooks.observed.set {}
+  discard Guard.takeRefusal
+  let result ← (withLogging action context state).toBaseIO
+  let state ← state.get
+  let observed ← Hooks.observed.swap {}
+  let mut errors := command.errors ++ errorsOf state.messages ++ observed.stoppedAt.toArray
+  if result matches .error _ && errors.isEmpty then
+    let pos := input.fileMap.toPosition before.parser.pos
+    errors := #[{ fileName := input.fileName, pos, data := "elaboration was interrupted" }]
+  let replay (env : Environment) : Added :=
+    let constants := addedConstants before.env env
+    { env, constants, ledger := before.ledger.replay env constants before.options limits.cancel }
+  let own := replay state.env
+  let state := { state with messages := {}, infoState := { enabled := false }, snapshotTasks := #[] }
+  return {
+    after := { state, parser := command.next, ledger := own.ledger }, errors, observed,
+    added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty),
+    refusal? := ← Guard.takeRefusal }
+
+def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.CancelToken) :
+    BaseIO Verdict := do
+  if let some reason := command.refusal? then return .rejected reason
+  if let some error := command.errors[0]? then return ← Verdict.ofError "rejected" error
+  Verdict.all <$> command.added.mapM fun added =>
+    Tacwright.judge added.env added.ledger added.constants allow cancel
+
+/-- Whether the type of one of the added constants is a proposition. -/
+def Added.isClaim (added : Added) (info : ConstantInfo) : BaseIO Bool := do
+  if info matches .thmInfo _ then return true
+  let context : Core.Context := { fileName := "", fileMap := default, maxHeartbeats := 0 }
+  let result ← (Meta.isProp info.type).run' |>.run' context { env := added.env.setExporting false } |>.toBaseIO
+  return result matches .ok true
+
+end Tacwright

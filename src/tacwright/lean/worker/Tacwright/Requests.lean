@@ -1,0 +1,141 @@
+import Tacwright.Verify
+import Tacwright.Edits
+import Tacwright.Printer
+import Tacwright.Retrieve
+
+/-! The worker's state, and what each request does to it. The client names everything it stores. -/
+
+namespace Tacwright
+open Lean Elab
+
+structure OpenSession where
+  session : Session
+  own : Thunk (Array Lemma)
+  printed : IO.Ref PrintCache
+  states : IO.Ref (Std.HashMap Nat Frame)
+
+structure Worker where
+  imports : IO.Ref (Option (Imports × Thunk LemmaIndex))
+  documents : IO.Ref (Std.HashMap String Document)
+  sessions : IO.Ref (Std.HashMap Nat OpenSession)
+
+def Worker.new : BaseIO Worker :=
+  return { imports := ← IO.mkRef none, documents := ← IO.mkRef {}, sessions := ← IO.mkRef {} }
+
+private abbrev RequestM := ReaderT Worker (ReaderT Json (ReaderT Limits IO))
+
+private def field (α) [FromJson α] (name : String) : RequestM α := do
+  IO.ofExcept (((← readThe Json).getObjValAs? α name).mapError (s!"field `{name}`: {·}"))
+
+private def body (α) [FromJson α] : RequestM α := do IO.ofExcept (fromJson? (← readThe Json))
+
+private def limits : RequestM Limits := readThe Limits
+
+private def known (what : String) (value? : Option α) : RequestM α :=
+  value?.getDM (throw <| .userError s!"unknown {what}")
+
+private def loaded : RequestM (Imports × Thunk LemmaIndex) := do known "imports" (← (← read).imports.get)
+
+private def document : RequestM Document := do
+  known "document" (← (← read).documents.get)[← field String "document"]?
+
+private def session : RequestM OpenSession := do known "session" (← (← read).sessions.get)[← field Nat "session"]?
+
+private def state : RequestM Frame := do known "state" (← (← session).states.get)[← field Nat "state"]?
+
+private def onMainGoal (action : MVarId → MetaM α) : RequestM α := do
+  (← state).runIO (← limits) do action (← Tactic.getMainGoal)
+
+private def printGoals (opened : OpenSession) (frame : Frame) : RequestM (Array String) := do
+  frame.runIO { ← limits with heartbeats := 0 } (frame.goals.toArray.mapM (printGoal opened.printed ·))
+
+private def load : RequestM Json := do
+  let request ← body ImportRequest
+  try
+    let imports ← Imports.load request
+    (← read).imports.set (some (imports, .mk fun _ => LemmaIndex.ofImports imports.env))
+    return json% {}
+  catch error => return json% { error: $(toString error) }
+
+private def openDocument : RequestM Json := do
+  let (name, setup, text) := (← field String "document", ← field Setup "setup", ← field String "text")
+  try
+    let opened ← Document.open (← loaded).1 setup text
+    (← read).documents.modify (·.insert name opened)
+    return json% {}
+  catch error => return json% { error: $(toString error) }
+
+/-- Reports on a command, elaborating it first if it is the next. Asking twice does no harm. -/
+private def advance : RequestM Json := do
+  let (name, index) := (← field String "document", ← field Nat "command")
+  if index == (← document).reports.size then
+    let advanced ← (← document).advance (← field Bool "skip") (← limits)
+    -- An interrupted command has not had its true effect, so it is not kept.
+    if ← (← limits).cancel.isSet then throw <| .userError "interrupted"
+    (← read).documents.modify (·.insert name advanced)
+  return json% { report: $(← known "command" (← document).reports[index]?) }
+
+private def openSession : RequestM Json := do
+  let command ← known "command" (← document).commands[← field Nat "command"]?
+  let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
+  let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "split") (← limits)
+  let (key, objection) ← session.root.runIO (← limits) do
+    return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
+  let opened := {
+    session, own := .mk fun _ => ownLemmas session.root.env, printed := ← IO.mkRef {},
+    states := ← IO.mkRef {(0, session.root)} }
+  let id ← field Nat "session"
+  (← read).sessions.modify (·.insert id opened)
+  return json% { key: $(toString key), objection: $objection }
+
+/-- Runs a tactic. The states that it leaves are stored under `into`, `into + 1` and so on. -/
+private def step : RequestM Json := do
+  let opened ← session
+  match ← opened.session.step (← state) (← field String "tactic") (← limits) with
+  | .failed kind message =>
+    let text ← if kind == "refused" || (← field Bool "explain") then message.toString else pure ""
+    return json% { failed: $kind, message: $text }
+  | .applied states suggestions =>
+    let into ← field Nat "into"
+    for (frame, _) in states, id in into...* do opened.states.modify (·.insert id frame)
+    return json% { states: $(states.map fun (frame, key) => (toString key, frame.goals.length)), suggestions: $suggestions }
+
+/-- Any request can carry the names of things that the client has no more use for. -/
+private def release : RequestM Unit := do
+  let (worker, request) := (← read, ← readThe Json)
+  let listed (α) [FromJson α] (kind : String) : Array α :=
+    ((request.getObjValD "release").getObjValAs? (Array α) kind).toOption.getD #[]
+  for name in listed String "documents" do worker.documents.modify (·.erase name)
+  for id in listed Nat "sessions" do worker.sessions.modify (·.erase id)
+  for (id, state) in listed (Nat × Nat) "states" do
+    if let some opened := (← worker.sessions.get)[id]? then opened.states.modify (·.erase state)
+
+private def dispatch : RequestM Json := do
+  release
+  match ← field String "op" with
+  | "load" => load
+  | "index" => return json% { lemmas: $((← loaded).2.get.lemmas.size) }
+  | "verify" => return json% { verdict: $(← Verify.check (← loaded).1 (← body _) (← limits)) }
+  | "document" => openDocument
+  | "advance" => advance
+  | "audit" => return json% { report: $(← Edits.audit (← document) (← body _) (← limits)) }
+  | "session" => openSession
+  | "step" => step
+  | "goals" => return json% { goals: $(← printGoals (← session) (← state)) }
+  | "describe" => return json% { goal: $(← onMainGoal describe) }
+  | "barred" =>
+    let opened ← session
+    return json% { barred: $(← onMainGoal fun _ => barredLemmas opened.session opened.own.get) }
+  | "retrieve" =>
+    let (opened, index, count) := (← session, (← loaded).2.get, ← field Nat "count")
+    return json% { lemmas: $(← onMainGoal (retrieve opened.session index opened.own.get · count)) }
+  | other => throw <| .userError s!"unknown request `{other}`"
+
+/-- Answers one request. A request that cannot be carried out is answered with `fault`. -/
+def Worker.answer (worker : Worker) (request : Json) (cancel : IO.CancelToken) : BaseIO Json := do
+  let heartbeats := (request.getObjValAs? Nat "heartbeats").toOption.getD 0
+  match ← (dispatch worker request { cancel, heartbeats }).toBaseIO with
+  | .ok reply => return reply
+  | .error error => return json% { fault: $(toString error) }
+
+end Tacwright

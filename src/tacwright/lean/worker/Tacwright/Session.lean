@@ -1,0 +1,121 @@
+import Tacwright.Frontend
+import Tacwright.StateKey
+
+/-! Tactic steps on the states of one problem. Nothing here is trusted: the audit has the last word. -/
+
+namespace Tacwright
+open Lean Elab Meta
+
+structure Session where
+  root : Frame
+  allow : Allowances
+  /-- Whether independent goals become states of their own. -/
+  split : Bool
+  /-- Constants of the root's environment that are known to rest on nothing objectionable. -/
+  cleared : IO.Ref (PHashSet Name)
+  parses : IO.Ref (Std.HashMap String (Except String Syntax))
+
+namespace Session
+
+/--
+Opens the first goal of `frame`, as a `sorry` would close it. Metavariables that exist by now
+belong to the text around the hole, so they are put out of the tactics' reach.
+-/
+def «open» (frame : Frame) (allow : Allowances) (split : Bool) (limits : Limits) : IO Session := do
+  let root ← frame.runIO limits <| Tactic.withMainContext do
+    let decl ← (← Tactic.getMainGoal).getDecl
+    modifyMCtx (·.incDepth (allowLevelAssignments := false))
+    modifyThe Term.State ({ · with pendingMVars := [] })
+    Tactic.setGoals [(← mkFreshExprSyntheticOpaqueMVar (← instantiateMVars decl.type) decl.userName).mvarId!]
+    Frame.capture
+  let root := { root with coreContext.currRecDepth := 0, termContext.macroStack := [] }
+  return { root, allow, split, cleared := ← IO.mkRef {}, parses := ← IO.mkRef {} }
+
+/-- Why a proof may not use `constants`, if it may not. -/
+def objection? (session : Session) (env : Environment) (constants : Array Name) : BaseIO (Option String) := do
+  let cleared ← session.cleared.get
+  let unknown := constants.filter (!cleared.contains ·)
+  if unknown.isEmpty then return none
+  let known := session.root.env.toKernelEnv
+  let basis ← Basis.extend { seen := cleared } env env.toKernelEnv session.allow unknown
+  if basis.sorried.any (fun name => !known.constants.contains name && !isReservedName env name) then
+    return "it uses `sorry`"
+  if let some objection := basis.objection? env env.toKernelEnv session.allow then return objection
+  -- Helpers that a tactic added are named afresh on each branch, so only the rest stay cleared.
+  session.cleared.set <| (addedConstants session.root.env env).foldl (·.erase ·.name) basis.seen
+  return none
+
+def objectionTo? (session : Session) (terms : Array Expr) : CoreM (Option String) := do
+  let env ← getEnv
+  let constants := terms.flatMap (·.getUsedConstants)
+  if constants.contains ``sorryAx && terms.any (session.allow.hasOpenSorry env) then return "it uses `sorry`"
+  session.objection? env constants
+
+/-- The pieces of proof that `goals` were given, including those that wait on goals still open. -/
+private def assignedTerms (goals : List MVarId) : MetaM (Array Expr) := do
+  let mut terms := #[]
+  let mut todo := goals.toArray
+  while let some goal := todo.back? do
+    todo := todo.pop
+    if let some delayed ← getDelayedMVarAssignment? goal then
+      todo := todo.push delayed.mvarIdPending
+    else if ← goal.isAssigned then
+      let term ← instantiateMVars (.mvar goal)
+      terms := terms.push term
+      todo := todo ++ (term.collectMVars {}).result
+  return terms
+
+private def parse (session : Session) (text : String) : BaseIO (Except String Syntax) := do
+  if let some known := (← session.parses.get)[text]? then return known
+  let input := Parser.mkInputContext text "<tactic>"
+  let (env, context) := (session.root.env, session.root.coreContext)
+  let parser := Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn
+  let state := parser.run input
+    { env, options := context.options, currNamespace := context.currNamespace, openDecls := context.openDecls }
+    (Parser.getTokenTable env) (Parser.mkParserState input.inputString)
+  let result :=
+    if !state.allErrors.isEmpty then .error (state.toErrorMsg input)
+    else if !input.atEnd state.pos then .error ((state.mkError "end of the tactic").toErrorMsg input)
+    else .ok state.stxStack.back
+  session.parses.modify fun parses => (if parses.size < 4096 then parses else {}).insert text result
+  return result
+
+inductive Step where
+  /-- `kind` is "error", "refused" or "heartbeats". The message is printed only on request. -/
+  | failed (kind : String) (message : MessageData)
+  /-- The states that remain, with their keys, and what a tactic such as `exact?` suggested. -/
+  | applied (states : Array (Frame × UInt64)) (suggestions : Array String)
+
+private def failure (message : MessageData) : Step :=
+  .failed (if message.hasTag (· == `runtime.maxHeartbeats) then "heartbeats" else "error") message
+
+private def suggestions : CoreM (Array String) := do
+  let texts ← (← Core.getMessageLog).toArray.mapM (·.data.toString)
+  return texts.filter (·.startsWith "Try this:")
+
+def step (session : Session) (frame : Frame) (text : String) (limits : Limits) : BaseIO Step := do
+  let stx ← match ← session.parse text with
+    | .ok stx => pure stx
+    | .error message => return .failed "error" message
+  if let some reason := Guard.forbidden? stx 0 text.utf8ByteSize then return .failed "refused" reason
+  let asks := text.contains '?'
+  let frame := { frame with coreContext.fileMap := text.toFileMap, coreContext.ref := stx }
+  let result ← Guard.withUntrusted <| frame.run limits do
+    Tactic.evalTactic stx
+    Term.synthesizeSyntheticMVarsNoPostponing
+    if let some error ← Hooks.firstError? none then return failure error.data
+    if let some objection ← session.objectionTo? (← assignedTerms frame.goals) then
+      return .failed "refused" objection
+    let goals ← Tactic.getUnsolvedGoals
+    let groups ← if session.split then independentGroups goals else pure (if goals.isEmpty then #[] else #[goals])
+    let after ← Frame.capture
+    let states ← groups.mapM fun goals => return ({ after with goals }, ← stateKey session.root.env goals)
+    return .applied states (← if asks then suggestions else pure #[])
+  if let some reason ← Guard.takeRefusal then return .failed "refused" reason
+  match result with
+  | .ok step => return step
+  | .error (.error _ message) => return failure message
+  | .error _ => return .failed "error" "the tactic failed"
+
+end Session
+end Tacwright

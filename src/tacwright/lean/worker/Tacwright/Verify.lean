@@ -1,0 +1,171 @@
+import Tacwright.Frontend
+
+/-! Checks whole texts: a proof of a given statement, or every declaration in a text. -/
+
+namespace Tacwright.Verify
+open Lean Elab
+
+structure Request where
+  setup : Setup
+  text : String
+  /-- The text up to this byte is trusted to run. -/
+  trusted : Nat
+  /-- Whether the rest is a proof of the statement with which the trusted part ends. -/
+  isProof : Bool
+  allow : Allowances
+  deriving FromJson
+
+/--
+Snapshots after the commands of recent headers, by the snapshot before and the command's text.
+Each text is still parsed in full, since what follows a command can change where it ends.
+-/
+structure HeaderCache where
+  starts : Std.HashMap (Setup × String) (Nat × Snapshot) := {}
+  commands : Std.HashMap (Nat × String) (Nat × Snapshot) := {}
+  nextId : Nat := 0
+  deriving Nonempty
+
+private def cacheCapacity := 512
+
+initialize headers : IO.Ref HeaderCache ← IO.mkRef {}
+
+private def freshId : BaseIO Nat := headers.modifyGet fun cache =>
+  let next := { cache with nextId := cache.nextId + 1 }
+  (cache.nextId, if cache.starts.size + cache.commands.size < cacheCapacity then next else { nextId := next.nextId })
+
+private abbrev CheckM := ExceptT Verdict IO
+
+private def fail (outcome : String) (error : Message) : CheckM α := do throw (← Verdict.ofError outcome error)
+
+private def start (imports : Imports) (request : Request) (input : Parser.InputContext) : CheckM (Nat × Snapshot) := do
+  let snapshot ← match ← Snapshot.start imports request.setup input with
+    | .ok snapshot => pure snapshot
+    | .error error => fail "broken_statement" error
+  let key := (request.setup, String.Pos.Raw.extract request.text 0 snapshot.parser.pos)
+  if let some known := (← headers.get).starts[key]? then return known
+  let entry := (← freshId, snapshot)
+  headers.modify fun cache => { cache with starts := cache.starts.insert key entry }
+  return entry
+
+/-- Elaborates a command of the header, or recalls it. It may use `sorry`, but not fool the kernel. -/
+private def headerCommand (id : Nat) (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
+    (limits : Limits) : CheckM (Nat × Snapshot) := do
+  if let some error := command.errors[0]? then fail "broken_statement" error
+  let key := (id, input.extract before.parser.pos command.next.pos)
+  if let some known := (← headers.get).commands[key]? then return known
+  let result ← before.elaborate input command limits
+  if let some error := result.errors[0]? then fail "broken_statement" error
+  for added in result.added do
+    if let some (name, reason) := added.ledger.refused.minEntry? then throw (← Verdict.ofRefusal name reason)
+  let entry := (← freshId, result.after)
+  headers.modify fun cache => { cache with commands := cache.commands.insert key entry }
+  return entry
+
+private def isValue (stx : Syntax) : Bool :=
+  [``Parser.Command.declValSimple, ``Parser.Command.declValEqns, ``Parser.Command.whereStructInst].contains stx.getKind
+
+/-- The first declaration value in `stx` that ends after `boundary`, and how to put another there. -/
+private partial def findValue? (boundary : Nat) (stx : Syntax) : Option (Syntax × (Syntax → Syntax)) := do
+  guard ((← stx.getTailPos?).byteIdx > boundary && !stx.isQuot)
+  if isValue stx then return (stx, id)
+  -- The first child that reaches past the boundary must lead to the value: were it another, the
+  -- proof text would have added to the statement.
+  let index ← stx.getArgs.findIdx? (·.getTailPos?.any (·.byteIdx > boundary))
+  let (value, rebuild) ← findValue? boundary stx[index]
+  return (value, fun new => stx.setArg index (rebuild new))
+
+/-- Untrusted text must pass the guard's reading before Lean elaborates any of it. -/
+private def screen (request : Request) (command : Parsed) : CheckM Unit := do
+  if let some reason := Guard.forbidden? command.stx request.trusted request.text.utf8ByteSize then
+    throw (.rejected reason)
+
+/-- Checks that the statement elaborates without the proof, to tell whose fault an error is. -/
+private def checkStatement (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
+    (value : Syntax) (rebuild : Syntax → Syntax) (limits : Limits) : CheckM Unit := do
+  let admitted := Unhygienic.run `(Parser.Command.declValSimple| := sorry)
+  let quiet := before.mapOptions (warn.sorry.set · false)
+  let result ← quiet.elaborate input { command with stx := rebuild (admitted.raw.setInfo (.fromRef value)) } limits
+  if let some error := result.errors[0]? then fail "broken_statement" error
+
+private def checkProof (request : Request) (before : Snapshot) (input : Parser.InputContext)
+    (command : Parsed) (limits : Limits) : CheckM Verdict := do
+  let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
+  if let some error := command.errors[0]? then
+    let statementEnd := (input.extract 0 ⟨request.trusted⟩).trimAsciiEnd.utf8ByteSize
+    fail (if offset error < statementEnd then "broken_statement" else "rejected") error
+  let some (value, rebuild) := findValue? request.trusted command.stx
+    | throw (.rejected "the proof text is not the value of the statement's declaration")
+  let following := { before with parser := command.next }.parse input
+  unless value.getTailPos? == command.stx.getTailPos? && following.stx.isOfKind ``Parser.Command.eoi
+      && following.errors.isEmpty do
+    let place := input.fileMap.toPosition command.next.pos
+    throw (.rejected s!"{place.line}:{place.column}: the proof is followed by text that is not part of it")
+  screen request command
+  -- A proof with `where` clauses has tactics outside the strict block, which need the kernel on.
+  let strict? := Hooks.strict? value
+  let unchecked := strict?.isSome && value[2].getPos?.isNone && value[3].isNone
+  let result ← Guard.withUntrusted <|
+    before.elaborate input { command with stx := rebuild (strict?.getD value) } limits unchecked
+  if result.errors.any (offset · < (value.getPos?.getD 0).byteIdx) then
+    checkStatement before input command value rebuild limits
+  let verdict ← result.judge request.allow limits.cancel
+  unless verdict.passed do return verdict
+  let valueStart := input.fileMap.toPosition (value.getPos?.getD 0)
+  let stated := result.added.flatMap fun added => added.constants.filterMap fun info => do
+    guard ((← declRangeExt.find? (level := .private) added.env info.name).range.pos.lt valueStart)
+    return (added, info)
+  if stated.isEmpty then return .rejected "the statement was not declared"
+  for (added, info) in stated do
+    if info.isUnsafe then return .rejected "an unsafe declaration proves nothing"
+    unless ← added.isClaim info do return { outcome := "skipped", detail := "the statement is not a proposition" }
+  return verdict
+
+private def declares (stx : Syntax) : Bool :=
+  (stx.find? fun node => isValue node || node.isOfKind ``Parser.Command.declaration).isSome
+
+/-- Audits every command from `before` to the end of the text. -/
+private def checkAll (request : Request) (before : Snapshot) (input : Parser.InputContext)
+    (limits : Limits) : CheckM Verdict := do
+  let mut snapshot := before
+  let mut verdicts := #[]
+  let mut declared := false
+  repeat
+    let command := snapshot.parse input
+    if let some error := command.errors[0]? then fail "rejected" error
+    if command.stx.isOfKind ``Parser.Command.eoi then break
+    let place := input.fileMap.toPosition (command.stx.getPos?.getD 0)
+    let located (verdict : Verdict) := { verdict with detail := s!"{place.line}:{place.column}: {verdict.detail}" }
+    if command.stx.isOfKind ``Parser.Command.exit then
+      throw (located (.rejected "`#exit` leaves the rest of the text unchecked"))
+    let isTrusted := command.stx.getTailPos?.all (·.byteIdx ≤ request.trusted)
+    screen request command
+    let result ← (if isTrusted then id else Guard.withUntrusted) (snapshot.elaborate input command limits)
+    if let some reason := result.refusal? then throw (located (.rejected reason))
+    if let some error := result.errors[0]? then fail "rejected" error
+    for added in result.added do
+      if let some info ← (added.constants.filter (·.isUnsafe)).findM? (added.isClaim ·) then
+        throw (located (.rejected s!"`{displayName info.name}` is unsafe, so it proves nothing"))
+      if added.constants.all (fun info => info.isUnsafe || info.isPartial) then continue
+      let verdict ← judge added.env added.ledger added.constants request.allow limits.cancel
+      unless verdict.passed do throw (located verdict)
+      verdicts := verdicts.push verdict
+      declared := declared || declares command.stx
+    snapshot := result.after
+  return if declared then .all verdicts else .rejected "the text has no declaration"
+
+def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict := do
+  let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
+  let run : CheckM Verdict := do
+    let mut (id, snapshot) ← start imports request input
+    unless request.isProof do return ← checkAll request snapshot input limits
+    repeat
+      let command := snapshot.parse input
+      if Parser.isTerminalCommand command.stx then break
+      if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
+        return ← checkProof request snapshot input command limits
+      (id, snapshot) ← headerCommand id snapshot input command limits
+    return { outcome := "broken_statement", detail := "the text ends before any statement" }
+  match ← run.run with
+  | .ok verdict | .error verdict => return verdict
+
+end Tacwright.Verify

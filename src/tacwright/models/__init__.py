@@ -1,0 +1,1 @@
+"""Policies: they read a state and propose tactics."""

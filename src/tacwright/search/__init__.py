@@ -1,0 +1,1 @@
+"""The proof graph, best-first search over it, and tidying what it finds."""

@@ -1,0 +1,42 @@
+"""Writes a proof tree as a tactic script."""
+
+from tacwright.core.states import Proof
+
+OPEN_ARM = " => ?_"
+"""Ends an alternative of `induction` or `cases` whose proof is a child's."""
+
+
+def script(proof: Proof) -> list[str]:
+    """The lines of the script, with the outermost tactics at column 0."""
+    lines = proof.tactic.split("\n")
+    if proof.children and sum(line.endswith(OPEN_ARM) for line in lines) == len(proof.children):
+        return _fill_arms(lines, [script(child) for child in proof.children])
+    for child in proof.children:
+        # A bullet takes one goal, so goals that depend on each other go without.
+        if len(proof.children) == 1 or child.goal_count > 1:
+            lines += script(child)
+        else:
+            lines += bullet(script(child))
+    return lines
+
+
+def bullet(lines: list[str]) -> list[str]:
+    return ["· " + lines[0], *indent(lines[1:], 2)]
+
+
+def indent(lines: list[str], columns: int) -> list[str]:
+    return [" " * columns + line if line else line for line in lines]
+
+
+def _fill_arms(lines: list[str], bodies: list[list[str]]) -> list[str]:
+    filled = []
+    for line in lines:
+        if not line.endswith(OPEN_ARM):
+            filled.append(line)
+            continue
+        head, body = line.removesuffix(" ?_"), bodies.pop(0)
+        if len(body) == 1 and len(head) + len(body[0]) < 80:
+            filled.append(f"{head} {body[0]}")
+        else:
+            filled += [head, *indent(body, len(line) - len(line.lstrip()) + 2)]
+    return filled
