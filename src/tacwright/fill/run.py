@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.settings import ProveSettings
@@ -63,7 +64,8 @@ async def prove_inputs(
         finished = asyncio.ensure_future(asyncio.gather(*runners))
         stopped = asyncio.create_task(stop.wait())
         try:
-            await asyncio.wait([finished, stopped], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [finished, stopped]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             if finished.done():
                 finished.result()
         finally:
@@ -90,11 +92,11 @@ class _Run:
         self.results: dict[int, FileResult] = {}
 
     async def runner(self, number: int) -> None:
-        job = None
+        job: FileJob | None = None
         while True:
             if job is not None and job.waiting:
                 await self._prove(number, job, job.waiting.popleft())
-            elif job in self.open and job.settled and job not in self._conclusions:
+            elif job is not None and job in self.open and job.settled and job not in self._conclusions:
                 self._progress.activity(number, f"{job.source.path}: auditing")
                 await self.conclude(job)
             elif self._unopened:

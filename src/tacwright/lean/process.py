@@ -143,7 +143,8 @@ class Process:
         if not self.alive:
             raise Unanswered(Cause.OUTSIDE, "the worker had ended")
         self._request_id = secrets.token_hex(8)
-        self._pending = pending = self._loop.create_future()
+        pending: asyncio.Future[Reply | Unanswered] = self._loop.create_future()
+        self._pending = pending
         self._overdue = False
         self._timer = self._loop.call_later(seconds, self._interrupt)
         self._send(json.dumps({**request, "id": self._request_id}, ensure_ascii=False))

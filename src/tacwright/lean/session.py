@@ -71,7 +71,7 @@ class LeanSession:
         self._next_handle = 1
 
     def clock(self) -> float:
-        # Recovery is excused only so far, or a goal on which every tactic kills Lean would never end.
+        # Without a cap, a goal on which every tactic kills Lean would never run out of time.
         excused = min(self.worker.setup_seconds - self._setup_before, self._most_excused)
         return time.monotonic() - excused
 

@@ -72,7 +72,7 @@ async def best_first(
     memo: Memo | None = None,
     stop: Callable[[], bool] = lambda: False,
 ) -> Attempt:
-    """Searches until a proof passes `audit`, a budget runs out, or `stop` says so between tactics."""
+    """Searches until a proof passes `audit`, a budget runs out, or `stop` says so."""
     search = _Search(session, policy, audit, settings, random, memo, stop)
     try:
         verdict = await search.run()

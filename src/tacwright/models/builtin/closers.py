@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tacwright.core.states import Session, TacticBudget
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 
-# A file may know a tactic's syntax and lack the lemmas behind it, so these two must prove something.
+# A file may know a tactic's syntax and lack the lemmas behind it, so these must prove something.
 _TRIED = ("omega", "grind")
 _PARSED = (
     "exact?",

@@ -37,10 +37,10 @@ def Rule.unmatched (rule : Rule) : Match := { bindings := .replicate rule.binder
 
 def normalize (term : Expr) : Expr :=
   let term := term.consumeMData
-  let flipped (name : Name) := mkApp4 (.const name []) (term.getArg! 0) (term.getArg! 1) (term.getArg! 3) (term.getArg! 2)
+  let flipped (name : Name) := mkApp4 (.const name term.getAppFn.constLevels!) (term.getArg! 0) (term.getArg! 1) (term.getArg! 3) (term.getArg! 2)
   if term.isAppOfArity ``GE.ge 4 then flipped ``LE.le
   else if term.isAppOfArity ``GT.gt 4 then flipped ``LT.lt
-  else if term.isAppOfArity ``Ne 3 then mkNot (mkAppN (.const ``Eq []) term.getAppArgs)
+  else if term.isAppOfArity ``Ne 3 then mkNot (mkAppN (.const ``Eq term.getAppFn.constLevels!) term.getAppArgs)
   else term
 
 /-- Whether an argument of a constant is an instance, going by the constant's type. -/
