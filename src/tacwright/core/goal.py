@@ -117,6 +117,8 @@ class Use:
     """Whether the match is under a binder, where `rw` cannot reach."""
     growth: int
     """How much larger the rewritten term is than the matched one."""
+    loops: bool
+    """Whether `simp` could go on using it for ever."""
 
 
 @dataclass(frozen=True, slots=True)

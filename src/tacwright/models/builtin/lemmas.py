@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from tacwright.core.goal import Lemma, Use
-from tacwright.models.builtin.scene import SLOW, Idea, Scene
+from tacwright.models.builtin.scene import BRIEF, SLOW, Idea, Scene
 
 CHEAPEST = 1.0
 """No idea here costs less, so a goal that yields to cheaper ones needs no retrieval."""
@@ -48,6 +48,8 @@ def _rewrites(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:
         rule = use.term if use.kind == "rewrite" else f"← {use.term}"
         place = f" at {use.place}" if use.place else ""
         tactic = f"simp only [{rule}]{place}" if use.bound else f"rw [{rule}]{place}"
+        if use.bound and use.loops:
+            continue
         cost = 1.6 + 0.8 * late + 0.6 * use.premises + 1.5 * use.unknowns
         yield Idea(cost + 0.7 * scene.path.count(tactic), tactic, detour=0.3)
 
@@ -64,20 +66,18 @@ def _simplifications(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:
     simp, own = "simp_all" if scene.facts else "simp", scene.own_definitions
     rules: dict[str, None] = {}
     for _, lemma, use in _ranked(lemmas, "rewrite", "rewrite_back", "apply"):
-        if use.kind == "rewrite_back":
-            rules[f"← {lemma.name}"] = None
-        elif not lemma.simp:
-            rules[lemma.name] = None
+        # `simp` knows its own lemmas, and would undo them at once if they were turned round.
+        if not (lemma.simp or use.loops or use.unknowns):
+            rules[f"← {lemma.name}" if use.kind == "rewrite_back" else lemma.name] = None
     for rank, rule in enumerate(rules):
-        yield Idea(1.4 + 0.7 * math.log1p(rank), scene.call(simp, [rule]), detour=1.0)
+        late = 0.7 * math.log1p(rank)
+        yield Idea(1.4 + late, scene.call(simp, [rule]), BRIEF, detour=1.0)
         if own and rank < 8:
-            yield Idea(2.0 + 0.7 * math.log1p(rank), scene.call(simp, [*own, rule]), detour=1.0)
+            yield Idea(2.0 + late, scene.call(simp, [*own, rule]), BRIEF, detour=1.0)
     forward = [rule for rule in rules if not rule.startswith("←")]
-    cited = [lemma.name for lemma in sorted(lemmas, key=_promise, reverse=True) if not lemma.simp]
     for cost, count in ((1.8, 3), (2.4, 6), (3.2, 12)):
-        for names in (forward, cited):
-            if len(names) > count // 2:
-                yield Idea(cost, scene.call(simp, [*own, *names[:count]]), detour=2.0)
+        if len(forward) > count // 2:
+            yield Idea(cost, scene.call(simp, [*own, *forward[:count]]), BRIEF, detour=2.0)
 
 
 def _instantiations(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:

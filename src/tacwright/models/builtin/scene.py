@@ -8,8 +8,9 @@ from functools import cached_property
 
 from tacwright.core.goal import Barred, Goal, Hypothesis
 
-QUICK = 2_000
-"""Heartbeats, about a tenth of a second: most tactics that succeed need less."""
+# Budgets in heartbeats, of which Lean spends some ten thousand a second.
+BRIEF = 1_000
+QUICK = 2_500
 SLOW = 12_000
 PATIENT = 50_000
 

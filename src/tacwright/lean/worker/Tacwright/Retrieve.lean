@@ -22,6 +22,8 @@ structure Use where
   bound : Bool := false
   /-- How many more constants the rewritten term has than the matched one. -/
   growth : Int := 0
+  /-- Whether `simp` could go on using it for ever. -/
+  loops : Bool := false
   deriving ToJson
 
 structure Suggestion where
@@ -46,6 +48,14 @@ private def sides? (conclusion : Expr) : Option (Expr × Expr) :=
   conclusion.iff? <|> conclusion.eq?.map (·.2)
 
 private def weigh (term : Expr) : Int := (symbolsOf term).size + term.sizeWithoutSharing / 12
+
+/-- Whether rewriting `source` to `result` makes, or asks about, another term like `source`. -/
+private def loops (env : Environment) (rule : Rule) (source result : Expr) : Bool :=
+  let recurs (term : Expr) := (subterms env term).any (extend env source · rule.binders.size rule.unmatched |>.isSome)
+  -- `simp` uses a law such as commutativity in one direction only.
+  let permutes := (extend env result source rule.binders.size rule.unmatched).isSome
+  !(normalize source).getAppFn.isConst || recurs result && !permutes ||
+    rule.binders.any fun binder => binder.isPremise && recurs binder.type
 
 /-- Meets as many premises as possible from the hypotheses; returns them by binder position. -/
 private def meetPremises (scene : Scene) (rule : Rule) (found : Match) : Match × Array (Nat × String) :=
@@ -90,7 +100,8 @@ private def applications (scene : Scene) (name : String) (rule : Rule) : Array U
     let found ← extend scene.env pattern scene.target depth rule.unmatched
     let use := mkUse scene rule found "apply" term
     let met := extra.all fun premise => scene.facts.any (extend scene.env premise ·.2 depth found |>.isSome)
-    return { use with premises := use.premises + (!met).toNat }
+    let (source, result) := (sides? rule.conclusion).getD (rule.conclusion, mkConst ``True)
+    return { use with premises := use.premises + (!met).toNat, loops := loops scene.env rule source result }
   let holes := String.join (List.replicate (rule.binders.countP (·.info.isExplicit)) " _")
   let applied := if holes.isEmpty then name else s!"({name}{holes})"
   let mut uses := (attempt rule.conclusion name none).toArray
@@ -114,7 +125,8 @@ private def rewrites (scene : Scene) (name : String) (rule : Rule) : MetaM (Arra
       -- `rw` takes the first match, so the others need their arguments spelt out.
       let some term ← if earlier == 0 then pure (some name) else instantiate? name rule found #[] | continue
       uses := uses.push { mkUse scene rule found kind term with
-        place, bound := part.hasLooseBVars, growth := weigh result - weigh source }
+        place, bound := part.hasLooseBVars, growth := weigh result - weigh source,
+        loops := loops scene.env rule source result }
   return uses
 
 /-- Facts that the lemma yields from the hypotheses, or about a term that the goal mentions. -/
@@ -211,9 +223,12 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
       scored := scored.push (similarity + (if fits then 0.25 else 0) + (if isOwn then 0.15 else 0) + precedent / 4, entry, rule, similarity)
   let simpLemmas ← getSimpTheorems
   let mut suggestions := #[]
+  let mut stated : Std.HashSet Expr := {}
   for (_, entry, rule, similarity) in scored.qsort (fun a b => a.1 > b.1 || a.1 == b.1 && a.2.1.name.lt b.2.1.name) do
     if suggestions.size ≥ count then break
     if !env.contains entry.name || Linter.isDeprecated env entry.name || (← session.objection? env #[entry.name]).isSome then continue
+    if stated.contains entry.type then continue
+    stated := stated.insert entry.type
     let name ← spell entry.name
     suggestions := suggestions.push {
       name, similarity, precedent := votes.getD entry.name 0, own := !env.isImportedConst entry.name,

@@ -1,0 +1,126 @@
+"""The two Leans that the throughput benchmark compares, behind one interface."""
+
+import json
+import subprocess
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.states import Failure, State, Step, TacticBudget
+from tacwright.lean.audit import audit_text
+from tacwright.lean.document import Document
+from tacwright.lean.locate import Context
+from tacwright.lean.pool import Pool
+from tacwright.lean.session import LeanSession, open_session
+from workloads import Problem
+
+
+class Ours:
+    """One document holds all the problems, as one environment does for the REPL."""
+
+    def __init__(self, pool: Pool, context: Context, header: str, problems: list[Problem]) -> None:
+        self._pool, self._context, self._header, self._problems = pool, context, header, problems
+        holes = "".join(f"{problem.statement}\n  sorry\n\n" for problem in problems)
+        self._document = Document(pool, context, header + holes)
+
+    async def start(self) -> None:
+        async with self._document.lease() as worker:
+            async for _ in self._document.scan(worker):
+                pass
+        await self.check(self._problems[0], self._problems[0].proof)
+
+    def cpu_seconds(self) -> float:
+        return sum(worker.cpu_seconds for worker in self._pool.workers)
+
+    @asynccontextmanager
+    async def open(self, problem: Problem) -> AsyncIterator[LeanSession]:
+        hole = self._document.holes[self._problems.index(problem)]
+        async with open_session(self._document, hole) as session:
+            yield session
+
+    async def check(self, problem: Problem, proof: str) -> Verdict:
+        trusted = self._header + problem.statement
+        return await audit_text(
+            self._pool, self._context, trusted=trusted, untrusted=proof, is_proof=True, seconds=60
+        )
+
+
+class Repl:
+    """leanprover-community/repl. States are told apart by their printed goals, as is usual."""
+
+    def __init__(self, binary: Path, context: Context, header: str, problems: list[Problem]) -> None:
+        # Without LEAN_SYSROOT, which this sets, the REPL would start `lean` for every command.
+        environment = context.program.toolchain.environment()
+        environment["LEAN_PATH"] = ":".join(context.search_path)
+        self._process = subprocess.Popen(
+            [binary], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, encoding="utf-8"
+        )
+        self._env = self.ask({"cmd": header})["env"]
+        self._roots = {
+            problem: self.ask({"cmd": f"{problem.statement}\n  sorry", "env": self._env})["sorries"][0]
+            for problem in problems
+        }
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(json.dumps(request, ensure_ascii=False) + "\n\n")
+        self._process.stdin.flush()
+        lines = []
+        while (line := self._process.stdout.readline()).strip():
+            lines.append(line)
+        if not lines:
+            raise SystemExit(f"the REPL ended on {request}; was it built with this Lean?")
+        return json.loads("".join(lines))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def cpu_seconds(self) -> float:
+        return sum(psutil.Process(self._process.pid).cpu_times()[:4])
+
+    @asynccontextmanager
+    async def open(self, problem: Problem) -> AsyncIterator["ReplSession"]:
+        yield ReplSession(self, self._roots[problem])
+
+    async def check(self, problem: Problem, proof: str) -> Verdict:
+        reply = self.ask({"cmd": problem.statement + proof, "env": self._env})
+        return Verdict(Outcome.REJECTED if _is_failure(reply) else Outcome.PROVED)
+
+
+class ReplSession:
+    name = ""
+
+    def __init__(self, repl: Repl, hole: dict[str, Any]) -> None:
+        self._repl = repl
+        self.root = State(hole["goal"])
+        self._states = {self.root: (hole["proofState"], (hole["goal"],))}
+
+    def clock(self) -> float:
+        return time.monotonic()
+
+    async def goals(self, state: State) -> tuple[str, ...]:
+        return self._states[state][1]
+
+    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step:
+        # The REPL takes one tactic, so a block needs brackets.
+        text = "(" + tactic.replace("\n", "\n ") + ")" if "\n" in tactic else tactic
+        reply = self._repl.ask({"tactic": text, "proofState": self._states[state][0]})
+        if _is_failure(reply):
+            return Step(tactic, failure=Failure.ERROR)
+        goals = tuple(reply["goals"])
+        if not goals:
+            return Step(tactic)
+        after = State("\n\n".join(goals), len(goals), state, tactic)
+        self._states.setdefault(after, (reply["proofState"], goals))
+        return Step(tactic, (after,))
+
+
+def _is_failure(reply: dict[str, Any]) -> bool:
+    errors = [message for message in reply.get("messages", []) if message["severity"] == "error"]
+    return bool("message" in reply or errors or reply.get("sorries"))

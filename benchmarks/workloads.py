@@ -1,0 +1,107 @@
+"""The problems of the speed benchmarks, and the work that is derived from them."""
+
+import math
+import re
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.states import Candidate, Failure, Proof, Session, State
+from tacwright.models.builtin import BuiltinPolicy
+from tacwright.search.best_first import Attempt, Audit, SearchSettings, best_first
+from tacwright.search.frontier import Likelihood
+from tacwright.search.memo import Memo
+
+PROBLEMS = Path(__file__).with_name("problems.lean")
+PASSES = 16
+PASS = SearchSettings(expansions=8, width=4, order=Likelihood(alpha=0.5))
+VARIANTS = 4
+
+
+@dataclass(frozen=True)
+class Problem:
+    statement: str
+    """Up to and including `:= by`."""
+    proof: str
+
+
+def read_problems(path: Path) -> tuple[str, list[Problem]]:
+    """The header, which is all that precedes the first theorem, and the theorems."""
+    header, *theorems = re.split(r"^(?=theorem )", path.read_text("utf-8"), flags=re.MULTILINE)
+    parts = [theorem.partition(":= by\n") for theorem in theorems]
+    return header, [Problem(start + ":= by", "\n" + proof.rstrip()) for start, _, proof in parts]
+
+
+def sampled_proofs(problem: Problem, problems: list[Problem], random: Random) -> list[str]:
+    """The right proof under different comments, and as many with one tactic taken from elsewhere."""
+    plain = re.compile(r"( +(?:· )?)([a-z].*(?<!with))")
+    borrowed = [m[2] for p in problems for m in map(plain.fullmatch, p.proof.split("\n")) if m]
+    lines = problem.proof.split("\n")
+    places = [(i, m[1]) for i, m in enumerate(map(plain.fullmatch, lines)) if m]
+    proofs = []
+    for number in range(VARIANTS):
+        index, margin = random.choice(places)
+        altered = [*lines[:index], margin + random.choice(borrowed), *lines[index + 1 :]]
+        proofs += [f"\n  -- sample {number}{problem.proof}", "\n".join(altered)]
+    return proofs
+
+
+class RecordedPolicy:
+    """Stands in for a language model: it sees only printed goals, and costs Lean nothing.
+
+    It samples with replacement from the built-in policy's ranking. Rankings are recorded in an
+    untimed run, with the tactics that ran out of heartbeats taken out, since the REPL has no
+    budget for a single tactic.
+    """
+
+    def __init__(self) -> None:
+        self.recording = True
+        self._rankings: dict[tuple[str, ...], list[Candidate]] = {}
+        self._builtin = BuiltinPolicy()
+
+    async def propose(
+        self, session: Session, state: State, random: Random
+    ) -> AsyncGenerator[Candidate, None]:
+        goals = await session.goals(state)
+        if self.recording and goals not in self._rankings:
+            self._rankings[goals] = [c async for c in self._builtin.propose(session, state, random)]
+        if ranking := self._rankings.get(goals):
+            weights = [math.exp(candidate.logp) for candidate in ranking]
+            for drawn in random.choices(ranking, weights, k=PASS.width or 1):
+                yield Candidate(drawn.tactic, drawn.logp - math.log(sum(weights)), drawn.heartbeats)
+
+    def forget_overruns(self, attempts: list[Attempt]) -> bool:
+        overruns = [
+            (edge.parent.goals, edge.step.tactic)
+            for attempt in attempts
+            for edge in attempt.graph.edges
+            if edge.step.failure in (Failure.HEARTBEATS, Failure.TIMEOUT, Failure.CRASH)
+        ]
+        for goals, tactic in overruns:
+            self._rankings[goals] = [c for c in self._rankings[goals] if c.tactic != tactic]
+        return bool(overruns)
+
+
+async def run_passes(
+    session: Session, policy: RecordedPolicy, audit: Audit, memo: Memo | None
+) -> list[Attempt]:
+    return [
+        await best_first(session, policy, audit, PASS, random=Random(seed), memo=memo)
+        for seed in range(PASSES)
+    ]
+
+
+async def record(session: Session, policy: RecordedPolicy) -> list[tuple[State, str]]:
+    """Runs the passes untimed, and returns the distinct steps that they took, in order."""
+
+    async def unaudited(_: Proof) -> Verdict:
+        return Verdict(Outcome.CONDITIONAL)
+
+    memo = Memo()
+    attempts = await run_passes(session, policy, unaudited, memo)
+    while policy.forget_overruns(attempts):
+        attempts = await run_passes(session, policy, unaudited, memo)
+    steps = [(e.parent.state, e.step.tactic) for attempt in attempts for e in attempt.graph.edges]
+    return list(dict.fromkeys(steps))
