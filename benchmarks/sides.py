@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from workloads import Problem
 
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Failure, State, Step, TacticBudget
@@ -17,7 +18,6 @@ from tacwright.lean.document import Document
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import LeanSession, open_session
-from workloads import Problem
 
 
 class Ours:
@@ -53,16 +53,24 @@ class Ours:
 class Repl:
     """leanprover-community/repl. States are told apart by their printed goals, as is usual."""
 
-    def __init__(self, binary: Path, context: Context, header: str, problems: list[Problem]) -> None:
+    def __init__(
+        self, binary: Path, context: Context, header: str, problems: list[Problem]
+    ) -> None:
         # Without LEAN_SYSROOT, which this sets, the REPL would start `lean` for every command.
         environment = context.program.toolchain.environment()
         environment["LEAN_PATH"] = ":".join(context.search_path)
         self._process = subprocess.Popen(
-            [binary], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, encoding="utf-8"
+            [binary],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            encoding="utf-8",
         )
         self._env = self.ask({"cmd": header})["env"]
         self._roots = {
-            problem: self.ask({"cmd": f"{problem.statement}\n  sorry", "env": self._env})["sorries"][0]
+            problem: self.ask({"cmd": f"{problem.statement}\n  sorry", "env": self._env})[
+                "sorries"
+            ][0]
             for problem in problems
         }
 
@@ -107,7 +115,9 @@ class ReplSession:
     async def goals(self, state: State) -> tuple[str, ...]:
         return self._states[state][1]
 
-    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step:
+    async def run(
+        self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
+    ) -> Step:
         # The REPL takes one tactic, so a block needs brackets.
         text = "(" + tactic.replace("\n", "\n ") + ")" if "\n" in tactic else tactic
         reply = self._repl.ask({"tactic": text, "proofState": self._states[state][0]})

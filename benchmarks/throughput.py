@@ -15,16 +15,25 @@ from random import Random
 from typing import Any
 
 from sides import Ours, Repl
+from workloads import (
+    PROBLEMS,
+    Problem,
+    RecordedPolicy,
+    read_problems,
+    record,
+    run_passes,
+    sampled_proofs,
+)
+
 from tacwright.cli.output import tell
 from tacwright.core.errors import TacwrightError
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.script import indent, script
 from tacwright.core.settings import Settings
 from tacwright.core.states import Proof, TacticBudget
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.search.memo import Memo
-from tacwright.search.script import indent, script
-from workloads import PROBLEMS, Problem, RecordedPolicy, read_problems, record, run_passes, sampled_proofs
 
 Side = Ours | Repl
 Work = Callable[[Side, Problem], Awaitable[list[Any]]]
@@ -69,7 +78,7 @@ class Workloads:
 
         async with side.open(problem) as session:
             await run_passes(session, self.policy, note, Memo() if isinstance(side, Ours) else None)
-        return [any([(await side.check(problem, proof)).valid for proof in sorted(found)])]  # noqa: C419
+        return [any([(await side.check(problem, proof)).valid for proof in sorted(found)])]
 
 
 async def compare(work: Work, ours: Ours, repl: Repl, problems: list[Problem]) -> dict[str, Any]:
@@ -78,7 +87,9 @@ async def compare(work: Work, ours: Ours, repl: Repl, problems: list[Problem]) -
     for number, problem in enumerate(problems):
         for side in (ours, repl) if number % 2 else (repl, ours):
             answers[side] += await work(side, problem)
-    differing = [pair for pair in zip(answers[ours], answers[repl], strict=True) if pair[0] != pair[1]]
+    differing = [
+        pair for pair in zip(answers[ours], answers[repl], strict=True) if pair[0] != pair[1]
+    ]
     for our_answer, their_answer in differing[:5]:
         tell(f"the answers differ: ours {our_answer!r}, the REPL's {their_answer!r}")
     return {
@@ -114,7 +125,9 @@ async def measure(context: Context, binary: Path, path: Path, limit: int | None)
                 await repl.check(problems[0], problems[0].proof)
                 results[work.__name__] = await compare(work, ours, repl, problems)
     ratios = {
-        name: round(result["cpu_seconds"]["repl"] / max(result["cpu_seconds"]["tacwright"], 0.01), 2)
+        name: round(
+            result["cpu_seconds"]["repl"] / max(result["cpu_seconds"]["tacwright"], 0.01), 2
+        )
         for name, result in results.items()
     }
     agree = not any(result["disagreements"] for result in results.values())
@@ -136,7 +149,9 @@ def main() -> None:
         context = Locator(Settings(lean=arguments.lean, project=arguments.project), tell).context()
     except TacwrightError as error:
         parser.error(str(error))
-    report = asyncio.run(measure(context, arguments.repl.absolute(), arguments.problems, arguments.limit))
+    report = asyncio.run(
+        measure(context, arguments.repl.absolute(), arguments.problems, arguments.limit)
+    )
     if arguments.json:
         print(json.dumps(report))
     else:

@@ -9,8 +9,10 @@ from random import Random
 
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Candidate, Failure, Proof, Session, State
+from tacwright.core.usage import Usage
 from tacwright.models.builtin import BuiltinPolicy
-from tacwright.search.best_first import Attempt, Audit, SearchSettings, best_first
+from tacwright.search.attempt import Attempt
+from tacwright.search.best_first import Audit, SearchSettings, best_first
 from tacwright.search.frontier import Likelihood
 from tacwright.search.memo import Memo
 
@@ -35,7 +37,7 @@ def read_problems(path: Path) -> tuple[str, list[Problem]]:
 
 
 def sampled_proofs(problem: Problem, problems: list[Problem], random: Random) -> list[str]:
-    """The right proof under different comments, and as many with one tactic taken from elsewhere."""
+    """The right proof under different comments, and as many with one tactic swapped."""
     plain = re.compile(r"( +(?:· )?)([a-z].*(?<!with))")
     borrowed = [m[2] for p in problems for m in map(plain.fullmatch, p.proof.split("\n")) if m]
     lines = problem.proof.split("\n")
@@ -62,11 +64,13 @@ class RecordedPolicy:
         self._builtin = BuiltinPolicy()
 
     async def propose(
-        self, session: Session, state: State, random: Random
+        self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
         goals = await session.goals(state)
         if self.recording and goals not in self._rankings:
-            self._rankings[goals] = [c async for c in self._builtin.propose(session, state, random)]
+            self._rankings[goals] = [
+                c async for c in self._builtin.propose(session, state, random, usage)
+            ]
         if ranking := self._rankings.get(goals):
             weights = [math.exp(candidate.logp) for candidate in ranking]
             for drawn in random.choices(ranking, weights, k=PASS.width or 1):

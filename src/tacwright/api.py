@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tacwright.config import settings_for
 from tacwright.core.settings import ProveSettings, Settings
 from tacwright.datasets.records import parse_record, read_records
 from tacwright.evaluation.verify import Verified, verify_records
@@ -23,10 +24,10 @@ _log = logging.getLogger("tacwright")
 
 async def prove_async(*paths: AnyPath, **options: Any) -> list[FileResult]:
     """`prove`, as a coroutine."""
-    settings = ProveSettings.checked(**options)
+    settings = settings_for(ProveSettings, "prove", Path(paths[0]) if paths else None, options)
     locator = Locator(settings, _log.warning)
     inputs = await asyncio.to_thread(read_inputs, map(Path, paths), locator)
-    return await prove_inputs(inputs, settings, Progress(), asyncio.Event())
+    return await prove_inputs(inputs, settings, Progress(), asyncio.Event(), _log.warning)
 
 
 async def verify_async(
@@ -47,8 +48,7 @@ async def verify_async(
 def prove(*paths: AnyPath, **options: Any) -> list[FileResult]:
     """Looks for proofs of the holes in Lean files, or in the files of folders.
 
-    The options are the flags of `tacwright prove`: `write`, `timeout`, `jobs`, `assume_sorried`,
-    `allow_native`, `passes`, `expansions`, `seed`, `memory`, `lean`, `project` and `install`.
+    The options are the flags of `tacwright prove`, with underscores for hyphens.
     A file that cannot be read has `error` set in its result; `TacwrightError` is raised for a
     bad option, or if Lean cannot be set up.
     """

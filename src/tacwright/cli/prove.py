@@ -64,7 +64,7 @@ async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[Fil
         display = nullcontext(Progress())
     try:
         with display as progress:
-            return await prove_inputs(inputs, settings, progress, stop), stop.is_set()
+            return await prove_inputs(inputs, settings, progress, stop, tell), stop.is_set()
     except asyncio.CancelledError:
         raise SystemExit(Status.INTERRUPTED) from None
 

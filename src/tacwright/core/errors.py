@@ -19,5 +19,17 @@ class LeanFailure(Exception):
     """Lean could not answer. This says nothing about whether a proof is right."""
 
 
+class ModelUnavailable(TacwrightError):
+    """A model cannot be loaded, or its server stays down or refuses us. This stops the run."""
+
+
+class ModelFailure(Exception):
+    """One request got no usable answer. Its attempt ends as `model_error`."""
+
+
+class PromptTooLong(ModelFailure):
+    """The prompt does not fit the model's context. A search passes over such a state."""
+
+
 Notify = Callable[[str], None]
 """Tells the user about slow set-up work, or about something that they should know."""

@@ -1,23 +1,30 @@
 """What a user can choose. The commands' flags and the Python functions' keywords are these."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0)]
+
+MODEL_FREE = ("builtin", "portfolio")
+"""The policies that need no model."""
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    timeout: Annotated[float, Field(gt=0)] = VERIFY_SECONDS
-    jobs: Annotated[int, Field(ge=1)] | None = None
+    timeout: Seconds = VERIFY_SECONDS
+    jobs: Count | None = None
     memory: Annotated[float, Field(gt=0)] | None = None
     """In GiB, for each worker."""
     lean: Path | None = None
     project: Path | None = None
+    repl: Path | None = None
     install: bool = True
     allow_native: bool = False
 
@@ -27,6 +34,10 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             first = error.errors()[0]
+            if not first["loc"]:
+                raise InputError(first["msg"].removeprefix("Value error, ")) from None
+            if first["type"] == "extra_forbidden":
+                raise InputError(f"{first['loc'][0]}: there is no such setting") from None
             raise InputError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
 
     @property
@@ -34,10 +45,75 @@ class Settings(BaseModel):
         return int(self.memory * (1 << 30)) if self.memory else None
 
 
-class ProveSettings(Settings):
-    timeout: Annotated[float, Field(gt=0)] = PROVE_SECONDS
+class ProverSettings(Settings):
+    """How proofs are looked for. None leaves a choice to the model's format, or to the prover."""
+
+    timeout: Seconds = PROVE_SECONDS
+    passes: Count = 1
+    seed: int = 0
+
+    policy: tuple[str, ...] = ()
+    critic: str | None = None
+    prover: str | None = None
+    format: str | None = None
+
+    strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
+    width: Count | None = None
+    expansions: Count | None = None
+    alpha: Annotated[float, Field(ge=0)] | None = None
+    logprob: Literal["mean", "sum"] = "mean"
+    """How a tactic's log-probability is made from those of its tokens."""
+    split_goals: bool | None = None
+    tactic_timeout: Seconds | None = None
+    tactic_heartbeats: Count | None = None
+    samples: Count = 1
+    """Whole proofs for each pass."""
+    repairs: Annotated[int, Field(ge=0)] = 0
+    disprove: bool = False
+
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    beam: bool | None = None
+    max_tokens: Count | None = None
+
+    concurrency: Count | None = None
+    """Attempts in flight."""
+    requests: Count = 64
+    """Requests in flight, for each server."""
+
+    @field_validator("policy", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _roles_fit(self) -> Self:
+        if self.strategy != "best-first" and not self.critic:
+            raise ValueError(f"--strategy {self.strategy} needs --critic")
+        if self.critic and self.strategy == "best-first":
+            raise ValueError("--critic has no use without --strategy critic or hybrid")
+        if self.critic and not self.policies:
+            raise ValueError("--critic guides a search; with --prover, name a --policy too")
+        if self.repairs and not self.prover:
+            raise ValueError("--repairs needs --prover")
+        return self
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        """Empty if whole proofs are all that is tried."""
+        return self.policy or (() if self.prover else ("builtin",))
+
+    @property
+    def uses_models(self) -> bool:
+        named = [*self.policy, self.critic, self.prover]
+        return any(name and name not in MODEL_FREE for name in named)
+
+
+class ProveSettings(ProverSettings):
     write: bool = False
     assume_sorried: bool = False
-    passes: Annotated[int, Field(ge=1)] = 1
-    expansions: Annotated[int, Field(ge=1)] | None = None
-    seed: int = 0
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        """A whole proof that fails is always worth finishing by search."""
+        return self.policy or ("builtin",)

@@ -7,6 +7,7 @@ from random import Random
 from typing import Protocol
 
 from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class State:
     tactic: str = field(default="", compare=False)
     branch: int = field(default=0, compare=False)
     """Which of the states that `tactic` left this is."""
+    apart: bool = field(default=False, compare=False)
+    """Whether `tactic` left its independent goals as states of their own."""
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -101,12 +104,18 @@ class Session(Protocol):
     def root(self) -> State: ...
 
     def clock(self) -> float:
-        """Seconds on a clock that stands still while Lean starts up or recovers."""
+        """Seconds on a clock that stands still while Lean starts up, recovers or serves others."""
 
-    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step: ...
+    async def run(
+        self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
+    ) -> Step:
+        """With `apart`, each group of independent goals that it leaves is a state of its own."""
 
     async def goals(self, state: State) -> tuple[str, ...]:
         """The goals as Lean prints them."""
+
+    async def glossary(self, state: State) -> tuple[str, ...]:
+        """The user's own definitions and types on which the first goal depends, spelt out."""
 
     async def describe(self, state: State) -> Goal: ...
 
@@ -118,6 +127,6 @@ class Session(Protocol):
 
 class Policy(Protocol):
     def propose(
-        self, session: Session, state: State, random: Random
+        self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
         """Tactics for `state`, likeliest first. The search takes only as many as it needs."""

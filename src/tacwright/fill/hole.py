@@ -1,44 +1,112 @@
 """Proves one hole: search, tidying and the offer of an edit, within the hole's time."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
-from random import Random
+from typing import cast
 
-from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.printed import parse_goal
+from tacwright.core.problem import Problem
+from tacwright.core.script import indent, script
 from tacwright.core.settings import ProveSettings
-from tacwright.core.states import Proof, TacticBudget
+from tacwright.core.states import Failure, Proof, Session, TacticBudget
+from tacwright.core.target import Target, Unworkable
+from tacwright.core.usage import Usage
 from tacwright.fill.job import FileJob
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
+from tacwright.lean.header import import_header
 from tacwright.lean.session import LeanSession, open_session
-from tacwright.models.builtin import BuiltinPolicy
-from tacwright.search.best_first import Attempt, SearchSettings, best_first
+from tacwright.lean.targets import Negation
+from tacwright.search.attempt import Attempt, Pass, Prover
 from tacwright.search.memo import Memo
 from tacwright.search.passes import first_proof
-from tacwright.search.script import indent, script
 from tacwright.search.tidy import tidy
 
 _UNCONDITIONAL_SHARE = 0.25
 """Of the time, under `assume_sorried`: a proof that assumes nothing is worth looking for first."""
-_TACTIC_SHARE = 0.25
-"""Of the time: the most that one tactic may take."""
 _TIDY_SECONDS = 4.0
-_SAMPLING_TEMPERATURE = 0.5
+_WHOLE_PROOF = TacticBudget(200_000, 60.0)
+_HEADER_CHARACTERS = 6_000
+"""How much of the text before a declaration a model is shown."""
 
 
-class _Blocked(Exception):
-    """The goal's own statement rests on something that a proof may not."""
+@dataclass(frozen=True, slots=True)
+class HoleTarget:
+    """The first of a hole's goals that has no proof in `found`."""
+
+    job: FileJob
+    hole: Hole
+    allow: Allowances
+    found: tuple[Proof, ...]
+    tidied: dict[Proof, Proof] = field(default_factory=dict)
+
+    @asynccontextmanager
+    async def open(self, *, explain: bool = False) -> AsyncIterator[LeanSession]:
+        document, site = self.job.document, len(self.found)
+        async with open_session(document, self.hole, site, self.allow, explain=explain) as session:
+            if session.objection:
+                reason = session.objection.replace("it ", "its statement ", 1)
+                raise Unworkable(Verdict(Outcome.EXHAUSTED, f"no proof could pass: {reason}"))
+            yield session
+
+    async def problem(self, session: Session) -> Problem:
+        hole, name = self.hole, self.hole.declaration
+        if hole.declaration_column is None:
+            statement = parse_goal(hole.goals[len(self.found)]).as_theorem(name)
+        else:
+            written = self._text(self.job.document.commands[hole.command].start, hole.start)
+            statement = written.rstrip() + " by" * hole.is_term
+        return Problem(name, self._header(), statement, name)
+
+    async def audit(self, session: Session, proof: Proof) -> Verdict:
+        session = cast(LeanSession, session)
+        step = await session.run_explained(session.root, "\n".join(script(proof)), _WHOLE_PROOF)
+        if step.failure is Failure.CRASH:
+            return Verdict(Outcome.CRASHED, step.message)
+        if not step.closes:
+            left = [goal for state in step.states for goal in await session.goals(state)]
+            return Verdict(Outcome.REJECTED, step.message or "\n".join(["unsolved goals", *left]))
+        tidied = self.tidied[proof] = await tidy(session, proof, TacticBudget(), _TIDY_SECONDS)
+        if len(self.found) + 1 < len(self.hole.goals):
+            # Nothing is reported on the strength of this: the edit is audited with the last goal.
+            return Verdict(Outcome.CONDITIONAL, "it waits for the hole's other goals")
+        scripts = [*_scripts([*self.found, tidied]), *_scripts([*self.found, proof])]
+        distinct = [lines for index, lines in enumerate(scripts) if lines not in scripts[:index]]
+        async with session.turn():
+            return await self.job.offer(session.worker, self.hole, distinct, self.allow)
+
+    def negation(self) -> Target:
+        async def hole() -> Hole:
+            return self.hole
+
+        return Negation(self.job.document, hole, self._header(), self.allow, len(self.found))
+
+    def _text(self, start: int, stop: int) -> str:
+        return self.job.document.text.encode()[start:stop].decode()
+
+    def _header(self) -> str:
+        before = self._text(0, self.job.document.commands[self.hole.command].start)
+        if len(before) > _HEADER_CHARACTERS:
+            nearest = before[-_HEADER_CHARACTERS:].partition("\n\n")[2]
+            before = f"{import_header(before)}\n\n{nearest}"
+        return (
+            before.rstrip(" ") if before.rstrip(" ").endswith("\n") or not before else before + "\n"
+        )
 
 
 class HoleProver:
-    def __init__(self, job: FileJob, hole: Hole, settings: ProveSettings, jobs: int) -> None:
+    def __init__(
+        self, job: FileJob, hole: Hole, prover: Prover, settings: ProveSettings, places: int
+    ) -> None:
         self._job = job
         self._hole = hole
+        self._prover = prover
         self._settings = settings
-        self._waves = math.ceil(settings.passes / jobs)
+        self._waves = math.ceil(settings.passes / places)
         self._memo = Memo()
         self._spent = 0.0
         self._found: list[Proof] = []
@@ -46,14 +114,9 @@ class HoleProver:
 
     async def prove(self) -> Verdict:
         timeout, assume = self._settings.timeout, self._settings.assume_sorried
-        try:
-            verdict = await self._persevere(
-                timeout * (_UNCONDITIONAL_SHARE if assume else 1), False
-            )
-            if assume and not verdict.passed:
-                verdict = await self._persevere(timeout, sorried=True)
-        except LeanFailure as error:
-            verdict = Verdict(Outcome.CRASHED, str(error))
+        verdict = await self._persevere(timeout * (_UNCONDITIONAL_SHARE if assume else 1), False)
+        if assume and not _settles(verdict):
+            verdict = await self._persevere(timeout, sorried=True)
         return replace(verdict, seconds=self._spent)
 
     async def _persevere(self, until: float, sorried: bool) -> Verdict:
@@ -61,12 +124,8 @@ class HoleProver:
         job, hole = self._job, self._hole
         while True:
             allow = Allowances(self._settings.allow_native, sorried, job.proved_before(hole.start))
-            try:
-                verdict = await self._prove_goals(until, allow)
-            except _Blocked as blocked:
-                reason = str(blocked).replace("it ", "its statement ", 1)
-                verdict = Verdict(Outcome.EXHAUSTED, f"no proof could pass: {reason}")
-            if verdict.passed or self._spent >= until:
+            verdict = await self._prove_goals(until, allow)
+            if _settles(verdict) or self._spent >= until:
                 return verdict
             while job.proved_before(hole.start) == allow.filled:
                 if not await job.await_earlier(hole):
@@ -74,50 +133,40 @@ class HoleProver:
 
     async def _prove_goals(self, until: float, allow: Allowances) -> Verdict:
         while True:
-            site = len(self._found)
-            seconds = (until - self._spent) / self._waves
-            run = partial(self._pass, site, seconds, allow)
+            target = HoleTarget(self._job, self._hole, allow, tuple(self._found))
+            run = partial(self._pass, target, (until - self._spent) / self._waves)
             attempts = await first_proof(run, self._settings.passes)
             longest = max(attempt.seconds for attempt in attempts)
             self._spent += min(longest * self._waves, sum(attempt.seconds for attempt in attempts))
             last = attempts[-1]
-            if last.proof is None or site + 1 == len(self._hole.goals):
+            if last.proof and last.verdict.outcome is Outcome.DISPROVED:
+                shown = "\n".join(indent(script(last.proof), 2))
+                return replace(last.verdict, detail=f"{last.verdict.detail}, by\n{shown}")
+            if last.proof is None or len(self._found) + 1 == len(self._hole.goals):
                 return last.verdict
-            self._found.append(self._tidied)
+            self._found.append(target.tidied.get(last.proof, last.proof))
 
-    async def _pass(self, site: int, seconds: float, allow: Allowances, number: int) -> Attempt:
-        job, hole, settings = self._job, self._hole, self._settings
-        checked = 0
+    async def _pass(self, target: HoleTarget, seconds: float, number: int) -> Attempt:
+        job, checked = self._job, 0
 
         def has_new_lemmas() -> bool:
             nonlocal checked
-            if checked != job.proved_count and job.proved_before(hole.start) != allow.filled:
+            if (
+                checked != job.proved_count
+                and job.proved_before(self._hole.start) != target.allow.filled
+            ):
                 return True
             checked = job.proved_count
             return False
 
-        async with open_session(job.document, hole, site, allow, split=True) as session:
-            if session.objection:
-                raise _Blocked(session.objection)
-            budget = TacticBudget(seconds=max(1.0, settings.timeout * _TACTIC_SHARE))
-            is_plain = number == 0 and settings.seed == 0
-            return await best_first(
-                session,
-                BuiltinPolicy(0.0 if is_plain else _SAMPLING_TEMPERATURE),
-                partial(self._audit, session, allow),
-                SearchSettings(seconds, settings.expansions, lazy=True, tactic=budget),
-                random=Random(f"{settings.seed}:{number}"),
-                memo=self._memo,
-                stop=has_new_lemmas,
-            )
+        # Starting again is free for the built-in policy, whose steps are all in the memo.
+        stop = (lambda: False) if self._settings.uses_models else has_new_lemmas
+        turn = Pass(number, self._settings.seed, seconds, self._memo, stop)
+        return await self._prover.attempt(target, turn, Usage())
 
-    async def _audit(self, session: LeanSession, allow: Allowances, proof: Proof) -> Verdict:
-        self._tidied = tidied = await tidy(session, proof, TacticBudget(), _TIDY_SECONDS)
-        if len(self._found) + 1 < len(self._hole.goals):
-            return Verdict(Outcome.CONDITIONAL, "it waits for the hole's other goals")
-        scripts = [*_scripts([*self._found, tidied]), *_scripts([*self._found, proof])]
-        distinct = [lines for index, lines in enumerate(scripts) if lines not in scripts[:index]]
-        return await self._job.offer(session.worker, self._hole, distinct, allow)
+
+def _settles(verdict: Verdict) -> bool:
+    return verdict.passed or verdict.outcome is Outcome.DISPROVED
 
 
 def _scripts(proofs: list[Proof]) -> Iterator[list[str]]:

@@ -17,7 +17,6 @@ from tacwright.lean.pool import Worker
 
 _AUDIT_SECONDS = 60.0
 """For each edit, on top of the time that the file took without it."""
-_INTERRUPTED = Verdict(Outcome.TIMEOUT, "the run was interrupted")
 
 
 class FileJob:
@@ -28,6 +27,8 @@ class FileJob:
         """Holes that no runner has taken yet."""
         self.scanned = False
         self.error: str | None = None
+        self.unreached = Verdict(Outcome.TIMEOUT, "the run was interrupted")
+        """What is said of a hole whose search never ended."""
         self._settings = settings
         self._text = source.text.encode()
         self._verdicts: dict[Hole, Verdict] = {}
@@ -102,7 +103,7 @@ class FileJob:
         )
         holes = []
         for hole in self.document.holes:
-            found = self._verdicts.get(hole, _INTERRUPTED)
+            found = self._verdicts.get(hole, self.unreached)
             edit, verdict, complete = passed.get(hole.start, (None, found, False))
             holes.append(
                 HoleResult(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tacwright.core.script import bullet, indent
 from tacwright.lean.document import Edit, Hole
-from tacwright.search.script import bullet, indent
 
 WIDTH = 100
 _OPENS_BLOCK = re.compile(r"(\bby|=>|\bdecreasing_by|\ball_goals)\s*$")

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.errors import InputError, LeanFailure, ModelUnavailable, Notify
+from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import ProveSettings
 from tacwright.datasets.files import read_text
 from tacwright.fill.hole import HoleProver
@@ -16,6 +17,8 @@ from tacwright.fill.source import Source, lean_files
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
+from tacwright.provers import open_crew
+from tacwright.search.attempt import Prover
 
 Input = tuple[Source, Context] | FileResult
 """A file to work on, or the result of one that needs no work or cannot be read."""
@@ -53,13 +56,25 @@ def _read_input(path: Path, locator: Locator) -> Input:
 
 
 async def prove_inputs(
-    inputs: list[Input], settings: ProveSettings, progress: Progress, stop: asyncio.Event
+    inputs: list[Input],
+    settings: ProveSettings,
+    progress: Progress,
+    stop: asyncio.Event,
+    notify: Notify,
 ) -> list[FileResult]:
-    """Once `stop` is set the searches end, and what they have proved is still audited and kept."""
-    async with Pool(settings.jobs, settings.memory_bytes) as pool:
-        run = _Run(pool, inputs, settings, progress)
+    """Once `stop` is set the searches end, and what they have proved is still audited and kept.
+
+    The same goes if a model becomes unavailable, which the unfinished files' `error` then says.
+    """
+    async with (
+        open_crew(settings, notify) as crew,
+        Pool(settings.jobs, settings.memory_bytes) as pool,
+    ):
+        in_flight = crew.in_flight(pool.jobs)
+        pool.share(in_flight)
+        run = _Run(pool, crew.prover, inputs, settings, progress)
         runners = [
-            asyncio.create_task(run.runner(n)) for n in range(max(1, pool.jobs // settings.passes))
+            asyncio.create_task(run.runner(n)) for n in range(max(1, in_flight // settings.passes))
         ]
         finished = asyncio.ensure_future(asyncio.gather(*runners))
         stopped = asyncio.create_task(stop.wait())
@@ -68,6 +83,8 @@ async def prove_inputs(
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             if finished.done():
                 finished.result()
+        except ModelUnavailable as error:
+            run.abandon(str(error))
         finally:
             for task in (*runners, stopped):
                 task.cancel()
@@ -80,9 +97,15 @@ class _Run:
     """A runner keeps to one file while it can, since each worker must elaborate what it visits."""
 
     def __init__(
-        self, pool: Pool, inputs: list[Input], settings: ProveSettings, progress: Progress
+        self,
+        pool: Pool,
+        prover: Prover,
+        inputs: list[Input],
+        settings: ProveSettings,
+        progress: Progress,
     ) -> None:
         self._pool = pool
+        self._prover = prover
         self._settings = settings
         self._progress = progress
         self._unopened = deque(enumerate(inputs))
@@ -96,7 +119,12 @@ class _Run:
         while True:
             if job is not None and job.waiting:
                 await self._prove(number, job, job.waiting.popleft())
-            elif job is not None and job in self.open and job.settled and job not in self._conclusions:
+            elif (
+                job is not None
+                and job in self.open
+                and job.settled
+                and job not in self._conclusions
+            ):
                 self._progress.activity(number, f"{job.source.path}: auditing")
                 await self.conclude(job)
             elif self._unopened:
@@ -108,6 +136,17 @@ class _Run:
                 if all(other.scanned for other in self.open):
                     return
                 await self._news.wait()
+
+    def abandon(self, reason: str) -> None:
+        for job in self.open:
+            if not job.settled:
+                job.error, job.unreached = reason, Verdict(Outcome.MODEL_ERROR, reason)
+        for index, item in self._unopened:
+            self.results[index] = (
+                item
+                if isinstance(item, FileResult)
+                else FileResult(path=item[0].path, error=reason)
+            )
 
     async def conclude(self, job: FileJob) -> None:
         """Is not cut short when its runner is cancelled."""
@@ -144,7 +183,8 @@ class _Run:
     async def _prove(self, number: int, job: FileJob, hole: Hole) -> None:
         self._progress.activity(number, f"{job.source.path}:{hole.line}: {hole.declaration}")
         verdict = (
-            hole.obstacle or await HoleProver(job, hole, self._settings, self._pool.jobs).prove()
+            hole.obstacle
+            or await HoleProver(job, hole, self._prover, self._settings, self._pool.places).prove()
         )
         job.settle(hole, verdict)
         self._progress.hole_settled(filled=verdict.passed)

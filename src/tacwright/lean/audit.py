@@ -7,7 +7,7 @@ from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.lean.header import import_header, normalize
 from tacwright.lean.locate import Context
-from tacwright.lean.pool import Pool
+from tacwright.lean.pool import Pool, Worker
 from tacwright.lean.process import Cause, Reply, Unanswered
 
 
@@ -49,17 +49,39 @@ async def audit_text(
     With `is_proof`, `trusted` ends with a statement and `untrusted` is its proof. Otherwise every
     declaration is audited. Raises `ImportFailure` if the imports cannot be loaded.
     """
-    text = normalize(trusted + untrusted)
+    async with pool.lease(context, import_header(normalize(trusted + untrusted))) as worker:
+        return await audit_on(
+            worker,
+            context,
+            trusted=trusted,
+            untrusted=untrusted,
+            is_proof=is_proof,
+            allow_native=allow_native,
+            seconds=seconds,
+        )
+
+
+async def audit_on(
+    worker: Worker,
+    context: Context,
+    *,
+    trusted: str,
+    untrusted: str,
+    is_proof: bool,
+    allow_native: bool = False,
+    seconds: float,
+) -> Verdict:
+    """`audit_text`, on a worker that is leased already."""
     request = {
         "op": "verify",
         "setup": wire_setup(context),
-        "text": text,
+        "text": normalize(trusted + untrusted),
         "trusted": len(normalize(trusted).encode()),
         "isProof": is_proof,
         "allow": Allowances(native=allow_native).wire(),
     }
-    async with pool.lease(context, import_header(text)) as worker:
-        started = time.monotonic() - worker.setup_seconds
+    async with worker.turn():
+        started = time.monotonic() - worker.setup.seconds
         try:
             reply = await worker.persist(lambda: worker.call(request, seconds))
             verdict = read_verdict(reply["verdict"])
@@ -68,4 +90,4 @@ async def audit_text(
                 verdict = Verdict(Outcome.TIMEOUT, f"no verdict within {seconds:g} s (--timeout)")
             else:
                 verdict = Verdict(Outcome.CRASHED, str(error))
-        return replace(verdict, seconds=time.monotonic() - worker.setup_seconds - started)
+        return replace(verdict, seconds=time.monotonic() - worker.setup.seconds - started)

@@ -37,6 +37,24 @@ class Hole:
 
 
 @dataclass(frozen=True, slots=True)
+class Theorem:
+    name: str
+    written: str
+    """Its name without the namespace that it stands in."""
+    value: int
+    """The byte at which its statement ends and its `:=`, alternatives or `where` begin."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    line: int
+    start: int
+    stop: int
+    theorem: Theorem | None
+    """Set if the command is one theorem, with no error."""
+
+
+@dataclass(frozen=True, slots=True)
 class Edit:
     """Replaces the bytes from `start` to `stop` by `before + tactics + after`."""
 
@@ -74,8 +92,8 @@ class Document:
         self._pool = pool
         self._context = context
         self._command_seconds = command_seconds
-        self._commands = 0
-        self._scanned = False
+        self.commands: list[Command] = []
+        self.scanned = False
         self.elaboration_seconds = 0.0
         self._skipped: set[int] = set()
 
@@ -84,11 +102,12 @@ class Document:
 
     async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
         """Elaborates the rest of the text, and yields holes as it meets them."""
-        while not self._scanned:
-            report = await self._read_command(worker, self._commands)
-            holes = [_read_hole(self._commands, wire) for wire in report["holes"]]
-            self._commands += 1
-            self._scanned = report["isLast"]
+        while not self.scanned:
+            report = await self._read_command(worker, len(self.commands))
+            holes = [_read_hole(len(self.commands), wire) for wire in report["holes"]]
+            theorem = report["theorem"] and Theorem(**report["theorem"])
+            self.commands.append(Command(report["line"], report["start"], report["stop"], theorem))
+            self.scanned = report["isLast"]
             self.errors += [Diagnostic(**error) for error in report["errors"]]
             self.holes += holes
             for hole in holes:
@@ -96,7 +115,7 @@ class Document:
 
     async def reach(self, worker: Worker, commands: int) -> None:
         """Has the worker's process hold the first `commands` commands."""
-        with worker.setting_up():
+        with worker.setup:
             if self.key not in worker.documents:
                 request = {"op": "document", "setup": wire_setup(self._context), "text": self.text}
                 reply = await self._call(worker, request)
@@ -126,7 +145,7 @@ class Document:
         last = next(hole.command for hole in self.holes if hole.start == edits[-1].start)
 
         async def attempt() -> Reply:
-            await self.reach(worker, self._commands if to_end else last + 1)
+            await self.reach(worker, len(self.commands) if to_end else last + 1)
             return await worker.call(request, seconds + 4 * self.elaboration_seconds)
 
         if to_end:

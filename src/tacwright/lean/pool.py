@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Self, TypeVar
 
 from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.usage import Stopwatch
 from tacwright.lean import machine
 from tacwright.lean.locate import Context
 from tacwright.lean.process import Cause, Process, Reply, Unanswered
@@ -30,7 +30,9 @@ class ImportFailure(InputError):
 class Worker:
     """A Lean with one set of imports. When its process dies, the next request starts another."""
 
-    def __init__(self, context: Context, header: str, memory_limit: int) -> None:
+    def __init__(
+        self, context: Context, header: str, memory_limit: int, cores: asyncio.Semaphore
+    ) -> None:
         self.context = context
         self.header = header
         self._memory_limit = memory_limit
@@ -38,13 +40,17 @@ class Worker:
         self._loaded = False
         self._import_error = ""
         self._cpu_before = 0.0
-        self._setup_depth = 0
+        self._cores = cores
+        self._lock = asyncio.Lock()
+        self._holder: asyncio.Task[object] | None = None
+        self.users = 0
         self.generation = 0
         """Counts processes. What one of them stored is lost to the next."""
         self.documents: dict[str, int] = {}
         """How many commands of each document the process holds."""
         self.indexed = False
-        self.setup_seconds = 0.0
+        self.busy = Stopwatch()
+        self.setup = Stopwatch()
         """Time spent on getting ready, and not on any one problem."""
         self._garbage: dict[str, list[object]] = {}
 
@@ -55,28 +61,35 @@ class Worker:
         self.process.sample()
         return self._cpu_before + self.process.cpu_seconds
 
-    @contextmanager
-    def setting_up(self) -> Iterator[None]:
-        started = time.monotonic()
-        self._setup_depth += 1
-        try:
+    @property
+    def is_mine(self) -> bool:
+        return self._holder is asyncio.current_task()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Keeps its other users out. A task that has the turn may take it again."""
+        if self.is_mine:
             yield
-        finally:
-            self._setup_depth -= 1
-            if self._setup_depth == 0:
-                self.setup_seconds += time.monotonic() - started
+            return
+        async with self._lock, self._cores:
+            self._holder = asyncio.current_task()
+            try:
+                yield
+            finally:
+                self._holder = None
 
     async def persist(self, action: Callable[[], Awaitable[T]]) -> T:
         """Runs `action` on a ready process, and again if that is killed from outside."""
         kills = 0
-        while True:
-            try:
-                await self._prepare()
-                return await action()
-            except Unanswered as error:
-                kills += 1
-                if error.cause is not Cause.OUTSIDE or kills > _OUTSIDE_KILLS:
-                    raise
+        async with self.turn():
+            while True:
+                try:
+                    await self._prepare()
+                    return await action()
+                except Unanswered as error:
+                    kills += 1
+                    if error.cause is not Cause.OUTSIDE or kills > _OUTSIDE_KILLS:
+                        raise
 
     async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
         """Sends one request to the present process. It belongs inside `persist`."""
@@ -85,7 +98,8 @@ class Worker:
         request = {"heartbeats": FALLBACK_HEARTBEATS, **request}
         if self._garbage:
             request["release"], self._garbage = self._garbage, {}
-        return await self.process.call(request, seconds, interruptible=interruptible)
+        with self.busy:
+            return await self.process.call(request, seconds, interruptible=interruptible)
 
     def release(self, kind: str, name: object) -> None:
         """Has the process drop one of its documents, sessions or states, with the next request."""
@@ -101,10 +115,11 @@ class Worker:
         if self._import_error:
             raise ImportFailure(self._import_error)
         if self.process is not None and self._loaded:
-            await self.process.settle()
+            with self.setup:
+                await self.process.settle()
             if self.process.alive:
                 return
-        with self.setting_up():
+        with self.setup:
             await self.close()
             self.generation += 1
             self.documents, self._garbage = {}, {}
@@ -135,15 +150,25 @@ class Pool:
         self.jobs = jobs or machine.default_jobs()
         self._memory_limit = memory_limit or machine.default_memory_limit(self.jobs)
         self._capacity = max(self.jobs, min(self.jobs + _SPARE_WORKERS, machine.workers_that_fit()))
-        self._slots = asyncio.Semaphore(self.jobs)
-        self._idle: list[Worker] = []
+        self._cores = asyncio.Semaphore(self.jobs)
+        self._places = asyncio.Semaphore(self.jobs)
+        self.places = self.jobs
+        """How many leases can be held at once. Beyond `jobs`, they share workers."""
+        self._returned = asyncio.Event()
         self.workers: list[Worker] = []
+        """The least recently used first."""
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(worker.close() for worker in self.workers))
+
+    def share(self, places: int) -> None:
+        """Allows that many leases, so that Lean has work while some of them wait for a model."""
+        for _ in range(self.places, places):
+            self._places.release()
+        self.places = max(self.places, places)
 
     @asynccontextmanager
     async def lease(
@@ -152,22 +177,34 @@ class Pool:
         """A worker for these imports: if possible, the one that has most of `document`."""
         # Module names and options travel with each request, so they do not set workers apart.
         context = replace(context, setup=replace(context.setup, module="", options=()))
-        async with self._slots:
-            fitting = [w for w in self._idle if w.header == header and w.context == context]
-            if fitting:
-                worker = max(
-                    reversed(fitting),
-                    key=lambda w: (w.documents.get(document, -1), -len(w.documents)),
-                )
-                self._idle.remove(worker)
-            else:
-                worker = Worker(context, header, self._memory_limit)
-                self.workers.append(worker)
+        async with self._places:
+            while (worker := self._choose(context, header, document)) is None:
+                await self._returned.wait()
+            worker.users += 1
             try:
                 if len(self.workers) > self._capacity:
-                    retired = self._idle.pop(0)
+                    retired = next(other for other in self.workers if not other.users)
                     self.workers.remove(retired)
                     await retired.close()
                 yield worker
             finally:
-                self._idle.append(worker)
+                worker.users -= 1
+                self.workers.remove(worker)
+                self.workers.append(worker)
+                self._returned.set()
+                self._returned = asyncio.Event()
+
+    def _choose(self, context: Context, header: str, document: str) -> Worker | None:
+        fitting = [w for w in self.workers if w.header == header and w.context == context]
+        best = max(
+            reversed(fitting),
+            key=lambda w: (-w.users, w.documents.get(document, -1), -len(w.documents)),
+            default=None,
+        )
+        in_use = sum(worker.users > 0 for worker in self.workers)
+        if best is not None and (not best.users or in_use >= self.jobs):
+            return best
+        if in_use >= self._capacity:
+            return None
+        self.workers.append(Worker(context, header, self._memory_limit, self._cores))
+        return self.workers[-1]

@@ -5,22 +5,27 @@ import re
 import textwrap
 import time
 from collections import OrderedDict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.outcomes import Verdict
 from tacwright.core.states import Failure, State, Step, TacticBudget
-from tacwright.lean.audit import Allowances
+from tacwright.core.usage import Stopwatch
+from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
 from tacwright.lean.process import Cause, Reply, Unanswered
 
+T = TypeVar("T")
+
 HELD_STATES = 512
 """A worker holds this many states of a session, and drops the least recently used."""
-_QUERY_SECONDS = 10.0
+_QUERY_SECONDS = 60.0
 _REPLAY_SECONDS = 120.0
 _EXCUSED_SECONDS = 90.0
 _GOAL = TypeAdapter(Goal)
@@ -44,7 +49,7 @@ class LeanSession:
         site: int,
         allow: Allowances,
         *,
-        split: bool,
+        negate: bool,
         explain: bool,
     ) -> None:
         self.worker = worker
@@ -60,11 +65,13 @@ class LeanSession:
             "start": hole.start,
             "site": site,
             "allow": allow.wire(),
-            "split": split,
+            "negate": negate,
         }
         # The problem fixes the environment and the options, so it is the first part of every key.
-        self._key_prefix = f"{document.key}:{hole.start}:{site}:{split:d}:"
-        self._setup_before = worker.setup_seconds
+        self._key_prefix = f"{document.key}:{hole.start}:{site}:{negate:d}:"
+        self._queued = Stopwatch()
+        self._setup_seconds = 0.0
+        self._setup_mark: float | None = None
         self._most_excused = _EXCUSED_SECONDS + 5 * document.elaboration_seconds
         self._generation = 0
         self._handles: OrderedDict[State, int] = OrderedDict()
@@ -72,10 +79,44 @@ class LeanSession:
 
     def clock(self) -> float:
         # Without a cap, a goal on which every tactic kills Lean would never run out of time.
-        excused = min(self.worker.setup_seconds - self._setup_before, self._most_excused)
-        return time.monotonic() - excused
+        excused = min(self._setup_so_far(), self._most_excused)
+        return time.monotonic() - self._queued.seconds - excused
 
-    async def run(self, state: State, tactic: str, budget: TacticBudget) -> Step:
+    def _setup_so_far(self) -> float:
+        if self._setup_mark is None:
+            return self._setup_seconds
+        return self._setup_seconds + self.worker.setup.seconds - self._setup_mark
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Has the worker to itself. The clock stands still until then."""
+        if self.worker.is_mine:
+            yield
+            return
+        async with AsyncExitStack() as stack:
+            with self._queued:
+                await stack.enter_async_context(self.worker.turn())
+            self._setup_mark = self.worker.setup.seconds
+            try:
+                yield
+            finally:
+                self._setup_seconds, self._setup_mark = self._setup_so_far(), None
+
+    async def _persist(self, action: Callable[[], Awaitable[T]]) -> T:
+        async with self.turn():
+            return await self.worker.persist(action)
+
+    async def run(
+        self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
+    ) -> Step:
+        return await self._run(state, tactic, budget, apart, self._explain)
+
+    async def run_explained(self, state: State, tactic: str, budget: TacticBudget) -> Step:
+        return await self._run(state, tactic, budget, apart=False, explain=True)
+
+    async def _run(
+        self, state: State, tactic: str, budget: TacticBudget, apart: bool, explain: bool
+    ) -> Step:
         started = self.clock()
         sent = False
 
@@ -84,10 +125,10 @@ class LeanSession:
             sent = False
             handle = await self._handle(state)
             sent, started = True, self.clock()
-            return await self._step(state, handle, tactic, budget)
+            return await self._step(state, handle, tactic, budget, apart, explain)
 
         try:
-            return await self.worker.persist(attempt)
+            return await self._persist(attempt)
         except Unanswered as error:
             if not sent:
                 raise
@@ -96,6 +137,14 @@ class LeanSession:
 
     async def goals(self, state: State) -> tuple[str, ...]:
         return tuple((await self._ask(state, {"op": "goals"}))["goals"])
+
+    async def judge(self, script: str, seconds: float) -> Verdict:
+        """Audits a proof of the root. One that will stand in a text is audited there instead."""
+        reply = await self._ask(self.root, {"op": "judge", "tactic": script}, seconds=seconds)
+        return read_verdict(reply["verdict"])
+
+    async def glossary(self, state: State) -> tuple[str, ...]:
+        return tuple((await self._ask(state, {"op": "glossary"}))["entries"])
 
     async def describe(self, state: State) -> Goal:
         return _GOAL.validate_python((await self._ask(state, {"op": "describe"}))["goal"])
@@ -108,16 +157,23 @@ class LeanSession:
         simp, grind = (await self._ask(self.root, {"op": "barred"}))["barred"]
         return Barred(tuple(simp), tuple(grind))
 
-    async def _ask(self, state: State, request: Reply, *, indexed: bool = False) -> Reply:
+    async def _ask(
+        self,
+        state: State,
+        request: Reply,
+        *,
+        indexed: bool = False,
+        seconds: float = _QUERY_SECONDS,
+    ) -> Reply:
         async def attempt() -> Reply:
             if indexed and not self.worker.indexed:
-                with self.worker.setting_up():
+                with self.worker.setup:
                     await self.worker.call({"op": "index"}, SETUP_SECONDS, interruptible=False)
                 self.worker.indexed = True
             place = {"session": self._id, "state": await self._handle(state)}
-            return await self.worker.call({**request, **place}, _QUERY_SECONDS)
+            return await self.worker.call({**request, **place}, seconds)
 
-        return await self.worker.persist(attempt)
+        return await self._persist(attempt)
 
     async def _open(self) -> None:
         if self._generation == self.worker.generation:
@@ -140,7 +196,7 @@ class LeanSession:
         if handle:
             self._handles.move_to_end(state)
         if missing:
-            with self.worker.setting_up():
+            with self.worker.setup:
                 for wanted in reversed(missing):
                     handle = await self._replay(state, handle, wanted)
                     state = wanted
@@ -148,14 +204,22 @@ class LeanSession:
 
     async def _replay(self, parent: State, handle: int, wanted: State) -> int:
         budget = TacticBudget(FALLBACK_HEARTBEATS, _REPLAY_SECONDS)
-        step = await self._step(parent, handle, wanted.tactic, budget)
+        step = await self._step(parent, handle, wanted.tactic, budget, wanted.apart, False)
         if wanted.branch >= len(step.states):
             raise LeanFailure(f"`{wanted.tactic}` gave another result when it was run again")
         # The key can differ where the goal names a helper, whose name depends on the path.
         self._handles[wanted] = self._handles.pop(step.states[wanted.branch])
         return self._handles[wanted]
 
-    async def _step(self, state: State, handle: int, tactic: str, budget: TacticBudget) -> Step:
+    async def _step(
+        self,
+        state: State,
+        handle: int,
+        tactic: str,
+        budget: TacticBudget,
+        apart: bool,
+        explain: bool,
+    ) -> Step:
         started = self.clock()
         request = {
             "op": "step",
@@ -163,7 +227,8 @@ class LeanSession:
             "state": handle,
             "tactic": tactic,
             "into": self._next_handle,
-            "explain": self._explain,
+            "apart": apart,
+            "explain": explain,
             "heartbeats": budget.heartbeats,
         }
         reply = await self.worker.call(request, budget.seconds)
@@ -171,7 +236,7 @@ class LeanSession:
         if "failed" in reply:
             return Step(tactic, (), Failure(reply["failed"]), reply["message"], seconds)
         states = tuple(
-            State(self._key_prefix + key, goal_count, state, tactic, branch)
+            State(self._key_prefix + key, goal_count, state, tactic, branch, apart)
             for branch, (key, goal_count) in enumerate(reply["states"])
         )
         while self._handles and len(self._handles) + len(states) > HELD_STATES:
@@ -200,20 +265,20 @@ async def open_session(
     site: int = 0,
     allow: Allowances | None = None,
     *,
-    split: bool = False,
+    negate: bool = False,
     explain: bool = False,
 ) -> AsyncIterator[LeanSession]:
     """Leases a worker and opens a hole on it.
 
-    With `split`, independent goals become states of their own. With `explain`, a failed step
-    carries Lean's message, which takes time to print.
+    With `negate`, its goal is the negation of the hole's, over all binders. With `explain`, a
+    failed step carries Lean's message, which takes time to print.
     """
     async with document.lease() as worker:
         session = LeanSession(
-            worker, document, hole, site, allow or Allowances(), split=split, explain=explain
+            worker, document, hole, site, allow or Allowances(), negate=negate, explain=explain
         )
         try:
-            await worker.persist(session._open)
+            await session._persist(session._open)
             yield session
         finally:
             worker.release("sessions", session._id)

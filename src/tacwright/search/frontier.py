@@ -1,17 +1,32 @@
 """Which state a search takes next."""
 
+import asyncio
 import heapq
 import itertools
-from dataclasses import dataclass
-from typing import Protocol
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
+from tacwright.core.errors import PromptTooLong
+from tacwright.core.models import Critic
 from tacwright.core.states import Session, State
+from tacwright.core.usage import Usage
 from tacwright.search.graph import Node
 
 
+class Entry(NamedTuple):
+    state: State
+    logp: float
+    """The sum over the `depth` tactics of its path."""
+    depth: int
+
+
 class Order(Protocol):
-    async def priority(self, session: Session, state: State, logp: float, depth: int) -> float:
-        """Higher goes first. `logp` is the sum over the `depth` tactics of the path."""
+    async def priorities(
+        self, session: Session, entries: Sequence[Entry], usage: Usage
+    ) -> list[float]:
+        """One for each entry. Higher goes first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +35,38 @@ class Likelihood:
 
     alpha: float = 0.0
 
-    async def priority(self, session: Session, state: State, logp: float, depth: int) -> float:
-        return logp / float(max(depth, 1) ** self.alpha)
+    async def priorities(
+        self, session: Session, entries: Sequence[Entry], usage: Usage
+    ) -> list[float]:
+        return [logp / float(max(depth, 1) ** self.alpha) for _, logp, depth in entries]
+
+
+@dataclass(frozen=True, slots=True)
+class CriticOrder:
+    """InternLM2.5-StepProver's order: the critic's value alone. It serves one search."""
+
+    critic: Critic
+    _values: dict[State, float] = field(default_factory=dict)
+
+    async def priorities(
+        self, session: Session, entries: Sequence[Entry], usage: Usage
+    ) -> list[float]:
+        async def judge(state: State, goals: tuple[str, ...]) -> None:
+            try:
+                self._values[state] = await self.critic.value(goals, usage)
+            except PromptTooLong:
+                self._values[state] = -math.inf
+
+        self._values.setdefault(session.root, math.inf)
+        new = [entry.state for entry in entries if entry.state not in self._values]
+        printed = [(state, await session.goals(state)) for state in new]
+        requests = [asyncio.create_task(judge(*pair)) for pair in printed]
+        try:
+            await asyncio.gather(*requests)
+        finally:
+            for request in requests:
+                request.cancel()
+        return [self._values[entry.state] for entry in entries]
 
 
 class Frontier:

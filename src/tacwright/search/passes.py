@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from tacwright.search.best_first import Attempt
+from tacwright.search.attempt import Attempt
 
 
 async def first_proof(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tacwright.core.script import OPEN_ARM, script
 from tacwright.core.states import Proof, Session, State, TacticBudget
-from tacwright.search.script import OPEN_ARM, script
 
 _LISTING = re.compile(
     r"\b(?:simp_all|simpa|simp|grind|rw|norm_num|n?linarith|field_simp)(?: only)? \["
@@ -52,7 +52,9 @@ class _Tidier:
             proof = simpler
         if not proof.children or self.seconds_left <= 0:
             return proof
-        step = await self.session.run(state, proof.tactic, self.budget)
+        step = await self.session.run(
+            state, proof.tactic, self.budget, apart=len(proof.children) > 1
+        )
         if len(step.states) != len(proof.children):
             return proof
         children = [

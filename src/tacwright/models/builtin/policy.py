@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from tacwright.core.goal import Barred
 from tacwright.core.states import Candidate, Session, State
+from tacwright.core.usage import Usage
 from tacwright.models.builtin.closers import available_tactics, closers
 from tacwright.models.builtin.lemmas import CHEAPEST, with_lemmas
 from tacwright.models.builtin.scene import Idea, Scene
@@ -33,7 +34,7 @@ class BuiltinPolicy:
         self._settings: WeakKeyDictionary[Session, _Setting] = WeakKeyDictionary()
 
     async def propose(
-        self, session: Session, state: State, random: Random
+        self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
         goal = await session.describe(state)
         if session not in self._settings:

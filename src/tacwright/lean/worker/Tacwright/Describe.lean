@@ -117,7 +117,7 @@ private def constructorsOf (type : Expr) : MetaM (Array Constructor) := do
 private def isSplittable (env : Environment) (term : Expr) : Bool :=
   (term.find? fun e => (e.isIte || e.isDIte || e.isAppOfArity ``cond 4 || isMatcherAppCore env e) && !e.hasLooseBVars).isSome
 
-private def isOwn (env : Environment) (name : Name) : Bool :=
+def isOwn (env : Environment) (name : Name) : Bool :=
   (env.getModuleIdxFor? name).all fun index =>
     let root := env.header.moduleNames[index.toNat]!.getRoot
     root == env.mainModule.getRoot && ![`Init, `Std, `Lean, `Mathlib, `Batteries].contains root

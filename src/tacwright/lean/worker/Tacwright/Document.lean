@@ -1,4 +1,4 @@
-import Tacwright.Frontend
+import Tacwright.Prefixes
 
 /-! A user's file, elaborated once, with the state before each command and at each hole. -/
 
@@ -31,8 +31,18 @@ structure HoleReport where
   obstacle : Option (String × String)
   deriving ToJson
 
+/-- A theorem that is a command by itself. Its statement is the text up to the byte `value`. -/
+structure TheoremReport where
+  name : String
+  written : String
+  value : Nat
+  deriving ToJson
+
 structure CommandReport where
   line : Nat
+  start : Nat
+  stop : Nat
+  «theorem» : Option TheoremReport
   holes : Array HoleReport
   errors : Array Diagnostic
   isLast : Bool
@@ -43,7 +53,7 @@ structure Document where
   input : Parser.InputContext
   commands : Array Command := #[]
   reports : Array CommandReport := #[]
-  current : Snapshot
+  current : Prefix
 
 def Command.sitesAt (command : Command) (start : Nat) : Array Hooks.Site :=
   command.sites.filter (·.range.start.byteIdx == start)
@@ -76,39 +86,57 @@ private def reportHoles (command : Command) (stx : Syntax) (input : Parser.Input
       else if let (some error, true) := (firstError?, found.any (·.1.contains "⊢ ?")) then some ("broken_statement", error)
       else some ("skipped", "it stands for data, not for a proof")
     let position := input.fileMap.toPosition range.start
-    let isValue (node : Syntax) := node.isOfKind ``Parser.Command.declValSimple &&
+    let isAllOf (node : Syntax) := node.isOfKind ``Parser.Command.declValSimple &&
       (if node[1].isOfKind ``Parser.Term.byTactic then node[1][1] else node[1]).getRange? == some range
     return some {
-      declarationColumn := stx.find? isValue *> stx.getPos?.map (input.fileMap.toPosition · |>.column),
+      declarationColumn := stx.find? isAllOf *> stx.getPos?.map (input.fileMap.toPosition · |>.column),
       start := range.start.byteIdx, stop := range.stop.byteIdx, line := position.line,
       column := position.column, isTerm := sites.any (·.isTerm), goals := found.map (·.1), obstacle,
       declaration := (sites[0]? >>= (·.frame.termContext.declName?)).elim written displayName }
 
+private def reportTheorem? (command : Command) (stx : Syntax) : Option TheoremReport := do
+  guard (command.errors.isEmpty && (stx.find? (·.isOfKind ``Parser.Command.mutual)).isNone)
+  let declaration ← stx.find? fun node => node[0].isToken "theorem" || node[0].isToken "lemma"
+  let (id, value) := (declaration[1][0].getId, ← declaration.getArgs.find? isValue)
+  let suffix := id.replacePrefix `_root_ .anonymous
+  let info ← command.constants.find? fun info => info matches .thmInfo _ && suffix.isSuffixOf info.name
+  guard (value.getTailPos? == stx.getTailPos?)
+  return { name := toString (privateToUserName info.name), written := toString id, value := (← value.getPos?).byteIdx }
+
 def Document.open (imports : Imports) (setup : Setup) (text : String) : IO Document := do
   let input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
-  match ← Snapshot.start imports setup input with
+  match ← (Prefix.start imports setup input).run with
   | .ok current => return { text, input, current }
   | .error error => throw <| .userError (← Diagnostic.of error).render
 
 /-- Elaborates the next command, or with `skip` passes over it. -/
 def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO Document := do
-  let before := document.current
-  let parsed := before.parse document.input
-  let position := document.input.fileMap.toPosition (parsed.stx.getPos?.getD before.parser.pos)
-  let result ←
+  let (before, input) := (document.current, document.input)
+  let parsed := before.snapshot.parse input
+  let start := parsed.stx.getPos?.getD before.snapshot.parser.pos
+  let position := input.fileMap.toPosition start
+  let isLast := Parser.isTerminalCommand parsed.stx
+  -- Holes are seen only while their command is elaborated.
+  let isShared := !isLast && (sorryTokens parsed.stx).isEmpty
+  let (current, errors, sites) ← (do
     if skip then
       let error : Message := { fileName := "", pos := position, data := "this command stops or kills Lean, so it was passed over" }
-      pure { after := { before with parser := parsed.next }, errors := #[error], added := #[], observed := {}, refusal? := none }
-    else
-      Hooks.holeRange.set (some ⟨before.parser.pos, parsed.next.pos⟩)
-      before.elaborate document.input parsed limits <* Hooks.holeRange.set none
+      return (← Prefix.fresh { before.snapshot with parser := parsed.next }, #[error], #[])
+    if isShared then
+      if let some known ← before.next? input parsed then return (known, #[], #[])
+    Hooks.holeRange.set (some ⟨before.snapshot.parser.pos, parsed.next.pos⟩)
+    let result ← before.snapshot.elaborate input parsed limits <* Hooks.holeRange.set none
+    let current ←
+      if isShared then before.extend input parsed result limits
+      else Prefix.fresh result.after (result.added.flatMap (·.constants))
+    return (current, result.errors, result.observed.sites) : IO _)
   let command : Command := {
-    before, stop := parsed.next.pos.byteIdx, skipped := skip, errors := result.errors,
-    constants := result.added.flatMap (·.constants), sites := result.observed.sites }
+    before := before.snapshot, stop := parsed.next.pos.byteIdx, skipped := skip, errors,
+    constants := current.constants, sites }
   let report : CommandReport := {
-    line := position.line, holes := ← reportHoles command parsed.stx document.input limits,
-    errors := ← result.errors.mapM (Diagnostic.of ·), isLast := Parser.isTerminalCommand parsed.stx }
-  return { document with
-    commands := document.commands.push command, reports := document.reports.push report, current := result.after }
+    line := position.line, start := start.byteIdx, stop := (parsed.stx.getTailPos?.getD start).byteIdx,
+    «theorem» := reportTheorem? command parsed.stx, holes := ← reportHoles command parsed.stx input limits,
+    errors := ← errors.mapM (Diagnostic.of ·), isLast }
+  return { document with commands := document.commands.push command, reports := document.reports.push report, current }
 
 end Tacwright

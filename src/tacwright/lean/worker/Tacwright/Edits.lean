@@ -67,7 +67,7 @@ private def closeOver (goal : MVarId) (before : Frame) : MetaM ConstantInfo := g
   let name := Name.num `_hole 0
   return .thmInfo { name, levelParams := closed.levelParams.toList, type := closed.type, value := closed.value }
 
-private def judgeRun (snapshot : Snapshot) (run : Hooks.Run) (allow : Allowances) (limits : Limits) : IO Verdict := do
+def judgeRun (snapshot : Snapshot) (run : Hooks.Run) (allow : Allowances) (limits : Limits) : IO Verdict := do
   let (goal :: _, some after) := (run.before.goals, run.after?) | return .rejected "it fails"
   match ← after.run limits (closeOver goal run.before) with
   | .error exception => return .rejected (← exception.toMessageData.toString)
@@ -130,7 +130,7 @@ def audit (document : Document) (request : Request) (limits : Limits) : IO Repor
   let some first := placed[0]? >>= fun first => document.commands.findIdx? (first.edit.start < ·.stop)
     | throw <| .userError "no edit lies in the part of the document that is elaborated"
   let commands := document.commands.drop first
-  let mut snapshot := (commands[0]?.map (·.before)).getD document.current
+  let mut snapshot := (commands[0]?.map (·.before)).getD document.current.snapshot
   let mut report : Report := {}
   for original in commands do
     let rest := placed.drop report.verdicts.size

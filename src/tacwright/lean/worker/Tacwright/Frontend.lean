@@ -91,6 +91,9 @@ structure Parsed where
   errors : Array Message
   next : Parser.ModuleParserState
 
+def isValue (stx : Syntax) : Bool :=
+  [``Parser.Command.declValSimple, ``Parser.Command.declValEqns, ``Parser.Command.whereStructInst].contains stx.getKind
+
 def Snapshot.parse (snapshot : Snapshot) (input : Parser.InputContext) : Parsed :=
   let scope := snapshot.state.scopes.head!
   let context := {

@@ -2,6 +2,7 @@ import Tacwright.Verify
 import Tacwright.Edits
 import Tacwright.Printer
 import Tacwright.Retrieve
+import Tacwright.Glossary
 
 /-! The worker's state, and what each request does to it. The client names everything it stores. -/
 
@@ -10,6 +11,8 @@ open Lean Elab
 
 structure OpenSession where
   session : Session
+  /-- The state before the command that its hole is in. -/
+  before : Snapshot
   own : Thunk (Array Lemma)
   printed : IO.Ref PrintCache
   states : IO.Ref (Std.HashMap Nat Frame)
@@ -78,11 +81,11 @@ private def advance : RequestM Json := do
 private def openSession : RequestM Json := do
   let command ← known "command" (← document).commands[← field Nat "command"]?
   let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
-  let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "split") (← limits)
+  let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "negate") (← limits)
   let (key, objection) ← session.root.runIO (← limits) do
     return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
   let opened := {
-    session, own := .mk fun _ => ownLemmas session.root.env, printed := ← IO.mkRef {},
+    session, before := command.before, own := .mk fun _ => ownLemmas session.root.env, printed := ← IO.mkRef {},
     states := ← IO.mkRef {(0, session.root)} }
   let id ← field Nat "session"
   (← read).sessions.modify (·.insert id opened)
@@ -91,14 +94,23 @@ private def openSession : RequestM Json := do
 /-- Runs a tactic. The states that it leaves are stored under `into`, `into + 1` and so on. -/
 private def step : RequestM Json := do
   let opened ← session
-  match ← opened.session.step (← state) (← field String "tactic") (← limits) with
+  match ← opened.session.step (← state) (← field String "tactic") (← field Bool "apart") (← limits) with
   | .failed kind message =>
     let text ← if kind == "refused" || (← field Bool "explain") then message.toString else pure ""
     return json% { failed: $kind, message: $text }
-  | .applied states suggestions =>
+  | .applied _ states suggestions =>
     let into ← field Nat "into"
     for (frame, _) in states, id in into...* do opened.states.modify (·.insert id frame)
     return json% { states: $(states.map fun (frame, key) => (toString key, frame.goals.length)), suggestions: $suggestions }
+
+/-- Audits a script as a proof of a session's root, for a goal that stands in no text: a negation. -/
+private def judgeScript : RequestM Verdict := do
+  let { session, before, .. } ← session
+  match ← session.step session.root (← field String "tactic") false (← limits) with
+  | .failed _ message => return .rejected (← message.toString)
+  | .applied after .. =>
+    let run : Hooks.Run := { edit := 0, before := session.root, after? := after }
+    Edits.judgeRun before run { session.allow with filled := #[] } (← limits)
 
 /-- Any request can carry the names of things that the client has no more use for. -/
 private def release : RequestM Unit := do
@@ -121,6 +133,8 @@ private def dispatch : RequestM Json := do
   | "audit" => return json% { report: $(← Edits.audit (← document) (← body _) (← limits)) }
   | "session" => openSession
   | "step" => step
+  | "judge" => return json% { verdict: $(← judgeScript) }
+  | "glossary" => return json% { entries: $(← onMainGoal glossary) }
   | "goals" => return json% { goals: $(← printGoals (← session) (← state)) }
   | "describe" => return json% { goal: $(← onMainGoal describe) }
   | "barred" =>

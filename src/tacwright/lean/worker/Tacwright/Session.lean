@@ -9,27 +9,33 @@ open Lean Elab Meta
 structure Session where
   root : Frame
   allow : Allowances
-  /-- Whether independent goals become states of their own. -/
-  split : Bool
   /-- Constants of the root's environment that are known to rest on nothing objectionable. -/
   cleared : IO.Ref (PHashSet Name)
   parses : IO.Ref (Std.HashMap String (Except String Syntax))
 
 namespace Session
 
+/-- The negation of the main goal, closed over all of its hypotheses, as a goal that has none. -/
+private def negatedGoal : Tactic.TacticM Expr := do
+  let hyps := (← getLCtx).foldl (init := #[]) fun hyps hyp => if hyp.isAuxDecl then hyps else hyps.push hyp.toExpr
+  let claim ← instantiateMVars (← mkForallFVars hyps (← Tactic.getMainTarget) (generalizeNondepLet := true))
+  if claim.hasMVar || claim.hasFVar then throwError "the goal is not yet fully known at this place"
+  withLCtx {} #[] <| mkFreshExprSyntheticOpaqueMVar (mkNot claim)
+
 /--
 Opens the first goal of `frame`, as a `sorry` would close it. Metavariables that exist by now
 belong to the text around the hole, so they are put out of the tactics' reach.
 -/
-def «open» (frame : Frame) (allow : Allowances) (split : Bool) (limits : Limits) : IO Session := do
+def «open» (frame : Frame) (allow : Allowances) (negate : Bool) (limits : Limits) : IO Session := do
   let root ← frame.runIO limits <| Tactic.withMainContext do
     let decl ← (← Tactic.getMainGoal).getDecl
     modifyMCtx (·.incDepth (allowLevelAssignments := false))
     modifyThe Term.State ({ · with pendingMVars := [] })
-    Tactic.setGoals [(← mkFreshExprSyntheticOpaqueMVar (← instantiateMVars decl.type) decl.userName).mvarId!]
+    let goal ← if negate then negatedGoal else mkFreshExprSyntheticOpaqueMVar (← instantiateMVars decl.type) decl.userName
+    Tactic.setGoals [goal.mvarId!]
     Frame.capture
   let root := { root with coreContext.currRecDepth := 0, termContext.macroStack := [] }
-  return { root, allow, split, cleared := ← IO.mkRef {}, parses := ← IO.mkRef {} }
+  return { root, allow, cleared := ← IO.mkRef {}, parses := ← IO.mkRef {} }
 
 /-- Why a proof may not use `constants`, if it may not. -/
 def objection? (session : Session) (env : Environment) (constants : Array Name) : BaseIO (Option String) := do
@@ -84,7 +90,7 @@ inductive Step where
   /-- `kind` is "error", "refused" or "heartbeats". The message is printed only on request. -/
   | failed (kind : String) (message : MessageData)
   /-- The states that remain, with their keys, and what a tactic such as `exact?` suggested. -/
-  | applied (states : Array (Frame × UInt64)) (suggestions : Array String)
+  | applied (after : Frame) (states : Array (Frame × UInt64)) (suggestions : Array String)
 
 private def failure (message : MessageData) : Step :=
   .failed (if message.hasTag (· == `runtime.maxHeartbeats) then "heartbeats" else "error") message
@@ -93,7 +99,8 @@ private def suggestions : CoreM (Array String) := do
   let texts ← (← Core.getMessageLog).toArray.mapM (·.data.toString)
   return texts.filter (·.startsWith "Try this:")
 
-def step (session : Session) (frame : Frame) (text : String) (limits : Limits) : BaseIO Step := do
+/-- With `apart`, each group of independent goals that is left becomes a state of its own. -/
+def step (session : Session) (frame : Frame) (text : String) (apart : Bool) (limits : Limits) : BaseIO Step := do
   let stx ← match ← session.parse text with
     | .ok stx => pure stx
     | .error message => return .failed "error" message
@@ -107,10 +114,10 @@ def step (session : Session) (frame : Frame) (text : String) (limits : Limits) :
     if let some objection ← session.objectionTo? (← assignedTerms frame.goals) then
       return .failed "refused" objection
     let goals ← Tactic.getUnsolvedGoals
-    let groups ← if session.split then independentGroups goals else pure (if goals.isEmpty then #[] else #[goals])
+    let groups ← if apart then independentGroups goals else pure (if goals.isEmpty then #[] else #[goals])
     let after ← Frame.capture
     let states ← groups.mapM fun goals => return ({ after with goals }, ← stateKey session.root.env goals)
-    return .applied states (← if asks then suggestions else pure #[])
+    return .applied after states (← if asks then suggestions else pure #[])
   if let some reason ← Guard.takeRefusal then return .failed "refused" reason
   match result with
   | .ok step => return step

@@ -1,4 +1,4 @@
-import Tacwright.Frontend
+import Tacwright.Prefixes
 
 /-! Checks whole texts: a proof of a given statement, or every declaration in a text. -/
 
@@ -15,54 +15,20 @@ structure Request where
   allow : Allowances
   deriving FromJson
 
-/--
-Snapshots after the commands of recent headers, by the snapshot before and the command's text.
-Each text is still parsed in full, since what follows a command can change where it ends.
--/
-structure HeaderCache where
-  starts : Std.HashMap (Setup × String) (Nat × Snapshot) := {}
-  commands : Std.HashMap (Nat × String) (Nat × Snapshot) := {}
-  nextId : Nat := 0
-  deriving Nonempty
-
-private def cacheCapacity := 512
-
-initialize headers : IO.Ref HeaderCache ← IO.mkRef {}
-
-private def freshId : BaseIO Nat := headers.modifyGet fun cache =>
-  let next := { cache with nextId := cache.nextId + 1 }
-  (cache.nextId, if cache.starts.size + cache.commands.size < cacheCapacity then next else { nextId := next.nextId })
-
 private abbrev CheckM := ExceptT Verdict IO
 
 private def fail (outcome : String) (error : Message) : CheckM α := do throw (← Verdict.ofError outcome error)
 
-private def start (imports : Imports) (request : Request) (input : Parser.InputContext) : CheckM (Nat × Snapshot) := do
-  let snapshot ← match ← Snapshot.start imports request.setup input with
-    | .ok snapshot => pure snapshot
-    | .error error => fail "broken_statement" error
-  let key := (request.setup, String.Pos.Raw.extract request.text 0 snapshot.parser.pos)
-  if let some known := (← headers.get).starts[key]? then return known
-  let entry := (← freshId, snapshot)
-  headers.modify fun cache => { cache with starts := cache.starts.insert key entry }
-  return entry
-
 /-- Elaborates a command of the header, or recalls it. It may use `sorry`, but not fool the kernel. -/
-private def headerCommand (id : Nat) (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
-    (limits : Limits) : CheckM (Nat × Snapshot) := do
+private def headerCommand (before : Prefix) (input : Parser.InputContext) (command : Parsed)
+    (limits : Limits) : CheckM Prefix := do
   if let some error := command.errors[0]? then fail "broken_statement" error
-  let key := (id, input.extract before.parser.pos command.next.pos)
-  if let some known := (← headers.get).commands[key]? then return known
-  let result ← before.elaborate input command limits
+  if let some known ← before.next? input command then return known
+  let result ← before.snapshot.elaborate input command limits
   if let some error := result.errors[0]? then fail "broken_statement" error
   for added in result.added do
     if let some (name, reason) := added.ledger.refused.minEntry? then throw (← Verdict.ofRefusal name reason)
-  let entry := (← freshId, result.after)
-  headers.modify fun cache => { cache with commands := cache.commands.insert key entry }
-  return entry
-
-private def isValue (stx : Syntax) : Bool :=
-  [``Parser.Command.declValSimple, ``Parser.Command.declValEqns, ``Parser.Command.whereStructInst].contains stx.getKind
+  before.extend input command result limits
 
 /-- The first declaration value in `stx` that ends after `boundary`, and how to put another there. -/
 private partial def findValue? (boundary : Nat) (stx : Syntax) : Option (Syntax × (Syntax → Syntax)) := do
@@ -156,14 +122,16 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
 def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict := do
   let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
   let run : CheckM Verdict := do
-    let mut (id, snapshot) ← start imports request input
-    unless request.isProof do return ← checkAll request snapshot input limits
+    let mut header ← match ← (Prefix.start imports request.setup input).run with
+      | .ok header => pure header
+      | .error error => fail "broken_statement" error
+    unless request.isProof do return ← checkAll request header.snapshot input limits
     repeat
-      let command := snapshot.parse input
+      let command := header.snapshot.parse input
       if Parser.isTerminalCommand command.stx then break
       if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
-        return ← checkProof request snapshot input command limits
-      (id, snapshot) ← headerCommand id snapshot input command limits
+        return ← checkProof request header.snapshot input command limits
+      header ← headerCommand header input command limits
     return { outcome := "broken_statement", detail := "the text ends before any statement" }
   match ← run.run with
   | .ok verdict | .error verdict => return verdict

@@ -1,9 +1,13 @@
 """Writes a proof tree as a tactic script."""
 
+import re
+
 from tacwright.core.states import Proof
 
 OPEN_ARM = " => ?_"
 """Ends an alternative of `induction` or `cases` whose proof is a child's."""
+_CONTINUES = re.compile(r"[\s|)\]}⟩_]|<;>")
+_UNFINISHED = re.compile(r"(<;>|,|:=|\A/-(?:(?!-/)[\s\S])*)\s*\Z")
 
 
 def script(proof: Proof) -> list[str]:
@@ -18,6 +22,17 @@ def script(proof: Proof) -> list[str]:
         else:
             lines += bullet(script(child))
     return lines
+
+
+def outermost_tactics(block: str) -> list[str]:
+    """Cuts a block at the lines that start a tactic at column 0, going by layout alone."""
+    tactics: list[str] = []
+    for line in block.split("\n"):
+        if tactics and (_CONTINUES.match(line) or _UNFINISHED.search(tactics[-1])):
+            tactics[-1] += "\n" + line
+        elif line.strip() and not line.startswith("--"):
+            tactics.append(line)
+    return [tactic.rstrip() for tactic in tactics]
 
 
 def bullet(lines: list[str]) -> list[str]:

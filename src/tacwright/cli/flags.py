@@ -1,0 +1,94 @@
+"""Flags that several commands share. Each is named after its field in `core.settings`."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+Command = TypeVar("Command", bound=Callable[..., None])
+Flags = dict[str, object]
+
+STATUS = "Exit status: 0 all proved, 1 some not, 2 bad input or set-up, 130 interrupted."
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object on each line.")]
+
+
+def value(kind: Any, metavar: str, text: str) -> object:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, show_default=False)]
+
+
+def switch(names: str, text: str) -> object:
+    return Annotated[bool | None, typer.Option(names, help=text, show_default=False)]
+
+
+TOOLCHAIN: Flags = {
+    "lean": value(Path, "PATH", "A `lean` executable, or a toolchain's folder."),
+    "project": value(Path, "DIR", "The Lake project. [default: the one that the input is in]"),
+    "repl": value(Path, "PATH", "Use this leanprover-community/repl binary, not the worker."),
+}
+LEAN: Flags = {
+    "jobs": value(int, "N", "Lean workers. [default: what cores and memory allow]"),
+    "memory": value(float, "GIB", "End a worker that holds more. [default: its share, 2 to 8]"),
+    "allow_native": switch("--allow-native", "Accept compiled evaluation, such as native_decide."),
+    **TOOLCHAIN,
+    "no_install": switch("--no-install", "If no Lean is found, stop instead of installing it."),
+}
+PROVER: Flags = {
+    "policy": value(
+        list[str],
+        "MODEL",
+        "Proposes tactics: builtin, portfolio, a hub id, a folder or MODEL@URL. Repeat it to mix "
+        "policies. [default: builtin]",
+    ),
+    "critic": value(str, "MODEL", "Scores states, under --strategy critic or hybrid."),
+    "prover": value(str, "MODEL", "Writes whole proofs."),
+    "format": value(str, "NAME", "The prompt format, if the model's name does not tell."),
+    "strategy": value(str, "NAME", "best-first, critic or hybrid. [default: best-first]"),
+    "disprove": switch("--disprove", "If no proof is found, search the negation for as long."),
+    "seed": value(int, "N", "Varies sampling and the order of tactics. [default: 0]"),
+    "width": value(int, "W", "Tactics for each state. [default: the format's]"),
+    "expansions": value(int, "N", "States that a pass may expand. [default: no limit]"),
+    "alpha": value(float, "A", "Length normalisation. [default: 0.5; with builtin, 0]"),
+    "logprob": value(str, "KIND", "A tactic's score: mean or sum of its tokens'. [default: mean]"),
+    "split_goals": switch(
+        "--split-goals/--no-split-goals", "Solve independent goals apart. [default: with builtin]"
+    ),
+    "tactic_timeout": value(float, "S", "Seconds for one tactic. [default: 12]"),
+    "tactic_heartbeats": value(int, "N", "Heartbeats for one tactic. [default: 200000]"),
+    "samples": value(int, "N", "Whole proofs for each pass. [default: 1]"),
+    "repairs": value(int, "N", "Times that a chat prover may mend a proof. [default: 0]"),
+    "temperature": value(float, "T", "[default: the format's]"),
+    "top_p": value(float, "P", "[default: the format's]"),
+    "beam": switch("--beam/--no-beam", "Beam search in place of sampling. [default: the format's]"),
+    "max_tokens": value(int, "N", "For each completion. [default: the format's]"),
+    "concurrency": value(int, "N", "Attempts in flight. [default: enough to keep Lean busy]"),
+    "requests": value(int, "N", "Requests in flight, for each server. [default: 64]"),
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Command], Command]:
+    """Adds flags to a command, which receives them in its `**flags`."""
+
+    def add(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for group in groups
+            for name, kind in group.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in own + shared}
+        return command
+
+    return add
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were typed, as keywords for a settings class."""
+    typed = {name: chosen for name, chosen in flags.items() if chosen is not None and chosen != []}
+    if typed.pop("no_install", False):
+        typed["install"] = False
+    return typed

@@ -1,0 +1,83 @@
+"""What provers ask of language models, wherever those run."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Literal, Protocol
+
+from tacwright.core.problem import Problem
+from tacwright.core.usage import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+Prompt = str | tuple[Message, ...]
+"""Raw text to continue, or a chat to which the model's own template is applied."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    count: int = 1
+    temperature: float = 1.0
+    top_p: float = 1.0
+    max_tokens: int = 256
+    stop: tuple[str, ...] = ()
+    beam: bool = False
+    """Beam search of width `count`, in place of sampling."""
+    seed: int | None = None
+    logprobs: bool = True
+    """Whether the caller has a use for them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    """Without the stop string."""
+    logp: float | None
+    """The sum over its tokens, at temperature 1; None if the model does not tell."""
+    tokens: int
+    truncated: bool = False
+    """Whether `max_tokens` cut it short."""
+
+
+class LanguageModel(Protocol):
+    async def generate(self, prompt: Prompt, sampling: Sampling, usage: Usage) -> list[Completion]:
+        """Up to `sampling.count` completions. Cancelling the caller cancels the request.
+
+        Raises `PromptTooLong`, `ModelFailure` or `ModelUnavailable`.
+        """
+
+
+class Critic(Protocol):
+    async def value(self, goals: tuple[str, ...], usage: Usage) -> float:
+        """Higher is nearer to a proof. Raises as `LanguageModel.generate` does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A whole proof that failed, and what Lean said."""
+
+    proof: str
+    error: str
+
+
+class ProofWriter(Protocol):
+    """A model that writes whole proofs. Its methods raise as `LanguageModel.generate` does.
+
+    A proof is a tactic block whose outermost tactics are at column 0. It is empty if the model's
+    reply held none. Whatever the model says of the statement is dropped.
+    """
+
+    @property
+    def can_repair(self) -> bool: ...
+
+    async def write(self, problem: Problem, count: int, random: Random, usage: Usage) -> list[str]:
+        """`count` proofs, repeats included."""
+
+    async def repair(
+        self, problem: Problem, rejections: tuple[Rejection, ...], random: Random, usage: Usage
+    ) -> str:
+        """Another proof, given the earlier tries at this one, oldest first."""

@@ -1,0 +1,42 @@
+"""Keeping count of what an attempt costs."""
+
+import time
+from dataclasses import dataclass, field
+
+
+class Stopwatch:
+    """Runs while anyone is inside a `with` on it. Overlapping stays count once."""
+
+    def __init__(self) -> None:
+        self._inside = 0
+        self._since = self._total = 0.0
+
+    def __enter__(self) -> None:
+        if not self._inside:
+            self._since = time.monotonic()
+        self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._total = self.seconds if self._inside == 1 else self._total
+        self._inside -= 1
+
+    @property
+    def seconds(self) -> float:
+        return self._total + (time.monotonic() - self._since if self._inside else 0.0)
+
+
+@dataclass(slots=True)
+class Usage:
+    """What was asked of models. Each request adds to the one that it is given."""
+
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    asking: Stopwatch = field(default_factory=Stopwatch)
+    """Runs from the start of a request to its end."""
+    waiting: Stopwatch = field(default_factory=Stopwatch)
+    """Runs while a request waits for its turn or for a retry. No budget is charged for that."""
+
+    @property
+    def seconds(self) -> float:
+        return max(0.0, self.asking.seconds - self.waiting.seconds)

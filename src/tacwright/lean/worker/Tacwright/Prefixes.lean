@@ -1,0 +1,73 @@
+import Tacwright.Frontend
+
+/-!
+Recalls the state after a run of commands that was elaborated before, so that texts which start
+alike pay for their common part once. Each text is still parsed in full, since what follows a
+command can change where it ends.
+-/
+
+namespace Tacwright
+open Lean
+
+/-- The state after some text. Equal `id`s mean equal texts. -/
+structure Prefix where
+  id : Nat
+  snapshot : Snapshot
+  /-- What its last command added. -/
+  constants : Array ConstantInfo := #[]
+
+private inductive Key where
+  | imports (setup : Setup) (text : String)
+  | command (parent : Nat) (text : String)
+  deriving BEq, Hashable
+
+/-- When `recent` is full it becomes `older`, so what is still in use outlives what is not. -/
+private structure Cache where
+  recent : Std.HashMap Key Prefix := {}
+  older : Std.HashMap Key Prefix := {}
+  deriving Nonempty
+
+private def capacity := 2048
+
+private initialize cache : IO.Ref Cache ← IO.mkRef {}
+private initialize ids : IO.Ref Nat ← IO.mkRef 0
+
+private def store (key : Key) (known : Prefix) : BaseIO Unit := cache.modify fun cache =>
+  if cache.recent.size < capacity then { cache with recent := cache.recent.insert key known }
+  else { recent := {(key, known)}, older := cache.recent }
+
+private def recall? (key : Key) : BaseIO (Option Prefix) := do
+  if let some known := (← cache.get).recent[key]? then return known
+  let some known := (← cache.get).older[key]? | return none
+  store key known
+  return known
+
+namespace Prefix
+
+def fresh (snapshot : Snapshot) (constants : Array ConstantInfo := #[]) : BaseIO Prefix :=
+  return { id := ← ids.modifyGet fun id => (id, id + 1), snapshot, constants }
+
+def start (imports : Imports) (setup : Setup) (input : Parser.InputContext) : ExceptT Message IO Prefix := do
+  let snapshot ← ExceptT.mk (Snapshot.start imports setup input)
+  let key := .imports setup (input.extract 0 snapshot.parser.pos)
+  if let some known ← recall? key then return known
+  let new ← fresh snapshot
+  store key new
+  return new
+
+private def keyOf (before : Prefix) (input : Parser.InputContext) (command : Parsed) : Key :=
+  .command before.id (input.extract before.snapshot.parser.pos command.next.pos)
+
+def next? (before : Prefix) (input : Parser.InputContext) (command : Parsed) : BaseIO (Option Prefix) :=
+  if command.errors.isEmpty then recall? (before.keyOf input command) else pure none
+
+/-- The prefix after a trusted command. It is kept for others only if nothing at all went wrong. -/
+def extend (before : Prefix) (input : Parser.InputContext) (command : Parsed) (result : Elaborated)
+    (limits : Limits) : BaseIO Prefix := do
+  let new ← fresh result.after (result.added.flatMap (·.constants))
+  if result.errors.isEmpty && result.added.all (·.ledger.refused.isEmpty) && !(← limits.cancel.isSet) then
+    store (before.keyOf input command) new
+  return new
+
+end Prefix
+end Tacwright

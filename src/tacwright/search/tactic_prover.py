@@ -1,0 +1,69 @@
+"""Tactic search as a prover, under the strategies of InternLM2.5-StepProver (arXiv 2410.15700)."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from tacwright.core.errors import LeanFailure
+from tacwright.core.models import Critic
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.states import Policy, Session
+from tacwright.core.target import Target, Unworkable
+from tacwright.core.usage import Usage
+from tacwright.search.attempt import Attempt, Pass
+from tacwright.search.best_first import SearchSettings, best_first
+from tacwright.search.frontier import CriticOrder
+
+
+async def in_session(
+    target: Target, usage: Usage, work: Callable[[Session], Awaitable[Attempt]]
+) -> Attempt:
+    """Turns a target that cannot be opened into an attempt that says why."""
+    try:
+        async with target.open() as session:
+            return await work(session)
+    except Unworkable as error:
+        return Attempt(error.verdict, usage=usage)
+    except LeanFailure as error:
+        return Attempt(Verdict(Outcome.CRASHED, str(error)), usage=usage)
+
+
+@dataclass(frozen=True, slots=True)
+class TacticProver:
+    policy: Callable[[Pass], Policy]
+    settings: SearchSettings
+    critic: Critic | None = None
+    strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
+    """Under "hybrid" the passes take turns, best-first leading."""
+
+    async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
+        return await in_session(target, usage, partial(self.search, target, turn, usage))
+
+    async def search(
+        self,
+        target: Target,
+        turn: Pass,
+        usage: Usage,
+        session: Session,
+        openings: Sequence[Sequence[str]] = (),
+    ) -> Attempt:
+        settings, strategy = replace(self.settings, seconds=turn.seconds), "best-first"
+        if self.critic and (
+            self.strategy == "critic" or (self.strategy == "hybrid" and turn.number % 2)
+        ):
+            # A state's value says nothing of its tactics, so they are all tried at once.
+            settings = replace(settings, order=CriticOrder(self.critic), lazy=False)
+            strategy = "critic"
+        attempt = await best_first(
+            session,
+            self.policy(turn),
+            partial(target.audit, session),
+            settings,
+            random=turn.random(session.name),
+            memo=turn.memo,
+            stop=turn.stop,
+            usage=usage,
+            openings=openings,
+        )
+        return replace(attempt, strategy=strategy)

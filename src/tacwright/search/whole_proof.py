@@ -1,0 +1,108 @@
+"""Whole-proof sampling. A proof that fails can be repaired, or can open a tactic search."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from tacwright.core.errors import ModelFailure, PromptTooLong
+from tacwright.core.models import ProofWriter, Rejection
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.script import outermost_tactics
+from tacwright.core.states import Proof, Session
+from tacwright.core.target import Target
+from tacwright.core.usage import Usage
+from tacwright.search.attempt import Attempt, OutOfTime, Pass, Sample, Timer
+from tacwright.search.memo import Memo
+from tacwright.search.tactic_prover import TacticProver, in_session
+
+
+@dataclass(frozen=True, slots=True)
+class WholeProofProver:
+    writer: ProofWriter
+    samples: int = 1
+    """For each pass."""
+    repairs: int = 0
+    """How often a sample may be sent back with Lean's error."""
+    finisher: TacticProver | None = None
+    """Searches on from the longest valid prefix of each failed sample."""
+
+    async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
+        return await in_session(target, usage, partial(self._attempt, target, turn, usage))
+
+    async def _attempt(self, target: Target, turn: Pass, usage: Usage, session: Session) -> Attempt:
+        timer = Timer(session, usage, turn.seconds)
+        samples: list[Sample] = []
+        try:
+            verdict = await self._sample(target, session, turn, timer, usage, samples)
+        except OutOfTime:
+            verdict = Verdict(Outcome.TIMEOUT, "the time ran out (--timeout) while the model wrote")
+        except PromptTooLong as error:
+            verdict = Verdict(Outcome.EXHAUSTED, str(error))
+        except ModelFailure as error:
+            verdict = Verdict(Outcome.MODEL_ERROR, str(error))
+        proof = Proof(samples[-1].proof) if verdict.passed else None
+        attempt = Attempt(
+            verdict, proof, "whole-proof", None, tuple(samples), 0, timer.spent, usage
+        )
+        if proof or not self.finisher or timer.left <= 0:
+            return attempt
+        openings = [outermost_tactics(text) for text in dict.fromkeys(s.proof for s in samples)]
+        rest = replace(turn, seconds=timer.left)
+        search = await self.finisher.search(target, rest, usage, session, openings)
+        if verdict.outcome is Outcome.MODEL_ERROR and not search.proof:
+            search = replace(search, verdict=verdict)
+        return replace(search, samples=attempt.samples, seconds=attempt.seconds + search.seconds)
+
+    async def _sample(
+        self,
+        target: Target,
+        session: Session,
+        turn: Pass,
+        timer: Timer,
+        usage: Usage,
+        samples: list[Sample],
+    ) -> Verdict:
+        """Adds to `samples` as it goes. One that passes is the last."""
+        problem, random = await target.problem(session), turn.random(session.name)
+        memo = turn.memo or Memo()
+
+        async def check(proof: str) -> Verdict:
+            async def audit() -> Verdict:
+                if not proof:
+                    return Verdict(Outcome.REJECTED, "the reply held no proof")
+                started = timer.spent
+                verdict = await target.audit(session, Proof(proof))
+                return replace(verdict, seconds=timer.spent - started)
+
+            verdict, known = await memo.check_once(session.root, proof, audit)
+            if known and memo.charged:
+                timer.charge(verdict.seconds)
+            samples.append(Sample(proof, verdict))
+            return verdict
+
+        written = await timer.wait(self.writer.write(problem, self.samples, random, usage))
+        for proof in dict.fromkeys(written):
+            if (verdict := await check(proof)).passed:
+                return verdict
+            if timer.left <= 0 or turn.stop():
+                break
+        for sample in [s for s in samples if s.verdict.outcome is Outcome.REJECTED]:
+            history = [Rejection(sample.proof, sample.verdict.detail)]
+            while len(history) <= self.repairs and not turn.stop():
+                try:
+                    proof = await timer.wait(
+                        self.writer.repair(problem, tuple(history), random, usage)
+                    )
+                except PromptTooLong:
+                    break
+                if (verdict := await check(proof)).passed:
+                    return verdict
+                history.append(Rejection(proof, verdict.detail))
+        return _summary(samples)
+
+
+def _summary(samples: list[Sample]) -> Verdict:
+    """A sample that the machinery failed on may have been right, so it outweighs wrong ones."""
+    if not samples:
+        return Verdict(Outcome.MODEL_ERROR, "the model sent no completion")
+    failed = [s for s in samples if s.verdict.outcome in (Outcome.CRASHED, Outcome.UNAUDITED)]
+    return (failed or samples)[-1].verdict

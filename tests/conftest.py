@@ -1,0 +1,44 @@
+"""Real Lean for every test that needs it. If none is found, it is installed."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tacwright.core.settings import Settings
+from tacwright.lean.locate import Locator
+from tacwright.lean.pool import Pool
+
+
+def _named_by(variable, what):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name {what}")
+    return Path(os.environ[variable]).absolute()
+
+
+@pytest.fixture(scope="session")
+def context():
+    """Core Lean, in no project."""
+    return Locator(Settings(), print).context()
+
+
+@pytest.fixture(scope="session")
+async def pool():
+    """Warm workers, for tests that do them no harm."""
+    async with Pool(2) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def mathlib():
+    return _named_by("TACWRIGHT_MATHLIB", "a built Lake project that has Mathlib")
+
+
+@pytest.fixture(scope="session")
+def data():
+    return _named_by("TACWRIGHT_DATA", "the folder of benchmark files")
+
+
+@pytest.fixture(scope="session")
+def repl():
+    return _named_by("TACWRIGHT_REPL", "a leanprover-community/repl binary")
