@@ -28,7 +28,7 @@ def outermost_tactics(block: str) -> list[str]:
     """Cuts a block at the lines that start a tactic at column 0, going by layout alone."""
     tactics: list[str] = []
     for line in block.split("\n"):
-        if tactics and (_CONTINUES.match(line) or _UNFINISHED.search(tactics[-1])):
+        if tactics and (not line or _CONTINUES.match(line) or _UNFINISHED.search(tactics[-1])):
             tactics[-1] += "\n" + line
         elif line.strip() and not line.startswith("--"):
             tactics.append(line)

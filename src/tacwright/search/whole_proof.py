@@ -14,6 +14,8 @@ from tacwright.search.attempt import Attempt, OutOfTime, Pass, Sample, Timer
 from tacwright.search.memo import Memo
 from tacwright.search.tactic_prover import TacticProver, in_session
 
+_MACHINERY = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
+
 
 @dataclass(frozen=True, slots=True)
 class WholeProofProver:
@@ -48,7 +50,7 @@ class WholeProofProver:
         openings = [outermost_tactics(text) for text in dict.fromkeys(s.proof for s in samples)]
         rest = replace(turn, seconds=timer.left)
         search = await self.finisher.search(target, rest, usage, session, openings)
-        if verdict.outcome is Outcome.MODEL_ERROR and not search.proof:
+        if verdict.outcome in _MACHINERY and not search.proof:
             search = replace(search, verdict=verdict)
         return replace(search, samples=attempt.samples, seconds=attempt.seconds + search.seconds)
 
@@ -104,5 +106,5 @@ def _summary(samples: list[Sample]) -> Verdict:
     """A sample that the machinery failed on may have been right, so it outweighs wrong ones."""
     if not samples:
         return Verdict(Outcome.MODEL_ERROR, "the model sent no completion")
-    failed = [s for s in samples if s.verdict.outcome in (Outcome.CRASHED, Outcome.UNAUDITED)]
+    failed = [s for s in samples if s.verdict.outcome in _MACHINERY]
     return (failed or samples)[-1].verdict

@@ -8,7 +8,6 @@ from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 # A file may know a tactic's syntax and lack the lemmas behind it, so these must prove something.
 _TRIED = ("omega", "grind")
 _PARSED = (
-    "exact?",
     "ac_rfl",
     "norm_cast",
     "norm_num",
@@ -57,7 +56,7 @@ def _instant(scene: Scene) -> Iterator[Idea]:
         yield Idea(0.0, "rfl", heartbeats=500)
     if goal.closed:
         yield Idea(0.2, "decide")
-        yield Idea(4.0, "decide +kernel", SLOW)
+        yield Idea(1.0 if goal.numbers else 4.0, "decide +kernel", SLOW)
 
 
 def _simplifiers(scene: Scene) -> Iterator[Idea]:

@@ -7,10 +7,12 @@ from random import Random
 from weakref import WeakKeyDictionary
 
 from tacwright.core.goal import Barred
+from tacwright.core.printed import parse_goal
 from tacwright.core.states import Candidate, Session, State
 from tacwright.core.usage import Usage
 from tacwright.models.builtin.closers import available_tactics, closers
 from tacwright.models.builtin.lemmas import CHEAPEST, with_lemmas
+from tacwright.models.builtin.numbers import numbers
 from tacwright.models.builtin.scene import Idea, Scene
 from tacwright.models.builtin.structure import structure
 
@@ -41,14 +43,15 @@ class BuiltinPolicy:
             tactics, barred = await available_tactics(session), await session.barred()
             self._settings[session] = _Setting(tactics, barred, goal.size)
         setting = self._settings[session]
-        scene = Scene(goal, setting.tactics, setting.barred, state.path)
+        printed = parse_goal((await session.goals(state))[0])
+        scene = Scene(goal, setting.tactics, setting.barred, state.path, printed)
         handicap = _handicap(scene, setting.root_size)
 
         def candidate(idea: Idea) -> Candidate:
             tactic = scene.with_names(idea.tactic)
             return Candidate(tactic, -idea.cost - handicap, idea.heartbeats, idea.detour)
 
-        ideas = self._ordered([*closers(scene), *structure(scene)], random)
+        ideas = self._ordered([*closers(scene), *structure(scene), *numbers(scene)], random)
         while ideas and ideas[0].cost < CHEAPEST:
             yield candidate(ideas.pop(0))
         retrieved = list(with_lemmas(scene, await session.retrieve(state, _RETRIEVED)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tacwright.core.goal import Barred, Goal, Hypothesis
+from tacwright.core.printed import PrintedGoal
 
 # Budgets in heartbeats, of which Lean spends some ten thousand a second.
 BRIEF = 1_000
@@ -32,6 +33,17 @@ class Scene:
     """Those of the optional tactics that work in this environment."""
     barred: Barred
     path: tuple[str, ...]
+    printed: PrintedGoal
+
+    @cached_property
+    def text(self) -> str:
+        """The target and then the facts, as printed."""
+        return "\n".join([self.printed.target, *map(self.type_of, self.facts)])
+
+    def type_of(self, hypothesis: Hypothesis) -> str:
+        """As printed; empty if its name is inaccessible."""
+        listed = reversed(self.printed.hypotheses)
+        return next((kind for names, kind in listed if hypothesis.name in names.split()), "")
 
     @cached_property
     def facts(self) -> list[Hypothesis]:

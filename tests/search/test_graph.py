@@ -1,0 +1,53 @@
+import math
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tacwright.core.states import Failure, State, Step, TacticBudget
+from tacwright.search.graph import Graph
+from tacwright.search.memo import Memo
+
+KEYS = st.integers(0, 5)
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(KEYS, st.lists(KEYS, max_size=3), st.booleans()), max_size=20),
+    st.integers(0),
+)
+def test_the_proof_is_the_shortest_whatever_the_cycles_and_retractions(moves, retracted):
+    graph = Graph(State("0"))
+    for parent, children, fails in moves:
+        if node := graph.nodes.get(State(str(parent))):
+            states = () if fails else tuple(State(str(child)) for child in children)
+            graph.add(node, Step("t", states, Failure.ERROR if fails else None), 0.0)
+    edges = list(graph.edges)
+    if edges and retracted % 2:
+        graph.retract(edges[retracted % len(edges)], "refused")
+
+    sizes = dict.fromkeys(graph.nodes.values(), math.inf)
+    for _ in graph.nodes:
+        for edge in edges:
+            if edge.step.failure is None:
+                size = 1 + sum(sizes[child] for child in edge.children)
+                sizes[edge.parent] = min(sizes[edge.parent], size)
+    for node, size in sizes.items():
+        assert (graph.proof(node).size if node.proved else math.inf) == size
+
+
+def test_a_remembered_time_out_carries_its_budget_and_a_crash_is_not_remembered():
+    memo, state, small = Memo(), State("s"), TacticBudget(10, 1.0)
+    for failure in (Failure.HEARTBEATS, Failure.TIMEOUT, Failure.CRASH):
+        memo.remember(state, failure, small, Step(failure, (), failure))
+    assert memo.recall(state, Failure.HEARTBEATS, TacticBudget(10, 9.0))
+    assert not memo.recall(state, Failure.HEARTBEATS, TacticBudget(11, 1.0))
+    assert memo.recall(state, Failure.TIMEOUT, TacticBudget(99, 1.0))
+    assert not memo.recall(state, Failure.TIMEOUT, TacticBudget(10, 1.1))
+    assert not memo.recall(state, Failure.CRASH, small)
+
+
+def test_a_recalled_state_has_the_path_of_the_pass_that_recalls_it():
+    root, memo = State("root"), Memo()
+    theirs, ours = State("x", 1, root, "theirs"), State("x", 1, root, "ours")
+    memo.remember(theirs, "t", TacticBudget(), Step("t", (State("y", 1, theirs, "t"),)))
+    assert memo.recall(ours, "t", TacticBudget()).states[0].path == ("ours", "t")
