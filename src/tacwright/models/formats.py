@@ -1,0 +1,248 @@
+"""Prompt formats: what a checkpoint is shown, how it is sampled, and what it should answer.
+
+Inference and training both build their text here. The checkpoints' own strings are reproduced
+exactly, each from the makers named beside it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from textwrap import indent
+from typing import Literal
+
+from tacwright.core.models import Completion, Message, Prompt, Rejection, Sampling
+from tacwright.core.problem import Problem
+from tacwright.models.replies import continued_proof, restated_proof, tactic_in_chat
+
+_SLOT = re.compile(r"\{(\w+)\}")
+_ERROR_CHARACTERS = 4000
+"""Of Lean's error, in a request for a repair."""
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """Text with `{slots}`: raw, or with `chat` a user's turn."""
+
+    text: str
+    chat: bool = False
+    system: str = ""
+
+    def fill(self, **slots: str) -> Prompt:
+        text = _SLOT.sub(lambda slot: slots[slot[1]], self.text)
+        if not self.chat:
+            return text
+        opening = (Message("system", self.system),) if self.system else ()
+        return (*opening, Message("user", text))
+
+
+def state_text(goals: Sequence[str]) -> str:
+    """A state as LeanDojo prints it, which is what the checkpoints learnt from."""
+    return "\n\n".join(goals) or "no goals"
+
+
+@dataclass(frozen=True, slots=True)
+class TacticFormat:
+    name: str
+    template: Template
+    sampling: Sampling
+    deleted: tuple[str, ...] = ()
+    """From each reply."""
+    discarded: str = ""
+    """A pattern for the tactics that are never run."""
+
+    def prompt(self, goals: Sequence[str], name: str = "", tactics: Sequence[str] = ()) -> Prompt:
+        return self.template.fill(state=state_text(goals), name=name, tactics="\n".join(tactics))
+
+    def target(self, tactic: str) -> str:
+        """The reply to train on, without the end-of-sequence token."""
+        return f"```lean4\n{tactic}\n```" if self.template.chat else tactic
+
+    def read(self, completion: Completion) -> str:
+        """The tactic; empty if there is none to run."""
+        text = tactic_in_chat(completion.text) if self.template.chat else completion.text
+        for mark in self.deleted:
+            text = text.replace(mark, "")
+        return "" if self.discarded and re.search(self.discarded, text) else text.strip()
+
+
+@dataclass(frozen=True, slots=True)
+class ProofFormat:
+    name: str
+    template: Template
+    sampling: Sampling
+    ending: str = ""
+    """What follows the statement's `:= by`."""
+    docstring: bool = True
+    """Whether the statement in prose comes before it."""
+    repair: str = ""
+    """The user's turn that reports an `{error}`."""
+
+    def prompt(self, problem: Problem, rejections: Sequence[Rejection] = ()) -> Prompt:
+        statement = problem.statement.strip()
+        prose = problem.informal if self.docstring and not statement.startswith("/--") else ""
+        code = problem.header + (f"/-- {prose} -/\n" if prose else "") + statement + self.ending
+        prompt = self.template.fill(code=code, informal=problem.informal)
+        if isinstance(prompt, str):
+            return prompt
+        for rejection in rejections:
+            report = self.repair.replace("{error}", rejection.error[:_ERROR_CHARACTERS])
+            answer = self.target(problem, rejection.proof)
+            prompt += (Message("assistant", answer), Message("user", report))
+        return prompt
+
+    def target(self, problem: Problem, proof: str) -> str:
+        """The reply to train on, without the end-of-sequence token."""
+        block = indent(proof, "  ") + "\n```"
+        if self.template.chat:
+            return f"```lean4\n{problem.statement.strip()}\n{block}"
+        return block if self.ending.endswith("\n") else "\n" + block
+
+    def read(self, problem: Problem, completion: Completion) -> str:
+        """The proof's tactics, the outermost at column 0; empty if there are none."""
+        if self.template.chat:
+            return restated_proof(completion.text, problem, completion.truncated)
+        text = self.ending + completion.text
+        return continued_proof(text, completion.truncated)
+
+
+@dataclass(frozen=True, slots=True)
+class CriticFormat:
+    name: str
+    template: Template
+    sampling: Sampling | None = None
+    """Set if the model writes its score; otherwise a scalar head gives it."""
+
+    def prompt(self, goals: Sequence[str]) -> Prompt:
+        return self.template.fill(state=state_text(goals))
+
+
+Format = TacticFormat | ProofFormat | CriticFormat
+Role = Literal["policy", "prover", "critic"]
+
+_OPEN = "Complete the following Lean 4 code:\n\n```lean4\n"
+_PLAN = (
+    "Before producing the Lean 4 code to formally prove the given theorem, provide a detailed "
+    "proof plan outlining the main proof steps and strategies.\nThe plan should highlight key "
+    "ideas, intermediate lemmas, and proof structures that will guide the construction of the "
+    "final formal proof."
+)
+_REPAIR = (
+    "Lean rejects that proof:\n\n```\n{error}\n```\n\nFind the cause, then give the whole theorem "
+    "again, with its statement unchanged and a corrected proof, in one ```lean4 block."
+)
+_EXPERT = "You are an expert in Lean 4 and its libraries."
+
+_TACTIC_FORMATS = (
+    TacticFormat(  # ByteDance Seed; sampling as in the launch script of BFS-Prover-V2.
+        "bfs-prover",
+        Template("{state}:::"),
+        Sampling(count=4, temperature=1.3, max_tokens=2048),
+        discarded=(
+            r"(?s)sorry|admit|native_decide"
+            r"|\A(?=.*(?:rcases|cases'|simpa))(?=.*\?_)"
+            r"|\A(?=.*simpa)(?=.*(?:[ ,]_|_[ ,]))"
+        ),
+    ),
+    TacticFormat(  # InternLM2.5-StepProver.
+        "internlm-step",
+        Template(
+            "<|im_start|>user\n---\nNAME: {name}\n\n---\nPROOF_BEFORE: {tactics}\n\n"
+            "---\nSTATE_BEFORE: {state}\n\n---\nTACTIC: <|im_end|>\n<|im_start|>assistant\n"
+        ),
+        Sampling(count=32, temperature=0.7, max_tokens=256, stop=("<|im_end|>",)),
+    ),
+    TacticFormat(  # LeanDojo. Its tokens are bytes.
+        "reprover",
+        Template("{state}"),
+        Sampling(count=16, max_tokens=512, beam=True),
+        deleted=("<a>", "</a>"),
+    ),
+    TacticFormat(
+        "chat",
+        Template(
+            "These are the open goals of a Lean 4 proof:\n\n```\n{state}\n```\n\nGive the next "
+            "tactic for the first goal, alone in a ```lean4 block. Do not use `sorry`.",
+            chat=True,
+            system=_EXPERT,
+        ),
+        Sampling(count=8, max_tokens=2048),
+    ),
+)
+_PROOF_FORMATS = (
+    ProofFormat(  # Dong and Ma.
+        "stp",
+        Template(_OPEN + "{code}"),
+        Sampling(max_tokens=1024, stop=("\n```",)),
+        docstring=False,
+    ),
+    ProofFormat(  # DeepSeek-Prover-V1.5.
+        "deepseek-v1.5",
+        Template(_OPEN + "{code}"),
+        Sampling(top_p=0.95, max_tokens=2048, stop=("```",)),
+        ending="\n",
+    ),
+    ProofFormat(  # DeepSeek-Prover-V2.
+        "deepseek-v2",
+        Template(_OPEN + "{code}\n```\n\n" + _PLAN, chat=True),
+        Sampling(top_p=0.95, max_tokens=8192),
+        ending="\n  sorry",
+        repair=_REPAIR,
+    ),
+    ProofFormat(  # Goedel-Prover-V2.
+        "goedel-v2",
+        Template(_OPEN + "{code}```\n\n" + _PLAN, chat=True),
+        Sampling(top_p=0.95, max_tokens=32768),
+        ending="\n  sorry",
+        repair=_REPAIR,
+    ),
+    ProofFormat(  # Project Numina and Moonshot AI.
+        "kimina",
+        Template(
+            "Think about and solve the following problem step by step in Lean 4.\n"
+            "# Problem:{informal}\n# Formal statement:\n```lean4\n{code}\n```\n",
+            chat=True,
+            system="You are an expert in mathematics and Lean 4.",
+        ),
+        Sampling(temperature=0.6, top_p=0.95, max_tokens=8096),
+        repair=_REPAIR,
+    ),
+    ProofFormat(
+        "chat",
+        Template(
+            "Prove the last theorem of this Lean 4 file:\n\n```lean4\n{code}\n```\n\nEnd your "
+            "answer with that theorem and its complete tactic proof in one ```lean4 block. Keep "
+            "its statement as it is, use only what the file imports, state any lemma as a `have` "
+            "inside the proof, and do not use `sorry`.",
+            chat=True,
+            system=_EXPERT,
+        ),
+        Sampling(max_tokens=8192),
+        ending="\n  sorry",
+        repair=_REPAIR,
+    ),
+)
+_CRITIC_FORMATS = (
+    CriticFormat(  # InternLM2.5-StepProver: its chat template applied, and its reward token.
+        "internlm-critic",
+        Template(
+            "<|im_start|>user\nWhich state is closer to 'no goals'?<|im_end|>\n"
+            "<|im_start|>assistant\n{state}<|im_end|>\n<|reward|>"
+        ),
+    ),
+    CriticFormat("plain", Template("{state}")),
+    CriticFormat(
+        "chat",
+        Template(
+            "These are the open goals of a Lean 4 proof:\n\n```\n{state}\n```\n\nHow near is the "
+            "proof to its end? Answer with one whole number, from 0 (a goal is false or out of "
+            "reach) to 100 (one obvious tactic finishes it).",
+            chat=True,
+            system=_EXPERT,
+        ),
+        Sampling(temperature=0.0, max_tokens=1024, logprobs=False),
+    ),
+)
+
+TACTIC_FORMATS = {format.name: format for format in _TACTIC_FORMATS}
+PROOF_FORMATS = {format.name: format for format in _PROOF_FORMATS}
+CRITIC_FORMATS = {format.name: format for format in _CRITIC_FORMATS}

@@ -1,0 +1,216 @@
+"""Finds the Lean in what a model wrote. Nothing here is trusted: the audit judges the result."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tacwright.core.problem import Problem
+from tacwright.core.script import outermost_tactics
+
+_FENCE = re.compile(
+    r"^[ \t]*(?:[^`\n]*[:.] *)?```+ *([\w-]*) *\n(.*?)(```|\Z)", re.DOTALL | re.MULTILINE
+)
+_MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +)*"
+_DECLARATION = re.compile(
+    _MODIFIERS + r"(theorem|lemma|example|def|abbrev|instance)(?![\w'.])[ \t]*"
+    r"((?:«[^»\n]*»|[^\s:({\[⦃])*)"
+)
+_COMMAND = re.compile(
+    r"(?:import|namespace|section|end|variable|universe|axiom|attribute|macro|macro_rules|syntax"
+    r"|notation|structure|class|inductive)(?![\w'.])|#(?:check|eval|print|reduce|exit)"
+    r"|(?:open|set_option)\b(?!.*\bin\b)"
+)
+_OPAQUE = re.compile(r'--[^\n]*|"(?:[^"\\\n]|\\.)*"|/-')
+_SIGNATURE_MARK = re.compile(r":=|[(\[{⟨⦃]|[)\]}⟩⦄]|(?<![\w'.])(?:let|have)I?(?![\w'])")
+_BY = re.compile(r"\s*by(?![\w'])")
+_EXPECTS_MORE = re.compile(r"(?:(?<![\w'])(?:by|calc|from|using|at)|:=|=>|[,\[(⟨]|<;>)\s*\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class _Declaration:
+    kind: str
+    name: str
+    text: str
+    """What follows the name, to the end of its proof."""
+
+
+def tactic_in_chat(reply: str) -> str:
+    answer = without_reasoning(reply)
+    blocks = _blocks(answer)
+    quoted = re.findall(r"(?<![\w`])`+([^`\n]+)`+(?!\w)", answer)
+    code = blocks[-1] if blocks else quoted[-1] if quoted else answer
+    if declarations := _declarations(code):
+        return _proof(declarations[-1])
+    return _bare(code)
+
+
+def continued_proof(text: str, truncated: bool) -> str:
+    """The tactics in `text`, which follows a statement's `:= by`."""
+    code, fence, _ = text.replace("\r\n", "\n").partition("```")
+    proof = _aligned(_before_commands(code))
+    return _complete_part(proof) if truncated and not fence else proof
+
+
+def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
+    """The tactics of the last version of the theorem in a chat's reply.
+
+    Lemmas before it become `have`s. Without the theorem, the last block is taken as tactics.
+    """
+    answer = without_reasoning(reply)
+    blocks = _blocks(answer) or [answer]
+    stated = [(block, found) for block in blocks if (found := _declarations(block))]
+    names = [problem.name, *(found.name for found in _declarations(problem.statement))]
+    named = [pair for pair in stated if any(d.name and d.name in names for d in pair[1])]
+    block, declarations = (named or stated or [(blocks[-1], [])])[-1]
+    is_sketch = "sorry" in _masked(block) and block is not blocks[-1]
+    if not declarations or (is_sketch and not _declarations(blocks[-1])):
+        block, proof = blocks[-1], _bare(blocks[-1])
+    else:
+        matching = [i for i, d in enumerate(declarations) if d.name and d.name in names]
+        place = matching[-1] if matching else len(declarations) - 1
+        if proof := _proof(declarations[place]):
+            proof = "\n".join([*_lemmas(declarations[:place], proof, problem.header), proof])
+    return _complete_part(proof) if truncated and answer.endswith(block) else proof
+
+
+def without_reasoning(reply: str) -> str:
+    """A template may open the reasoning itself, and a reply may end before closing it."""
+    _, closed, answer = reply.replace("\r\n", "\n").rpartition("</think>")
+    return answer if closed else answer.replace("<think>", "")
+
+
+def _blocks(text: str) -> list[str]:
+    """Those marked as Lean if there are any, else those not marked as anything else."""
+    found = [(match[1].lower(), match[2]) for match in _FENCE.finditer(text) if match[2].strip()]
+    lean = [code for language, code in found if language.startswith("lean")]
+    return lean or [code for language, code in found if language in ("", "tactics")]
+
+
+def _masked(code: str) -> str:
+    """`code` with its comments blanked and its strings emptied, each character in its place."""
+    pieces, done = [], 0
+    while match := _OPAQUE.search(code, done):
+        end = match.end()
+        if match[0] == "/-":
+            depth, end = 1, len(code)
+            for mark in re.compile("/-|-/").finditer(code, match.end()):
+                depth += 1 if mark[0] == "/-" else -1
+                if not depth:
+                    end = mark.end()
+                    break
+        filler = '"' if match[0].startswith('"') else " "
+        pieces += [code[done : match.start()], re.sub(".", filler, code[match.start() : end])]
+        done = end
+    return "".join(pieces) + code[done:]
+
+
+def _line_starts(masked: str) -> Iterator[tuple[int, int]]:
+    """For each line of code: where it starts, and where its first token does."""
+    for line in re.finditer(r"^[ \t]*(?=\S)", masked, re.MULTILINE):
+        yield line.start(), line.end()
+
+
+def _declarations(code: str) -> list[_Declaration]:
+    masked = _masked(code)
+    heads = {
+        head.end(): (start, head)
+        for start, token in reversed(list(_line_starts(masked)))
+        if (head := _DECLARATION.match(masked, token))
+    }
+    ordered = sorted(heads.values(), key=lambda pair: pair[0])
+    ends = [start for start, _ in ordered[1:]] + [len(code)]
+    return [
+        _Declaration(head[1], head[2], code[head.end() : end])
+        for (_, head), end in zip(ordered, ends, strict=False)
+    ]
+
+
+def _split(text: str) -> tuple[str, str] | None:
+    """A declaration's signature and value. Brackets, `let` and `have` hold `:=`s of their own."""
+    masked, depth, owed, outer = _masked(text), 0, 0, []
+    for mark in _SIGNATURE_MARK.finditer(masked):
+        if mark[0] in "([{⟨⦃":
+            depth += 1
+        elif mark[0] in ")]}⟩⦄":
+            depth -= 1
+        elif depth == 0 and mark[0] != ":=":
+            owed += 1
+        elif depth == 0:
+            outer.append(mark)
+            if not owed:
+                return text[: mark.start()], text[mark.end() :]
+            owed -= 1
+    return (text[: outer[-1].start()], text[outer[-1].end() :]) if outer else None
+
+
+def _proof(declaration: _Declaration) -> str:
+    parts = _split(declaration.text)
+    arms = re.search(r"^[ \t]*\|.*=>", _masked(parts[0] if parts else declaration.text), re.M)
+    if arms:
+        return "intro\n" + _aligned("\n" + _before_commands(declaration.text[arms.start() :]))
+    if parts is None:
+        return ""
+    value = _before_commands(parts[1])
+    if by := _BY.match(_masked(value)):
+        return _aligned(value[by.end() :])
+    lines = _aligned(value).split("\n")
+    if len(lines) == 1:
+        return f"exact {lines[0]}" if lines[0] else ""
+    return "\n  ".join(["exact", *lines])
+
+
+def _lemmas(earlier: list[_Declaration], proof: str, header: str) -> list[str]:
+    """As tactics, those of `earlier` that `proof` needs and the problem does not have."""
+    known = {declaration.name for declaration in _declarations(header)} if earlier else set()
+    kept: list[str] = []
+    for declaration in reversed(earlier):
+        name, parts = declaration.name, _split(declaration.text)
+        mention = rf"(?<![\w'.]){re.escape(name)}(?![\w'])"
+        if not name or name in known or not re.search(mention, "\n".join([*kept, proof])):
+            continue
+        known.add(name)
+        if parts and (body := _proof(declaration)):
+            word = "have" if declaration.kind in ("theorem", "lemma") else "let"
+            signature = "\n    ".join(line.strip() for line in parts[0].strip().split("\n"))
+            kept.insert(0, "\n  ".join([f"{word} {name} {signature} := by", *body.split("\n")]))
+    return kept
+
+
+def _bare(code: str) -> str:
+    """Tactics that come with no statement, though perhaps after imports or a `by`."""
+    masked = _masked(code)
+    start = next((s for s, token in _line_starts(masked) if not _COMMAND.match(masked, token)), -1)
+    if start < 0:
+        return ""
+    if by := re.compile(r"\s*(?::=\s*)?by(?![\w'])").match(masked, start):
+        return _aligned(_before_commands(code[by.end() :]))
+    return _aligned("\n" + _before_commands(code[start:]))
+
+
+def _before_commands(code: str) -> str:
+    """Up to the next command, and to the end of the last token before it."""
+    masked, end = _masked(code), len(code)
+    for start, token in _line_starts(masked):
+        if start and (_COMMAND.match(masked, token) or _DECLARATION.match(masked, token)):
+            end = start
+            break
+    return code[: len(masked[:end].rstrip())]
+
+
+def _aligned(text: str) -> str:
+    """Moves what follows a `by`, on its line and below, so that it starts at column 0."""
+    text = text.expandtabs(2)
+    (first, *rest), (first_code, *rest_code) = text.split("\n"), _masked(text).split("\n")
+    columns = [len(line) - len(line.lstrip()) for line in rest_code if line.strip()]
+    margin = min(columns, default=0)
+    lines = [line[min(margin, len(line) - len(line.lstrip())) :].rstrip() for line in rest]
+    if first_code.strip():
+        if _EXPECTS_MORE.search(first_code) or first_code.lstrip().startswith("calc"):
+            lines = ["  " + line if line else line for line in lines]
+        lines.insert(0, first.strip())
+    return "\n".join(lines).strip("\n") if columns or first_code.strip() else ""
+
+
+def _complete_part(proof: str) -> str:
+    """A proof that was cut short, without the tactic in which that happened."""
+    return "\n".join(outermost_tactics(proof)[:-1])

@@ -1,0 +1,112 @@
+"""A model and a format, in the role of a policy, a whole-proof writer or a critic."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Literal, Protocol
+
+from tacwright.core.models import Completion, LanguageModel, Prompt, Rejection, Sampling
+from tacwright.core.problem import Problem
+from tacwright.core.states import Candidate, Session, State
+from tacwright.core.usage import Usage
+from tacwright.models.formats import CriticFormat, ProofFormat, TacticFormat
+from tacwright.models.replies import without_reasoning
+
+
+class Scorer(Protocol):
+    async def score(self, prompt: Prompt, usage: Usage) -> float:
+        """What a scalar head makes of the prompt's last token."""
+
+
+def _seeded(sampling: Sampling, random: Random) -> Sampling:
+    """Some servers take no more than 31 bits, and the seeds of a split request count upwards."""
+    return replace(sampling, seed=random.getrandbits(30))
+
+
+@dataclass(frozen=True, slots=True)
+class ModelPolicy:
+    model: LanguageModel
+    format: TacticFormat
+    sampling: Sampling
+    logprob: Literal["mean", "sum"] = "mean"
+
+    async def propose(
+        self, session: Session, state: State, random: Random, usage: Usage
+    ) -> AsyncGenerator[Candidate, None]:
+        prompt = self.format.prompt(await session.goals(state), session.name, state.path)
+        completions = await self.model.generate(prompt, _seeded(self.sampling, random), usage)
+        for candidate in self._ranked(completions):
+            yield candidate
+
+    def _ranked(self, completions: list[Completion]) -> list[Candidate]:
+        read = [(tactic, c) for c in completions if (tactic := self.format.read(c))]
+        scores: dict[str, float] = {}
+        for tactic, completion in read:
+            if completion.logp is None:
+                # A tactic's share of the samples estimates its probability. One is added to the
+                # total so that no tactic is certain, and a longer path always costs something.
+                counts = Counter(tactic for tactic, _ in read)
+                scores = {t: math.log(n / (len(completions) + 1)) for t, n in counts.items()}
+                break
+            divisor = max(completion.tokens, 1) if self.logprob == "mean" else 1
+            scores[tactic] = max(scores.get(tactic, -math.inf), completion.logp / divisor)
+        return [Candidate(*pair) for pair in sorted(scores.items(), key=lambda pair: -pair[1])]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelWriter:
+    model: LanguageModel
+    format: ProofFormat
+    sampling: Sampling
+
+    @property
+    def can_repair(self) -> bool:
+        return bool(self.format.repair)
+
+    async def write(self, problem: Problem, count: int, random: Random, usage: Usage) -> list[str]:
+        return await self._ask(problem, (), count, random, usage)
+
+    async def repair(
+        self, problem: Problem, rejections: tuple[Rejection, ...], random: Random, usage: Usage
+    ) -> str:
+        return next(iter(await self._ask(problem, rejections, 1, random, usage)), "")
+
+    async def _ask(
+        self,
+        problem: Problem,
+        rejections: tuple[Rejection, ...],
+        count: int,
+        random: Random,
+        usage: Usage,
+    ) -> list[str]:
+        sampling = replace(_seeded(self.sampling, random), count=count)
+        prompt = self.format.prompt(problem, rejections)
+        completions = await self.model.generate(prompt, sampling, usage)
+        return [self.format.read(problem, completion) for completion in completions]
+
+
+@dataclass(frozen=True, slots=True)
+class HeadCritic:
+    scorer: Scorer
+    format: CriticFormat
+
+    async def value(self, goals: tuple[str, ...], usage: Usage) -> float:
+        return await self.scorer.score(self.format.prompt(goals), usage)
+
+
+@dataclass(frozen=True, slots=True)
+class ChatCritic:
+    """A general model that is asked for a mark out of 100. A reply with none counts as 0."""
+
+    model: LanguageModel
+    format: CriticFormat
+    sampling: Sampling
+
+    async def value(self, goals: tuple[str, ...], usage: Usage) -> float:
+        completions = await self.model.generate(self.format.prompt(goals), self.sampling, usage)
+        text = "".join(without_reasoning(completion.text) for completion in completions)
+        marks = re.findall(r"\d+(?:\.\d+)?", re.sub(r"(/|out of) *100", "", text))
+        return min(float(marks[-1]), 100.0) if marks else 0.0
