@@ -1,0 +1,196 @@
+"""Finds declarations in Lean text, and where their statements end, without asking Lean.
+
+Nothing here is trusted: whatever it takes for a statement is what the user is shown, and what the
+audit holds a proof to.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+OPENING = "([{⟨⦃"
+CLOSING = ")]}⟩⦄"
+NAME = r"(?:«[^»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^»]*»|[\w'!?]+))*"
+THEOREMS = ("theorem", "lemma", "example")
+
+_BRACKET = f"[{re.escape(OPENING + CLOSING)}]"
+_ALONE = r"(?<![\w'.`])(?:{})(?![\w'!?])"
+_QUOTED = re.compile(
+    r"--[^\n]*|/-|«[^»\n]*»"
+    r"""|(?<![\w'])r(\#*)".*?"\1|"(?:\\.|[^"\\])*"|(?<![\w'])'(?:\\\w+|\\.|[^\\'])'""",
+    re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/-|-/")
+_KEYWORD = re.compile(
+    rf"{_BRACKET}|deriving\s+instance|" + _ALONE.format("|".join(THEOREMS) + "|def|abbrev|instance")
+)
+_MODIFIERS = re.compile(
+    r"(?:(?:@\[(?:[^\[\]]|\[[^\[\]]*\])*\]|"
+    + _ALONE.format("private|protected|public|noncomputable|nonrec|unsafe|partial|scoped|local")
+    + r")\s*)*\Z"
+)
+_MODIFIERS_LENGTH = 2000
+_NAMED = re.compile(rf"\s*({NAME})")
+_LANDMARK = re.compile(
+    rf"{_BRACKET}|:=|←|(?<=\s)\|(?=\s[^\n]*=>)|(?:fun|λ)\s*\||"
+    + _ALONE.format(r"(?:let|have)(?:I|_\w+)?|match|where")
+)
+_ENDING = re.compile(r"(?::=\s*(?:by\s*)?(?:sorry\s*(?:by\s*)?)?|\sby\s+sorry\s*)\Z")
+_TACTICS = re.compile(r":=\s*by\b")
+_SORRY = re.compile(_ALONE.format("sorry|sorryby|admit"))
+_ONLY_SORRY = re.compile(r":=\s*(?:by\s+)?(?:sorry|admit)[ \t]*(?:\n\s*\n|\n(?=\w)|\s*\Z)")
+_ANSWER = re.compile(
+    r"(\babbrev\s+\S+_solution\b(?:(?!:=)[\s\S])*:=\s*)(?:by\s+)?sorry\s*?\n?[ \t]*--[ \t]*(\S.*)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    """A text with its comments blanked and its literals filled, each position kept."""
+
+    code: str
+    docstrings: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    keyword: str
+    name: str
+    start: int
+    """Where it starts, with its docstring if it has one."""
+    statement: str
+    """From its attributes to `:= by`."""
+    docstring: str
+    is_open: bool
+    """Whether its proof is missing, or has a `sorry`."""
+    stop: int | None
+    """Where it ends, if its proof is a bare `sorry`."""
+
+
+def mask(text: str) -> Masked:
+    pieces, docstrings, done = [], [], 0
+    while found := _QUOTED.search(text, done):
+        start, stop = found.span()
+        if found[0] == "/-":
+            stop = _comment_end(text, start)
+            if text.startswith("/--", start):
+                docstrings.append((start, stop))
+        filler = " " if found[0][0] in "-/" else "_"
+        pieces += [text[done:start], re.sub(r"[^\n]", filler, text[start:stop])]
+        done = stop
+    return Masked("".join([*pieces, text[done:]]), tuple(docstrings))
+
+
+def declarations(text: str) -> Iterator[Declaration]:
+    """The theorems, definitions and instances of `text`, in order."""
+    masked = mask(text)
+    code = masked.code
+    keywords = list(_keywords(code))
+    starts = [_with_modifiers(code, keyword.start()) for keyword in keywords]
+    stops = [*starts[1:], len(code)]
+    docstrings = {_skip_blanks(code, stop): (start, stop) for start, stop in masked.docstrings}
+    for keyword, start, stop in zip(keywords, starts, stops, strict=False):
+        value = _value(code, keyword.end(), stop)
+        named = keyword[0] != "example" and _NAMED.match(text, keyword.end())
+        doc_start, doc_stop = docstrings.get(start, (start, start))
+        indent = text[text.rfind("\n", 0, start) + 1 : start]
+        written = text[start : start + len(code[start:value].rstrip())]
+        bare = _ONLY_SORRY.match(code, value, stop)
+        yield Declaration(
+            keyword[0],
+            named[1] if named else "",
+            doc_start,
+            (textwrap.dedent(indent + written).lstrip() if indent.isspace() else written)
+            + " := by",
+            prose(text[doc_start:doc_stop]),
+            bool(_SORRY.search(code, value, stop) or _ENDING.match(code, value, stop))
+            or value == stop,
+            value + len(bare[0].rstrip()) if bare else None,
+        )
+
+
+def statement_from(opening: str) -> str:
+    """A statement, from a declaration's text up to its value."""
+    return opening[: len(mask(opening).code.rstrip())] + " := by"
+
+
+def as_header(text: str) -> str:
+    """`text` with a newline at its end, or nothing if it is blank."""
+    text = text.rstrip(" \t")
+    return "" if not text.strip() else text if text.endswith("\n") else text + "\n"
+
+
+def prose(text: str) -> str:
+    """`text` without the marks of a comment around it."""
+    found = re.fullmatch(r"\s*/-[-!]?(.*)-/\s*", text, re.DOTALL)
+    return (found[1] if found else text).strip()
+
+
+def with_answers(text: str) -> str:
+    """Puts PutnamBench's answers, which stand in a comment after a `sorry`, in its place."""
+    return _ANSWER.sub(r"\1\2", text) if "_solution" in text else text
+
+
+def _comment_end(text: str, start: int) -> int:
+    depth = 1
+    for mark in _COMMENT_MARK.finditer(text, start + 2 + text.startswith("/--", start)):
+        depth += 1 if mark[0] == "/-" else -1
+        if depth == 0:
+            return mark.end()
+    return len(text)
+
+
+def _skip_blanks(code: str, position: int) -> int:
+    while position < len(code) and code[position].isspace():
+        position += 1
+    return position
+
+
+def _keywords(code: str) -> Iterator[re.Match[str]]:
+    depth = 0
+    for found in _KEYWORD.finditer(code):
+        if found[0] in OPENING:
+            depth += 1
+        elif found[0] in CLOSING:
+            depth = max(0, depth - 1)
+        # A bracket that one statement leaves open must not hide the next.
+        elif not found[0].startswith("deriving") and (not depth or code[found.start() - 1] == "\n"):
+            depth = 0
+            yield found
+
+
+def _with_modifiers(code: str, keyword: int) -> int:
+    found = _MODIFIERS.search(code, max(0, keyword - _MODIFIERS_LENGTH), keyword)
+    return found.start() if found else keyword
+
+
+def _value(code: str, start: int, stop: int) -> int:
+    """Where the declaration's `:=`, alternatives or `where` begin; `stop` if it has none."""
+    first = _first_value(code, start, stop)
+    if first is not None and (code[first] != ":" or _TACTICS.match(code, first, stop)):
+        return first
+    # A notation that we do not know can have a `:=` too, so a plain ending counts for more.
+    if ending := _ENDING.search(code, start, stop):
+        return ending.start()
+    return stop if first is None else first
+
+
+def _first_value(code: str, start: int, stop: int) -> int | None:
+    depth = unbound = 0
+    has_arms = False
+    for found in _LANDMARK.finditer(code, start, stop):
+        word = found[0]
+        if word in OPENING or word in CLOSING:
+            depth += 1 if word in OPENING else -1
+        elif depth > 0:
+            continue
+        elif word.startswith(("let", "have")):
+            unbound += 1
+        elif word.startswith(("match", "fun", "λ")):
+            has_arms = True
+        elif unbound:
+            unbound -= word in (":=", "←")
+        elif word in (":=", "where") or (word == "|" and not has_arms):
+            return found.start()
+    return None

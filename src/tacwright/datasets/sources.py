@@ -1,0 +1,116 @@
+"""Problems that stand in Lean files: a folder's, and those that LeanDojo's records point at."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tacwright.core.errors import InputError
+from tacwright.core.problem import Problem
+from tacwright.datasets.declarations import (
+    NAME,
+    THEOREMS,
+    as_header,
+    declarations,
+    mask,
+    with_answers,
+)
+from tacwright.datasets.files import read_text
+from tacwright.datasets.records import Malformed
+from tacwright.lean.header import import_header, normalize
+
+SPLITS = ("train", "dev", "val", "valid", "validation", "test")
+
+_SCOPE = re.compile(
+    rf"^[ \t]*(?:(?:@\[expose\]|public|noncomputable)\s+)*(namespace|section|mutual|end)\b"
+    rf"[ \t]*({NAME})?",
+    re.MULTILINE,
+)
+
+
+def lean_files_in(folder: Path) -> Iterator[Path]:
+    """In a fixed order, leaving out hidden folders such as `.lake`."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.endswith(".lean") and name != "lakefile.lean" and not name.startswith("."):
+                yield Path(parent, name)
+
+
+def split_named_by(parts: Iterable[str]) -> str | None:
+    return next((part.lower() for part in parts if part.lower() in SPLITS), None)
+
+
+def read_sources(path: Path, header: str | None) -> Iterator[Problem | Malformed]:
+    """The problems of one Lean file, or of those in a folder."""
+    root, files = (path, lean_files_in(path)) if path.is_dir() else (path.parent, iter([path]))
+    for file in files:
+        relative = file.relative_to(root).with_suffix("")
+        label = os.fsencode(relative.as_posix()).decode(errors="replace")
+        try:
+            text = with_answers(normalize(read_text(file)))
+        except InputError as error:
+            place, _, cause = str(error).removeprefix(str(file)).partition(": ")
+            yield Malformed(label, f"{file}{place}", cause)
+            continue
+        if header and not import_header(text):
+            text = header + text
+        yield from _problems(text, file, label, split_named_by(relative.parts))
+
+
+def _problems(text: str, file: Path, label: str, split: str | None) -> Iterator[Problem]:
+    """Its open theorems. If it has none, its open definitions, or else all of its theorems."""
+    found = list(declarations(text))
+    theorems = [one for one in found if one.keyword in THEOREMS]
+    chosen = [one for one in theorems or found if one.is_open] or theorems
+    code = mask(text).code
+    scopes = list(_SCOPE.finditer(code))
+    header, done = "", 0
+    for one in chosen:
+        header, done = header + text[done : one.start], one.start
+        name = _full_name(one.name, (scope for scope in scopes if scope.start() < one.start))
+        yield Problem(
+            name or label, as_header(header), one.statement, one.name, split, one.docstring, file
+        )
+        # No proof may use an open problem, and an error in it would break all that follow.
+        if one.stop and not re.search(r"\sin\s*\Z", code[max(0, one.start - 200) : one.start]):
+            last = re.escape(one.name.rpartition(".")[2])
+            if not (last and re.compile(rf"(?<![\w']){last}(?![\w'])").search(code, one.stop)):
+                done = len(text) - len(text[one.stop :].lstrip("\n"))
+
+
+def _full_name(written: str, scopes: Iterable[re.Match[str]]) -> str:
+    if not written or written.startswith("_root_."):
+        return written.removeprefix("_root_.")
+    within: list[str] = []
+    for scope in scopes:
+        parts = (scope[2] or "").split(".")
+        if scope[1] == "end":
+            del within[-len(parts) :]
+        else:
+            within += parts if scope[1] == "namespace" else [""] * len(parts)
+    return ".".join([*filter(None, within), written])
+
+
+def problem_at(file: Path, start: tuple[int, int], end: tuple[int, int], name: str) -> Problem:
+    """The declaration between two positions, whose lines and columns count from 1."""
+    text = normalize(read_text(file))
+    lines = text.split("\n")
+    first, last = (sum(map(len, lines[: line - 1])) + line + col - 2 for line, col in (start, end))
+    found = next(declarations(text[first:last]), None)
+    written = found.name.removeprefix("_root_.") if found else ""
+    if found is None or not _plain(f".{name}").endswith(_plain(f".{written}") if written else ""):
+        raise InputError(
+            f"`start`: {file}:{start[0]}:{start[1]} is not where `{name}` is declared; "
+            "check out the record's `commit`"
+        )
+    header = as_header(text[: first + found.start])
+    return Problem(name, header, found.statement, found.name, None, found.docstring, file)
+
+
+def _plain(name: str) -> str:
+    return re.sub("[«»]", "", name)

@@ -1,0 +1,108 @@
+"""A library's theorems as problems, each in the environment before its own declaration."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+
+from tacwright.core.errors import InputError, LeanFailure, SetupError
+from tacwright.core.problem import Problem
+from tacwright.datasets.declarations import as_header, statement_from
+from tacwright.datasets.files import read_text
+from tacwright.datasets.seen import Seen
+from tacwright.datasets.sources import lean_files_in
+from tacwright.lean.document import Document
+from tacwright.lean.header import normalize
+from tacwright.lean.locate import Context, Locator
+from tacwright.lean.pool import ImportFailure, Pool
+
+_BUILT = (".lake", "build", "lib", "lean")
+_SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:?=\s*"([^"]*)"')
+_MAY_STATE = re.compile(r"\b(theorem|lemma)\b")
+
+
+async def library_problems(
+    modules: Sequence[str], pool: Pool, locator: Locator
+) -> AsyncIterator[Problem]:
+    """Every theorem of `modules` that elaborates and is a command by itself, in source order.
+
+    Every name is looked up before the first problem is given. No worker is held between problems.
+    """
+    files = await asyncio.to_thread(library_files, modules, locator)
+    with Seen() as seen:
+        for file in files:
+            text = normalize(read_text(file))
+            if not _MAY_STATE.search(text):
+                continue
+            document = Document(pool, await asyncio.to_thread(locator.context, file), text)
+            await _scan(document, file)
+            for problem in _problems(document, file, seen):
+                yield problem
+
+
+def library_files(modules: Sequence[str], locator: Locator) -> list[Path]:
+    """The sources of `modules` and of all modules below them, each once.
+
+    They are looked for in the project, then in its dependencies, then in the toolchain.
+    """
+    roots = list(_source_roots(locator.context(Path.cwd())))
+    return list(dict.fromkeys(file for module in modules for file in _files(module, roots)))
+
+
+def _source_roots(context: Context) -> Iterator[Path]:
+    if context.folder:
+        built = [Path(entry) for entry in context.search_path]
+        packages = [folder.parents[3] for folder in built if folder.parts[-4:] == _BUILT]
+        for package in (context.folder, *packages):
+            lakefiles = [package / "lakefile.toml", package / "lakefile.lean"]
+            named = [_SOURCE_FOLDER.findall(read_text(f)) for f in lakefiles if f.is_file()]
+            folders = ["", *(folder for found in named for folder in found)]
+            # A library's `srcDir` lies inside its package's.
+            yield from (package / outer / inner for outer in folders for inner in folders)
+    sources = context.program.toolchain.prefix / "src" / "lean"
+    yield from (sources, sources / "lake")
+
+
+def _files(module: str, roots: Sequence[Path]) -> list[Path]:
+    parts = [part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module)]
+    if not parts or "/" in module or module.endswith(".lean") or ".." in parts:
+        raise InputError(
+            f"--library {module}: give a module's name, such as Init.Data.List.Lemmas, not a path"
+        )
+    for root in roots:
+        folder = root.joinpath(*parts)
+        own = folder.with_name(f"{folder.name}.lean")
+        found = [own] if own.is_file() else []
+        if found := found + (list(lean_files_in(folder)) if folder.is_dir() else []):
+            return [file.resolve() for file in found]
+    where = f"{roots[0]}, its dependencies or " if len(roots) > 2 else ""
+    mend = "" if where else "; name its Lake project with --project"
+    raise InputError(f"--library {module}: no such module in {where}Lean's own sources{mend}")
+
+
+async def _scan(document: Document, file: Path) -> None:
+    try:
+        async with document.lease() as worker:
+            async for _ in document.scan(worker):
+                pass
+    except ImportFailure as error:
+        raise ImportFailure(f"{file}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{file}:{error}") from None
+    except LeanFailure as error:
+        raise SetupError(f"{file}: Lean could not read it: {error}") from None
+    finally:
+        document.close()
+
+
+def _problems(document: Document, file: Path, seen: Seen) -> Iterator[Problem]:
+    data = document.text.encode()
+    for command in document.commands:
+        if theorem := command.theorem:
+            before = data[: command.start].decode()
+            # With its indentation the text is the file's own, which workers have elaborated.
+            indent = before[len(before.rstrip(" ")) :]
+            statement = statement_from(indent + data[command.start : theorem.value].decode())
+            # Private theorems of different modules can share a name.
+            identifier = seen.distinct(theorem.name)
+            yield Problem(identifier, as_header(before), statement, theorem.written, source=file)
