@@ -17,7 +17,7 @@ from tacwright.cli.flags import (
     value,
     with_flags,
 )
-from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
+from tacwright.core.defaults import CHECK_SECONDS, MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import TacwrightError
 
 app = typer.Typer(
@@ -84,6 +84,135 @@ def verify(
     from tacwright.core.settings import Settings
 
     raise typer.Exit(run(file, Settings.checked(**given(flags)), as_json=json))
+
+
+@app.command(
+    epilog="Example: tacwright problems minif2f.jsonl --check --split test\n\n"
+    "Exit status: 0 nothing found, 1 findings, 2 bad input or set-up, 130 interrupted."
+)
+@with_flags(
+    {
+        "timeout": value(
+            float, "S", f"Seconds to look for each contradiction. [default: {CHECK_SECONDS:g}]"
+        )
+    },
+    LEAN,
+)
+def problems(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="JSON Lines, JSON, Parquet, gzip of these, or Lean files."
+        ),
+    ],
+    json: Json = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check",
+            help="Look for broken statements, auto-bound names, duplicates and contradictory "
+            "hypotheses.",
+        ),
+    ] = False,
+    split: Annotated[str | None, typer.Option(metavar="S", help="Only this split.")] = None,
+    header: Annotated[
+        str | None,
+        typer.Option(metavar="H", help="Lean text, or a file of it, for problems with no header."),
+    ] = None,
+    checkout: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The repository of LeanDojo's records.")
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Show the problems of a dataset as they will be posed, or audit them."""
+    from tacwright.cli.problems import run
+    from tacwright.core.settings import Settings
+
+    settings = Settings.checked(**{"timeout": CHECK_SECONDS, **given(flags)})
+    raise typer.Exit(
+        run(
+            file, settings, as_json=json, check=check, split=split, header=header, checkout=checkout
+        )
+    )
+
+
+@app.command(
+    "eval",
+    epilog="Example: tacwright eval minif2f.jsonl --split test --run runs/a --passes 4\n\n"
+    "Exit status: 0 complete, whatever was proved; 1 infrastructure failures remain; "
+    "2 bad input or set-up; 130 interrupted.",
+)
+@with_flags(
+    {
+        "library": value(list[str], "MODULE...", "Re-prove these modules' theorems."),
+        "split": value(str, "S", "Only the problems of this split."),
+        "limit": value(int, "N", "Only the first N problems."),
+        "header": value(str, "H", "Lean text, or a file of it, for problems with no header."),
+        "checkout": value(Path, "DIR", "The repository that LeanDojo's records point into."),
+        "passes": value(int, "K", "Attempts at each problem. More extend a run. [default: 1]"),
+        "timeout": value(
+            float,
+            "S",
+            f"Seconds for each pass. [default: {PROVE_SECONDS:g}; with models, "
+            f"{MODEL_PASS_SECONDS:g}]",
+        ),
+        "stop_early": switch("--stop-early", "Leave a problem at its first proof; no pass@k."),
+    },
+    LEAN,
+    PROVER,
+)
+def evaluate(
+    folder: Annotated[
+        Path, typer.Option("--run", metavar="DIR", help="The run to make, or to resume.")
+    ],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[DATASET]", help="A file of problems, or a folder of Lean files."),
+    ] = None,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Run a prover on a benchmark. Every attempt is kept, and the same command resumes."""
+    from tacwright.cli.eval import run, source_of
+    from tacwright.config import settings_for
+    from tacwright.core.settings import EvalSettings
+
+    dataset, chosen = source_of(names or [], given(flags))
+    settings = settings_for(EvalSettings, "eval", dataset, chosen)
+    raise typer.Exit(run(dataset, folder, settings, as_json=json))
+
+
+@app.command(epilog="Example: tacwright report runs/a runs/b --union --export-lean proofs")
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that eval made.")],
+    json: Json = False,
+    union: Annotated[
+        bool, typer.Option("--union", help="Add what the runs have proved between them.")
+    ] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page. [default: report.html in the first run]"),
+    ] = None,
+    no_html: Annotated[bool, typer.Option("--no-html", help="Write no page.")] = False,
+    export_lean: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a Lean file for each proof.")
+    ] = None,
+    export_parquet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the proofs as Parquet.")
+    ] = None,
+) -> None:
+    """Print the figures of runs, finished or not, and write them up as one HTML page."""
+    from tacwright.cli.report import run
+
+    run(
+        runs,
+        as_json=json,
+        union=union,
+        html=html,
+        no_html=no_html,
+        lean=export_lean,
+        parquet=export_parquet,
+    )
 
 
 @app.command(epilog="Example: tacwright doctor --json\n\nExit status: 0 ready, 2 not.")

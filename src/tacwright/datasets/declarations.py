@@ -41,7 +41,7 @@ _TACTICS = re.compile(r":=\s*by\b")
 _SORRY = re.compile(_ALONE.format("sorry|sorryby|admit"))
 _ONLY_SORRY = re.compile(r":=\s*(?:by\s+)?(?:sorry|admit)[ \t]*(?:\n\s*\n|\n(?=\w)|\s*\Z)")
 _ANSWER = re.compile(
-    r"(\babbrev\s+\S+_solution\b(?:(?!:=)[\s\S])*:=\s*)(?:by\s+)?sorry\s*?\n?[ \t]*--[ \t]*(\S.*)"
+    r"(\babbrev\s+\S+_solution\b(?:(?!:=)[\s\S])*:=\s*)(?:by\s+)?sorry *\n? *--[ \t]*(\S.*)"
 )
 
 

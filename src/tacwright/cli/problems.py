@@ -1,0 +1,170 @@
+"""`tacwright problems`."""
+
+import asyncio
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+
+from tacwright.cli.output import Status, print_json, tell
+from tacwright.core.errors import InputError
+from tacwright.core.problem import Problem
+from tacwright.core.settings import Settings
+from tacwright.datasets.problems import header_option, plain_split, read_problems
+from tacwright.datasets.records import Malformed
+from tacwright.evaluation.check import Checked, Finding, check_problems
+from tacwright.lean.locate import Locator
+from tacwright.lean.pool import Pool
+
+Items = Iterator[Problem | Malformed]
+
+_SPLITS_NAMED = 20
+
+
+def run(
+    file: Path,
+    settings: Settings,
+    *,
+    as_json: bool,
+    check: bool,
+    split: str | None,
+    header: str | None,
+    checkout: Path | None,
+) -> Status:
+    header = None if header is None else header_option(header)
+    read = partial(read_problems, file, header=header, checkout=checkout)
+    split = None if split is None else plain_split(split)
+    items = read() if split is None else _in_split(read(), split, file)
+    report = _Report(as_json)
+    if check:
+        # A pipe can be read only once.
+        again = split is not None and (file.is_file() or file.is_dir())
+        others = read() if again else iter(())
+        elsewhere = (p for p in others if isinstance(p, Problem) and p.split != split)
+        asyncio.run(_check(items, elsewhere, file, settings, report.add))
+    else:
+        for item in items:
+            report.add(item)
+    (tell if as_json else partial(print, flush=True))(report.summary(check=check))
+    if report.malformed or report.import_errors:
+        return Status.BAD_INPUT
+    return Status.SOME_NOT if report.findings else Status.ALL_PROVED
+
+
+def _in_split(items: Items, split: str, file: Path) -> Items:
+    """A malformed record may be of any split, so it is kept."""
+    found, others = False, set[str]()
+    for item in items:
+        if isinstance(item, Malformed) or item.split == split:
+            found |= isinstance(item, Problem)
+            yield item
+        elif item.split and len(others) < _SPLITS_NAMED:
+            others.add(item.split)
+    if not found:
+        has = f"its splits are {', '.join(sorted(others))}" if others else "it has no splits"
+        raise InputError(f"--split {split}: {file} has no such split; {has}")
+
+
+async def _check(
+    items: Items,
+    elsewhere: Iterator[Problem],
+    file: Path,
+    settings: Settings,
+    add: Callable[[Checked | Malformed], None],
+) -> None:
+    locator = Locator(settings, tell)
+    async with Pool(settings.jobs, settings.memory_bytes) as pool:
+        checks = check_problems(items, pool, locator, settings, near=file, elsewhere=elsewhere)
+        async with aclosing(checks):
+            async for result in checks:
+                add(result)
+
+
+class _Report:
+    """Prints items as they come, and counts them."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._splits: Counter[str | None] = Counter()
+        self._elaborated = 0
+        self.findings: Counter[Finding] = Counter()
+        self.malformed = 0
+        self.import_errors: set[str] = set()
+
+    def add(self, item: Problem | Checked | Malformed) -> None:
+        if isinstance(item, Malformed):
+            self.malformed += 1
+            tell(f"error: {item.place}: {item.cause}")
+        elif isinstance(item, Problem):
+            self._splits[item.split] += 1
+            if self._as_json:
+                print_json(_fields(item))
+            else:
+                print(f"-- {_title(item)}\n{item.header}{item.statement}\n", flush=True)
+        else:
+            self._add_checked(item)
+
+    def _add_checked(self, checked: Checked) -> None:
+        self._splits[checked.problem.split] += 1
+        self._elaborated += bool(checked.elaborates)
+        self.findings.update(checked.findings)
+        # An import that is missing for one problem is often missing for all.
+        if checked.is_input_error and checked.detail not in self.import_errors:
+            self.import_errors.add(checked.detail)
+            tell(f"error: {checked.problem.id}: {checked.detail}")
+        (_print_json if self._as_json else _print_plain)(checked)
+
+    def summary(self, *, check: bool) -> str:
+        total = self._splits.total()
+        line = f"{total} problem{'s' * (total != 1)}"
+        if any(self._splits) and len(self._splits) <= _SPLITS_NAMED:
+            counts = (f"{n} {split or 'in no split'}" for split, n in self._splits.items())
+            line += f" ({', '.join(counts)})"
+        if self.malformed:
+            line += f", {self.malformed} malformed record{'s' * (self.malformed != 1)}"
+        if check:
+            found = ", ".join(f"{self.findings[f]} {f}" for f in Finding if self.findings[f])
+            line += f"; {self._elaborated} of {total} elaborate; {found or 'no findings'}"
+        return line
+
+
+def _title(problem: Problem) -> str:
+    return f"{problem.id} ({problem.split})" if problem.split else problem.id
+
+
+def _fields(problem: Problem) -> dict[str, object]:
+    return {
+        "id": problem.id,
+        "split": problem.split,
+        "header": problem.header,
+        "statement": problem.statement,
+    }
+
+
+def _print_json(checked: Checked) -> None:
+    print_json(
+        {
+            **_fields(checked.problem),
+            "findings": checked.findings,
+            "elaborates": checked.elaborates,
+            "detail": checked.detail,
+            "auto_bound": checked.auto_bound,
+            "duplicate_of": checked.duplicate_of,
+            "contradiction": checked.contradiction,
+        }
+    )
+
+
+def _print_plain(checked: Checked) -> None:
+    details = {
+        Finding.AUTO_BOUND: f"not declared: {', '.join(checked.auto_bound)}",
+        Finding.DUPLICATE: f"the same as {checked.duplicate_of}",
+        Finding.CONTRADICTORY: textwrap.dedent(checked.contradiction or ""),
+    }
+    for finding in checked.findings:
+        print(f"{_title(checked.problem)}: {finding}", flush=True)
+        if finding in details or not checked.is_input_error:
+            detail = details.get(finding, checked.detail).strip()
+            print(textwrap.indent(detail, "    "), flush=True)
