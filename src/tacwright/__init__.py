@@ -7,7 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tacwright.api import prove, prove_async, verify, verify_async
+    from tacwright.api import (
+        evaluate,
+        evaluate_async,
+        prove,
+        prove_async,
+        report,
+        verify,
+        verify_async,
+    )
     from tacwright.core.errors import TacwrightError
     from tacwright.core.outcomes import Outcome
     from tacwright.evaluation.verify import Verified
@@ -19,8 +27,11 @@ __all__ = [
     "Outcome",
     "TacwrightError",
     "Verified",
+    "evaluate",
+    "evaluate_async",
     "prove",
     "prove_async",
+    "report",
     "verify",
     "verify_async",
 ]

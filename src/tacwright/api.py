@@ -9,8 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tacwright.config import settings_for
-from tacwright.core.settings import ProveSettings, Settings
+from tacwright.core.settings import EvalSettings, ProveSettings, Settings
 from tacwright.datasets.records import parse_record, read_records
+from tacwright.evaluation.exports import export_lean as write_lean
+from tacwright.evaluation.exports import export_parquet as write_parquet
+from tacwright.evaluation.report import open_report
+from tacwright.evaluation.run import evaluate as run_evaluation
+from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.verify import Verified, verify_records
 from tacwright.fill.results import FileResult, Progress
 from tacwright.fill.run import prove_inputs, read_inputs
@@ -45,6 +50,16 @@ async def verify_async(
     return [verified async for verified in verify_records(items, context, settings)]
 
 
+async def evaluate_async(
+    dataset: AnyPath | None = None, *, run: AnyPath, **options: Any
+) -> dict[str, Any]:
+    """`evaluate`, as a coroutine."""
+    path = None if dataset is None else Path(dataset)
+    settings = settings_for(EvalSettings, "eval", path, options)
+    await run_evaluation(path, Path(run), settings, Watcher(), _log.warning)
+    return (await asyncio.to_thread(report, run))[0]
+
+
 def prove(*paths: AnyPath, **options: Any) -> list[FileResult]:
     """Looks for proofs of the holes in Lean files, or in the files of folders.
 
@@ -62,6 +77,35 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     `lean`, `project` and `install`. There is one result for each record, in order.
     """
     return _wait(verify_async(records, **options))
+
+
+def evaluate(dataset: AnyPath | None = None, *, run: AnyPath, **options: Any) -> dict[str, Any]:
+    """Makes or resumes the run in the folder `run`, and returns its figures as `report` does.
+
+    The options are the flags of `tacwright eval`, with underscores for hyphens. In place of a
+    dataset, `library` names modules.
+    """
+    return _wait(evaluate_async(dataset, run=run, **options))
+
+
+def report(
+    *runs: AnyPath,
+    union: bool = False,
+    html: AnyPath | None = None,
+    export_lean: AnyPath | None = None,
+    export_parquet: AnyPath | None = None,
+) -> list[dict[str, Any]]:
+    """The objects that `tacwright report --json` prints. Files are written only if named."""
+    with open_report([Path(run) for run in runs], with_union=union) as opened:
+        if export_lean is not None:
+            write_lean(opened.runs, Path(export_lean))
+        if export_parquet is not None:
+            write_parquet(opened.runs, Path(export_parquet))
+        if html is not None:
+            from tacwright.evaluation.page import write_page
+
+            write_page(opened, Path(html))
+        return opened.objects
 
 
 def _wait(work: Coroutine[Any, Any, T]) -> T:

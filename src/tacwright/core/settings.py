@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
+from tacwright.core.defaults import MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import InputError
 
 Count = Annotated[int, Field(ge=1)]
@@ -117,3 +117,36 @@ class ProveSettings(ProverSettings):
     def policies(self) -> tuple[str, ...]:
         """A whole proof that fails is always worth finishing by search."""
         return self.policy or ("builtin",)
+
+
+class EvalSettings(ProverSettings):
+    """`timeout` is for each pass."""
+
+    library: tuple[str, ...] = ()
+    split: str | None = None
+    limit: Count | None = None
+    header: str | None = None
+    checkout: Path | None = None
+    stop_early: bool = False
+
+    @field_validator("library", mode="before")
+    @classmethod
+    def _one_module_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value
+
+    @field_validator("library")
+    @classmethod
+    def _in_any_order(cls, modules: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(modules)))
+
+    @model_validator(mode="after")
+    def _fits_the_run(self) -> Self:
+        if self.library and (self.split or self.header or self.checkout):
+            raise ValueError("--split, --header and --checkout are for a dataset, not --library")
+        if self.uses_models and "timeout" not in self.model_fields_set:
+            object.__setattr__(self, "timeout", MODEL_PASS_SECONDS)
+        return self
+
+    @property
+    def shares_subgoals(self) -> bool:
+        return bool(getattr(self, "planner", None) or getattr(self, "plan", None))

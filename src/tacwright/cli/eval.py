@@ -1,0 +1,57 @@
+"""`tacwright eval`."""
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tacwright.cli.eval_live import LiveWatcher, LogWatcher
+from tacwright.cli.output import Status, tell
+from tacwright.cli.report import show
+from tacwright.core.errors import InputError, ModelUnavailable
+from tacwright.core.settings import EvalSettings
+from tacwright.evaluation.run import evaluate
+from tacwright.evaluation.summary import summarize
+from tacwright.runs.reader import read_run
+
+_RESUME = "The attempts that ended are kept; the same command resumes."
+
+
+def source_of(names: list[str], flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
+    """An option takes one word, so the modules after `--library`'s first arrive as arguments."""
+    if "library" in flags:
+        if files := [name for name in names if "/" in name or os.path.isfile(name)]:  # noqa: PTH113
+            raise InputError(f"{files[0]}: name either a dataset or --library modules, not both")
+        return None, {**flags, "library": [*flags["library"], *names]}
+    if len(names) > 1:
+        raise InputError(f"a run has one dataset, but {len(names)} are named: {' '.join(names)}")
+    return Path(names[0]) if names else None, flags
+
+
+def run(dataset: Path | None, folder: Path, settings: EvalSettings, *, as_json: bool) -> int:
+    try:
+        finished = asyncio.run(_evaluate(dataset, folder, settings))
+    except ModelUnavailable as error:
+        raise ModelUnavailable(f"{error}\n{_RESUME}") from None
+    if not finished:
+        tell(f"Interrupted. {_RESUME}")
+        return Status.INTERRUPTED
+    with read_run(folder) as stored:
+        summary, malformed = summarize(stored), any(stored.faults())
+    show(summary, as_json=as_json)
+    if not summary["complete"]:
+        tell("The same command makes the failed attempts again.")
+    return Status.BAD_INPUT if malformed else int(not summary["complete"])
+
+
+async def _evaluate(dataset: Path | None, folder: Path, settings: EvalSettings) -> bool:
+    with (LiveWatcher if sys.stderr.isatty() else LogWatcher)() as watcher:
+        work = asyncio.create_task(evaluate(dataset, folder, settings, watcher, tell))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+        with suppress(asyncio.CancelledError):
+            await work
+    return not work.cancelled()

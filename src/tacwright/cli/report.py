@@ -1,0 +1,110 @@
+"""`tacwright report`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tacwright.cli.output import print_json, tell
+from tacwright.core.errors import InputError
+from tacwright.evaluation.exports import export_lean, export_parquet
+from tacwright.evaluation.report import Report, open_report
+from tacwright.evaluation.summary import Summary, failure_counts
+
+
+def run(
+    folders: list[Path],
+    *,
+    as_json: bool,
+    union: bool,
+    html: Path | None,
+    no_html: bool,
+    lean: Path | None,
+    parquet: Path | None,
+) -> None:
+    if html and no_html:
+        raise InputError("--html and --no-html contradict each other")
+    with open_report(folders, with_union=union) as report:
+        for summary in report.objects:
+            show(summary, as_json=as_json)
+        if lean:
+            tell(f"Wrote {_counted(export_lean(report.runs, lean), 'Lean file')} to {lean}")
+        if parquet:
+            tell(f"Wrote {_counted(export_parquet(report.runs, parquet), 'proof')} to {parquet}")
+        if not no_html:
+            _write_page(report, html)
+
+
+def _write_page(report: Report, chosen: Path | None) -> None:
+    from tacwright.evaluation.page import write_page
+
+    path = chosen or report.runs[0].folder / "report.html"
+    try:
+        write_page(report, path)
+    except InputError as error:
+        if chosen:
+            raise
+        tell(f"{error}; name another place for the page with --html")
+    else:
+        tell(f"Wrote {path}")
+
+
+def show(summary: Summary, *, as_json: bool) -> None:
+    if as_json:
+        print_json(summary)
+    else:
+        lines = _union_lines(summary) if "union" in summary else _run_lines(summary)
+        print("\n  ".join(lines), flush=True)
+
+
+def _run_lines(summary: Summary) -> Iterator[str]:
+    yield f"{summary['run']}: {_headline(summary)}"
+    if not summary["complete"]:
+        yield f"incomplete: {_counted(summary['attempts_left'], 'attempt')} still to make"
+    if summary["infrastructure_failures"]:
+        yield f"infrastructure failures, not counted as unproved: {failure_counts(summary)}"
+    if summary["pass_at_k"] is None:
+        yield f"cumulative solved  {_rate(summary['solved'])}"
+        yield "no pass@k: the passes stopped early or shared subgoals"
+    else:
+        yield from _pass_lines("", summary["pass_at_k"])
+    for strategy, rows in (summary["pass_at_k_by_strategy"] or {}).items():
+        yield from _pass_lines(f"{strategy} ", rows)
+    seconds = summary["seconds"]
+    yield (
+        f"{_counted(summary['attempts'], 'attempt')}: {seconds['lean']:,.1f} s in Lean, "
+        f"{seconds['model']:,.1f} s in models"
+    )
+
+
+def _union_lines(summary: Summary) -> Iterator[str]:
+    yield f"union of {_counted(len(summary['union']), 'run')}: {_headline(summary)}"
+    yield f"accumulative  {_rate(summary['solved'])}"
+    if not summary["complete"]:
+        yield "incomplete: not every run has ended"
+    if summary["problems_in_every_run"] < summary["problems"]:
+        yield f"the runs' problems differ: {summary['problems_in_every_run']} are in all of them"
+
+
+def _headline(summary: Summary) -> str:
+    line = f"{summary['proved']} of {_counted(summary['problems'], 'problem')} proved"
+    nouns = {"disproved": "disproved", "broken_statements": "broken", "skipped": "skipped"}
+    others = [f"{summary[key]} {noun}" for key, noun in nouns.items() if summary.get(key)]
+    return f"{line} ({', '.join(others)})" if others else line
+
+
+def _pass_lines(label: str, rows: list[dict[str, Any]]) -> Iterator[str]:
+    for row in rows:
+        line = f"{label}pass@{row['k']:<4} {_rate(row)}"
+        workable = row["workable"]
+        if workable and workable["problems"] != row["problems"]:
+            line += f"; {workable['rate']:.1%} of {workable['problems']} workable"
+        yield line
+
+
+def _rate(rate: dict[str, Any]) -> str:
+    interval = f"{rate['low']:.1%} to {rate['high']:.1%}"
+    return f"{rate['rate']:6.1%} of {rate['problems']} (95% interval {interval})"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,75 @@
+"""Copies the problems of a dataset or a library into a new run."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from pathlib import Path
+
+from tacwright.core.errors import InputError
+from tacwright.core.problem import Problem
+from tacwright.core.settings import EvalSettings
+from tacwright.datasets.problems import read_problems
+from tacwright.datasets.records import Malformed
+from tacwright.evaluation.library import library_problems
+from tacwright.evaluation.schedule import Watcher
+from tacwright.lean.locate import Locator
+from tacwright.lean.pool import Pool
+from tacwright.runs.records import Definition
+from tacwright.runs.writer import Writer
+
+Source = AsyncGenerator[Problem | Malformed, None]
+
+_SPLITS_NAMED = 10
+
+
+async def dataset_source(path: Path, settings: EvalSettings) -> Source:
+    for item in read_problems(path, header=settings.header, checkout=settings.checkout):
+        yield item
+        await asyncio.sleep(0)  # Or Ctrl-C would wait for the end of the file.
+
+
+async def library_source(locator: Locator, settings: EvalSettings) -> Source:
+    async with Pool(settings.jobs, settings.memory_bytes) as pool:
+        async for problem in library_problems(settings.library, pool, locator):
+            yield problem
+
+
+async def list_problems(
+    run: Writer, source: Source, definition: Definition, settings: EvalSettings, watcher: Watcher
+) -> None:
+    """All or nothing, so that every report has its denominator.
+
+    A malformed record's split is not known, so it counts in every split.
+    """
+    name = definition.dataset or f"--library {' '.join(settings.library)}"
+    digest, count, usable = hashlib.sha256(), 0, False
+    splits: set[str] = set()
+    first_fault = ""
+    with run.listing() as add:
+        async with aclosing(source):
+            async for item in source:
+                if isinstance(item, Malformed):
+                    fault = f"{item.place}: {item.cause}"
+                    first_fault = first_fault or fault
+                    add(Problem(str(item.id), "", ""), fault)
+                elif settings.split in (None, item.split):
+                    usable = True
+                    digest.update(f"{item.id}\0{item.statement}\0".encode(errors="replace"))
+                    add(item, None)
+                else:
+                    if len(splits) < _SPLITS_NAMED:
+                        splits.add(item.split or "")
+                    continue
+                count += 1
+                watcher.listed(count)
+                if count == settings.limit:
+                    break
+        if not usable and splits:
+            named = ", ".join(sorted(splits - {""}))
+            known = f"its splits are {named}" if named else "it has no splits"
+            raise InputError(f"{name}: no problem is in --split {settings.split}; {known}")
+        if not usable:
+            raise InputError(first_fault or f"{name}: it has no problems")
+        run.define(replace(definition, hash=definition.hash or digest.hexdigest()))

@@ -1,0 +1,68 @@
+"""What makes two commands the same run."""
+
+import json
+import re
+from typing import Any
+
+from tacwright.core.errors import InputError
+from tacwright.core.settings import ProverSettings
+from tacwright.runs.reader import Run
+from tacwright.runs.records import Definition
+
+_FREE = {
+    *("jobs", "memory", "concurrency", "requests"),
+    *("lean", "project", "repl", "install", "checkout"),
+    "passes",
+}
+"""These may change between sittings. Every other setting, present or to come, may not."""
+_MODELS = ("policy", "critic", "prover", "planner")
+_SERVER = re.compile(r"@\w+://.*", re.DOTALL)
+_SHOWN = 80
+
+
+def identity(settings: ProverSettings) -> dict[str, Any]:
+    """A server's address is left out: it changes from day to day, and may hold a password."""
+    values = settings.model_dump(mode="json", exclude=_FREE)
+    values["policy"] = list(settings.policies)
+    for role in values.keys() & _MODELS:
+        named = values[role]
+        if isinstance(named, list):
+            values[role] = [_SERVER.sub("", name) for name in named]
+        elif named:
+            values[role] = _SERVER.sub("", named)
+    return values
+
+
+def require_same(run: Run, wanted: Definition, kind: type[ProverSettings]) -> None:
+    """Refuses to mix attempts that were made on different terms."""
+    stored = run.definition
+    # A setting that is newer than the run was at its default there.
+    before = {**identity(kind()), **stored.settings}
+    pairs = {
+        f"--{name.replace('_', '-')}": (before.get(name), wanted.settings.get(name))
+        for name in {**wanted.settings, **before}
+    }
+    if wanted.passes < stored.passes:
+        pairs["--passes"] = stored.passes, wanted.passes
+    if stored.dataset or wanted.dataset:
+        pairs["the dataset's hash"] = stored.hash, wanted.hash
+    pairs["Lean's version"] = stored.lean, wanted.lean
+    for name in sorted({*stored.packages, *wanted.packages}):
+        pairs[f"the revision of {name}"] = stored.packages.get(name), wanted.packages.get(name)
+    differences = [
+        f"{name} was {_show(old)} and is now {_show(new)}"
+        for name, (old, new) in pairs.items()
+        if old != new
+    ]
+    if differences:
+        raise InputError(
+            f"{run.folder}: this run was made on other terms: {'; '.join(differences)}. "
+            "Repeat its settings to resume it, or name another folder with --run."
+        )
+
+
+def _show(value: object) -> str:
+    if value in (None, [], ""):
+        return "not set"
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHOWN else f"{text[: _SHOWN // 2]}…{text[-_SHOWN // 2 :]}"

@@ -1,0 +1,119 @@
+"""Subgoals and unfinished plans in SQLite: a run's own file, or for `prove` the user's cache."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from tacwright.core.errors import Notify
+from tacwright.core.plans import Status, SubgoalKey
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS subgoals (
+  key TEXT PRIMARY KEY,
+  likeness TEXT NOT NULL,
+  statement TEXT NOT NULL,
+  status TEXT NOT NULL,
+  proof TEXT
+);
+CREATE INDEX IF NOT EXISTS subgoals_alike ON subgoals (likeness);
+CREATE TABLE IF NOT EXISTS plans (
+  key TEXT PRIMARY KEY,
+  steps TEXT NOT NULL
+);
+"""
+CACHE_FILE = "subgoals-1.sqlite"
+_CACHED_ROWS = 100_000
+
+
+class SubgoalTables:
+    """Implements `SubgoalStore`. Each change is committed by itself."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript(_TABLES)
+        # Left by a process that was killed.
+        self._execute("UPDATE subgoals SET status = 'pending' WHERE status = 'proving'")
+
+    def _execute(self, query: str, *values: object) -> list[tuple[object, ...]]:
+        return self._database.execute(query, values).fetchall()
+
+    def _texts(self, query: str, *values: object) -> list[str]:
+        return [text for (text,) in self._execute(query, *values) if text and isinstance(text, str)]
+
+    def note(self, key: SubgoalKey, statement: str, status: Status, proof: str | None) -> None:
+        self._execute(
+            "INSERT INTO subgoals VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE "
+            "SET status = excluded.status, proof = excluded.proof "
+            "WHERE excluded.proof IS NOT NULL OR proof IS NULL",
+            *(key.exact, key.likeness, statement, status.value, proof),
+        )
+
+    def proofs(self, key: SubgoalKey, limit: int) -> list[str]:
+        return self._texts(
+            "SELECT proof FROM subgoals WHERE (key = ? OR likeness = ?) AND proof IS NOT NULL "
+            "GROUP BY proof ORDER BY max(key = ?) DESC, max(rowid) DESC LIMIT ?",
+            *(key.exact, key.likeness, key.exact, limit),
+        )
+
+    def forget(self, key: SubgoalKey, proof: str) -> None:
+        self._execute(
+            "DELETE FROM subgoals WHERE (key = ? OR likeness = ?) AND proof = ?",
+            *(key.exact, key.likeness, proof),
+        )
+
+    def plan(self, key: str) -> str | None:
+        return next(iter(self._texts("SELECT steps FROM plans WHERE key = ?", key)), None)
+
+    def keep_plan(self, key: str, text: str) -> None:
+        if text:
+            self._execute("INSERT OR REPLACE INTO plans VALUES (?, ?)", key, text)
+        else:
+            self._execute("DELETE FROM plans WHERE key = ?", key)
+
+
+class _Dispensable(SubgoalTables):
+    """A cache that fails is no reason to stop, so it goes on in memory."""
+
+    def __init__(self, path: Path, notify: Notify) -> None:
+        self._path, self._notify = path, notify
+        self._database = sqlite3.connect(":memory:", isolation_level=None)
+        try:
+            self._open()
+        except (OSError, sqlite3.Error) as error:
+            self._fall_back(error)
+
+    def _open(self) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._database.close()
+        self._database = sqlite3.connect(self._path, isolation_level=None, timeout=10)
+        self._database.executescript(f"PRAGMA synchronous = OFF; {_TABLES}")
+        for table in ("subgoals", "plans"):
+            newest = f"(SELECT max(rowid) FROM {table})"
+            self._database.execute(f"DELETE FROM {table} WHERE rowid <= {newest} - {_CACHED_ROWS}")
+
+    def _execute(self, query: str, *values: object) -> list[tuple[object, ...]]:
+        try:
+            return super()._execute(query, *values)
+        except sqlite3.Error as error:
+            self._fall_back(error)
+            return super()._execute(query, *values)
+
+    def _fall_back(self, error: Exception) -> None:
+        self._notify(f"{self._path}: {error}; this run's subgoals will not be kept.")
+        self._database.close()
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            with suppress(OSError):
+                self._path.unlink()
+        self._database = sqlite3.connect(":memory:", isolation_level=None)
+        self._database.executescript(_TABLES)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+@contextmanager
+def cached_subgoals(folder: Path, notify: Notify) -> Iterator[SubgoalTables]:
+    """The store in the user's cache, which any number of processes may have open."""
+    with closing(_Dispensable(folder / CACHE_FILE, notify)) as tables:
+        yield tables

@@ -1,0 +1,104 @@
+"""All that an attempt tried, as plain records: its search graph and its whole proofs."""
+
+import json
+import zlib
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from tacwright.core.outcomes import Outcome
+from tacwright.core.states import Failure
+from tacwright.search.attempt import Attempt
+from tacwright.search.graph import Edge, Graph, Node
+
+_LEAST_LOGP = -1e9
+"""JSON has no infinity."""
+
+
+@dataclass(frozen=True, slots=True)
+class TracedEdge:
+    tactic: str
+    logp: float
+    seconds: float
+    children: tuple[int, ...] = ()
+    """Indices of nodes, all of which must be proved."""
+    failure: Failure | None = None
+    message: str = ""
+    remembered: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TracedNode:
+    goals: tuple[str, ...] = ()
+    """As printed; empty if it was never expanded."""
+    goal_count: int = 1
+    edges: tuple[TracedEdge, ...] = ()
+    best: int | None = None
+    """If it is proved, the index of the edge that starts its shortest proof."""
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class TracedSample:
+    proof: str
+    outcome: Outcome
+    seconds: float
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """A field that is added later needs a default, so that older runs stay readable."""
+
+    nodes: tuple[TracedNode, ...] = ()
+    """The root first. Equal states share a node, so there may be cycles."""
+    samples: tuple[TracedSample, ...] = ()
+
+
+_TRACE = TypeAdapter(Trace)
+
+
+def trace_of(attempt: Attempt) -> Trace:
+    samples = tuple(
+        TracedSample(s.proof, s.verdict.outcome, round(s.verdict.seconds, 4), s.verdict.detail)
+        for s in attempt.samples
+    )
+    return Trace(_nodes(attempt.graph) if attempt.graph else (), samples)
+
+
+def _nodes(graph: Graph) -> tuple[TracedNode, ...]:
+    index = {node: number for number, node in enumerate(graph.nodes.values())}
+    return tuple(
+        TracedNode(
+            node.goals,
+            node.state.goal_count,
+            tuple(_edge(edge, index) for edge in node.edges),
+            node.edges.index(node.best) if node.best else None,
+            node.failed,
+        )
+        for node in index
+    )
+
+
+def _edge(edge: Edge, index: dict[Node, int]) -> TracedEdge:
+    step = edge.step
+    return TracedEdge(
+        step.tactic,
+        round(max(_LEAST_LOGP, edge.logp), 5),
+        round(step.seconds, 4),
+        tuple(index[child] for child in edge.children),
+        step.failure,
+        step.message,
+        edge.remembered,
+    )
+
+
+def pack(trace: Trace) -> bytes:
+    """JSON without the fields that are at their defaults, compressed with zlib."""
+    fields = _TRACE.dump_python(trace, exclude_defaults=True)
+    text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+    return zlib.compress(text.encode(errors="replace"))
+
+
+def unpack(packed: bytes) -> Trace:
+    return _TRACE.validate_json(zlib.decompress(packed))

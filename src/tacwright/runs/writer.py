@@ -1,0 +1,171 @@
+"""The one writer of a run. Each change is a transaction, so a run is whole whenever it stops."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tacwright.core.errors import InputError, SetupError
+from tacwright.core.problem import Problem
+from tacwright.runs.headers import HeaderWriter
+from tacwright.runs.reader import RESULT_COLUMNS, Run
+from tacwright.runs.records import FAILURES, SETTLING, Definition, Result
+from tacwright.runs.schema import APPLICATION_ID, DATABASE, FORMAT, LOCK, TABLES, is_blank, storable
+from tacwright.runs.trace import Trace, pack
+
+AddProblem = Callable[[Problem, str | None], None]
+"""Takes a problem, and its fault if it is a malformed record."""
+
+_JUDGED = "outcome NOT IN ({})".format(", ".join(f"'{outcome}'" for outcome in FAILURES))
+_SETTLING = "outcome IN ({})".format(", ".join(f"'{outcome}'" for outcome in SETTLING))
+_LOG_BYTES = 1 << 24
+"""The log is cut back to this after a long listing, or a long reader, has made it grow."""
+
+
+class Writer(Run):
+    _sitting: int | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Joins the one that is open, if any."""
+        if self.database.in_transaction:
+            yield self.database
+            return
+        self.database.execute("BEGIN IMMEDIATE")
+        with self.database:
+            yield self.database
+
+    @contextmanager
+    def listing(self) -> Iterator[AddProblem]:
+        """Replaces the problems of a run that has no attempts. Call `define` before leaving."""
+        assert not self.has_attempts
+        headers = HeaderWriter(self.database)
+
+        def add(problem: Problem, fault: str | None) -> None:
+            self.database.execute(
+                "INSERT INTO problems (id, header, statement, name, split, informal, source, fault)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    storable(problem.id),
+                    headers.add(problem.header),
+                    problem.statement,
+                    problem.name,
+                    problem.split and storable(problem.split),
+                    storable(problem.informal),
+                    problem.source and storable(str(problem.source.absolute())),
+                    fault and storable(fault),
+                ),
+            )
+
+        with self.transaction() as database:
+            for table in ("problems", "headers", "sittings"):
+                database.execute(f"DELETE FROM {table}")
+            yield add
+
+    def define(self, definition: Definition) -> None:
+        with self.transaction() as database:
+            value = json.dumps(asdict(definition))
+            database.execute("INSERT OR REPLACE INTO facts VALUES ('definition', ?)", (value,))
+
+    def sit(self, details: dict[str, Any]) -> None:
+        """Begins the sitting to which the attempts from now on belong."""
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        with self.transaction() as database:
+            self._sitting = database.execute(
+                "INSERT INTO sittings (started, seconds, lean_cpu_seconds, details) "
+                "VALUES (?, 0, 0, ?)",
+                (started, json.dumps(details, default=str)),
+            ).lastrowid
+
+    def clock(self, seconds: float, lean_cpu_seconds: float) -> None:
+        """Notes what this sitting has taken so far."""
+        with self.transaction() as database:
+            database.execute(
+                "UPDATE sittings SET seconds = ?, lean_cpu_seconds = ? WHERE number = ?",
+                (seconds, lean_cpu_seconds, self._sitting),
+            )
+
+    def record(self, number: int, result: Result, trace: Trace) -> None:
+        """Replaces an attempt that the machinery failed on. Any other is never overwritten."""
+        values = {column: getattr(result, column) for column in RESULT_COLUMNS}
+        values.update(detail=storable(result.detail), axioms=json.dumps(result.axioms))
+        key, this = (number, result.pass_number), "problem = ? AND pass_number = ?"
+        with self.transaction() as database:
+            database.execute(f"DELETE FROM attempts WHERE {this} AND NOT {_JUDGED}", key)
+            database.execute(f"DELETE FROM traces WHERE {this}", key)
+            database.execute(
+                f"INSERT INTO attempts (problem, sitting, {', '.join(values)}) "
+                f"VALUES (?, ?{', ?' * len(values)})",
+                (number, self._sitting, *values.values()),
+            )
+            if trace != Trace():
+                database.execute("INSERT INTO traces VALUES (?, ?, ?)", (*key, pack(trace)))
+
+    def unfinished(self) -> Iterator[tuple[int, list[int]]]:
+        """Problems in order, each with the passes that it still needs.
+
+        No query stays open between items: that would keep the log from being reused.
+        """
+        definition, number = self.definition, 0
+        query = (
+            "SELECT number FROM problems WHERE number > ? "
+            f"AND (SELECT count(*) FROM attempts WHERE problem = number AND {_JUDGED}) < ? "
+            "AND NOT (? AND EXISTS "
+            f"(SELECT 1 FROM attempts WHERE problem = number AND {_SETTLING})) "
+            "ORDER BY number LIMIT 1"
+        )
+        while rows := self.database.execute(
+            query, (number, definition.passes, definition.stop_early)
+        ).fetchall():
+            number = rows[0][0]
+            done = self.database.execute(
+                f"SELECT pass_number FROM attempts WHERE problem = ? AND {_JUDGED}", (number,)
+            )
+            yield number, sorted(set(range(definition.passes)) - {row[0] for row in done})
+
+
+@contextmanager
+def write_run(folder: Path) -> Iterator[Writer]:
+    """Makes the run if need be. The lock is the kernel's, so it ends with its process."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
+        except filelock.Timeout:
+            raise InputError(f"{folder}: another process is writing this run") from None
+        except FileExistsError:
+            raise InputError(f"--run {folder}: it is a file, not a folder") from None
+        except OSError as error:
+            raise SetupError(f"--run {folder}: cannot be written: {error.strerror}") from None
+        try:
+            database = sqlite3.connect(folder / DATABASE, isolation_level=None, timeout=30)
+            stack.enter_context(closing(database))
+            _prepare(database, folder)
+            yield Writer(folder, database)
+        except sqlite3.OperationalError as error:
+            raise SetupError(
+                f"{folder}: the run cannot be written: {error}. If the disk is full, make room; "
+                "the same command then resumes, with every attempt that was committed."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:
+                raise
+            raise InputError(f"{folder / DATABASE}: it is damaged: {error}") from None
+
+
+def _prepare(database: sqlite3.Connection, folder: Path) -> None:
+    is_blank(database, folder)
+    database.execute("PRAGMA journal_mode = WAL")
+    # A power cut may then undo the last commits, which are made again, but breaks nothing.
+    database.execute("PRAGMA synchronous = NORMAL")
+    database.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+    database.executescript(
+        f"BEGIN IMMEDIATE; {TABLES} PRAGMA application_id = {APPLICATION_ID}; "
+        f"PRAGMA user_version = {FORMAT}; COMMIT;"
+    )
