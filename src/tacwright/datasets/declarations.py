@@ -5,7 +5,6 @@ audit holds a proof to.
 """
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -76,8 +75,9 @@ def mask(text: str) -> Masked:
             stop = _comment_end(text, start)
             if text.startswith("/--", start):
                 docstrings.append((start, stop))
-        filler = " " if found[0][0] in "-/" else "_"
-        pieces += [text[done:start], re.sub(r"[^\n]", filler, text[start:stop])]
+        is_comment = found[0][0] in "-/"
+        filled = re.sub(r"[^\n]", " ", text[start:stop]) if is_comment else "_" * (stop - start)
+        pieces += [text[done:start], filled]
         done = stop
     return Masked("".join([*pieces, text[done:]]), tuple(docstrings))
 
@@ -94,15 +94,12 @@ def declarations(text: str) -> Iterator[Declaration]:
         value = _value(code, keyword.end(), stop)
         named = keyword[0] != "example" and _NAMED.match(text, keyword.end())
         doc_start, doc_stop = docstrings.get(start, (start, start))
-        indent = text[text.rfind("\n", 0, start) + 1 : start]
-        written = text[start : start + len(code[start:value].rstrip())]
         bare = _ONLY_SORRY.match(code, value, stop)
         yield Declaration(
             keyword[0],
             named[1] if named else "",
             doc_start,
-            (textwrap.dedent(indent + written).lstrip() if indent.isspace() else written)
-            + " := by",
+            statement_from(text[start:value], start - text.rfind("\n", 0, start) - 1),
             prose(text[doc_start:doc_stop]),
             bool(_SORRY.search(code, value, stop) or _ENDING.match(code, value, stop))
             or value == stop,
@@ -110,9 +107,18 @@ def declarations(text: str) -> Iterator[Declaration]:
         )
 
 
-def statement_from(opening: str) -> str:
-    """A statement, from a declaration's text up to its value."""
-    return opening[: len(mask(opening).code.rstrip())] + " := by"
+def statement_from(opening: str, column: int) -> str:
+    """A statement, from the text of a declaration at `column` up to its value.
+
+    It is moved to column 0, since Lean wants tactics further right than their command.
+    """
+    code = mask(opening).code.rstrip()
+    pieces, done = [], 0
+    for margin in re.finditer(rf"\n {{0,{column}}}", code):
+        pieces.append(opening[done : margin.start()])
+        # In `code`, a comment looks like spaces too.
+        done = margin.end() - len(opening[margin.start() + 1 : margin.end()].lstrip(" "))
+    return "\n".join([*pieces, opening[done : len(code)]]) + " := by"
 
 
 def as_header(text: str) -> str:

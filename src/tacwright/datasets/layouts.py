@@ -1,5 +1,6 @@
 """Turns a record into a problem, whichever benchmark's fields it has."""
 
+import os
 import re
 from dataclasses import replace
 from functools import lru_cache
@@ -120,10 +121,12 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
     elif given is None:
         given = _usual_header(fields) if header is None else header
     identifier = fields.identifier()
+    # STP took each Putnam problem's name from the word after its first "theorem".
+    is_mistaken = identifier in ("", stated.id, f"{stated.name}:")
     informal = next(filter(None, (prose(fields.text(name) or "") for name in _INFORMAL)), "")
     return replace(
         stated,
-        id=identifier if identifier not in ("", stated.id) else stated.name,
+        id=stated.name if is_mistaken else identifier,
         header=with_answers(given + stated.header),
         split=split,
         informal=informal if informal not in ("", "null") else stated.informal,
@@ -153,9 +156,9 @@ def _take_apart(text: str) -> Problem | None:
     """Its last declaration. `id` is a word that the record may have taken for the name."""
     mistaken = ""
     # One of STP's Putnam records starts at the word "theorem" inside its docstring.
-    if "-/" in text and (stray := re.search(r"-/\s*(?=theorem\s)", mask(text).code)):
+    if "-/" in text and re.search(r"-/\s*theorem\s", mask(text).code):
         mistaken = "".join(text.split()[1:2])
-        text = "/-- " + text[: stray.end()] + text[stray.end() :]
+        text = f"/-- {text}"
     last = next(reversed(list(declarations(text))), None)
     if last is None:
         return None
@@ -183,7 +186,7 @@ def _pointed_at(fields: Fields, checkout: Path) -> Problem:
     relative = PurePosixPath((fields.text("file_path") or "").replace("\\", "/"))
     if relative.is_absolute() or ".." in relative.parts or not relative.parts:
         raise InputError(f"`file_path` must lie inside the checkout, which `{relative}` does not")
-    if not (checkout / relative).is_file():
+    if not os.path.isfile(checkout / relative):  # noqa: PTH113 (Path's can raise)
         raise InputError(f"`file_path`: {checkout / relative} is not there")
     start, end = _position(fields, "start"), _position(fields, "end")
     return problem_at(checkout / relative, start, end, fields.label("full_name"))

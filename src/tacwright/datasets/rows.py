@@ -29,6 +29,16 @@ _TOO_DEEP = "the JSON is nested too deeply, or has too long a number"
 _SOMETHING = re.compile(r"[^\s\ufeff]")
 _SPREAD = re.compile(r'[\s\ufeff]*(\[\s*([{\]]|$)|\{[ \t]*\n\s*")')
 """The start of an array of objects, or of an object over several lines."""
+_KINDS: dict[type, str] = {
+    tuple: "an object",
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    bool: "true or false",
+    int: "a number",
+    float: "a number",
+    type(None): "null",
+}
 # Objects become tuples of pairs, so that a key which comes twice can be noticed.
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_constant=lambda _: None)
 
@@ -58,9 +68,7 @@ def read_rows(path: Path, wanted: Callable[[str], bool]) -> Iterator[Row | Malfo
 
 def kind_of(value: object) -> str:
     """A value's type, in JSON's words."""
-    kinds = {tuple: "an object", dict: "an object", list: "a list", str: "a string"}
-    kinds |= {bool: "true or false", int: "a number", float: "a number", type(None): "null"}
-    return kinds.get(type(value), type(value).__name__)
+    return _KINDS.get(type(value), type(value).__name__)
 
 
 def _unpack(path: Path, file: BinaryIO, wanted: Callable[[str], bool]) -> Iterator[Row | Malformed]:

@@ -101,14 +101,15 @@ def problem_at(file: Path, start: tuple[int, int], end: tuple[int, int], name: s
     text = normalize(read_text(file))
     lines = text.split("\n")
     first, last = (sum(map(len, lines[: line - 1])) + line + col - 2 for line, col in (start, end))
-    found = next(declarations(text[first:last]), None)
+    margin = " " * min(start[1] - 1, len(text))
+    found = next(declarations(margin + text[first:last]), None)
     written = found.name.removeprefix("_root_.") if found else ""
     if found is None or not _plain(f".{name}").endswith(_plain(f".{written}") if written else ""):
         raise InputError(
             f"`start`: {file}:{start[0]}:{start[1]} is not where `{name}` is declared; "
             "check out the record's `commit`"
         )
-    header = as_header(text[: first + found.start])
+    header = as_header(text[: first + found.start - len(margin)])
     return Problem(name, header, found.statement, found.name, None, found.docstring, file)
 
 

@@ -45,39 +45,42 @@ def library_files(modules: Sequence[str], locator: Locator) -> list[Path]:
 
     They are looked for in the project, then in its dependencies, then in the toolchain.
     """
-    roots = list(_source_roots(locator.context(Path.cwd())))
-    return list(dict.fromkeys(file for module in modules for file in _files(module, roots)))
+    project = locator.context(Path.cwd())
+    found = (file for module in modules for file in _files(module, project, locator))
+    return list(dict.fromkeys(found))
 
 
-def _source_roots(context: Context) -> Iterator[Path]:
-    if context.folder:
-        built = [Path(entry) for entry in context.search_path]
-        packages = [folder.parents[3] for folder in built if folder.parts[-4:] == _BUILT]
-        for package in (context.folder, *packages):
-            lakefiles = [package / "lakefile.toml", package / "lakefile.lean"]
-            named = [_SOURCE_FOLDER.findall(read_text(f)) for f in lakefiles if f.is_file()]
-            folders = ["", *(folder for found in named for folder in found)]
-            # A library's `srcDir` lies inside its package's.
-            yield from (package / outer / inner for outer in folders for inner in folders)
-    sources = context.program.toolchain.prefix / "src" / "lean"
-    yield from (sources, sources / "lake")
-
-
-def _files(module: str, roots: Sequence[Path]) -> list[Path]:
+def _files(module: str, project: Context, locator: Locator) -> list[Path]:
     parts = [part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module)]
-    if not parts or "/" in module or module.endswith(".lean") or ".." in parts:
+    if not parts or "/" in module or module.endswith(".lean") or {"", ".."} & set(parts):
         raise InputError(
             f"--library {module}: give a module's name, such as Init.Data.List.Lemmas, not a path"
         )
-    for root in roots:
+    for root in _source_roots(project, locator):
         folder = root.joinpath(*parts)
         own = folder.with_name(f"{folder.name}.lean")
         found = [own] if own.is_file() else []
         if found := found + (list(lean_files_in(folder)) if folder.is_dir() else []):
             return [file.resolve() for file in found]
-    where = f"{roots[0]}, its dependencies or " if len(roots) > 2 else ""
-    mend = "" if where else "; name its Lake project with --project"
-    raise InputError(f"--library {module}: no such module in {where}Lean's own sources{mend}")
+    where = "Lean's own sources; name its Lake project with --project"
+    if project.folder:
+        where = f"{project.folder}, its dependencies or Lean's own sources"
+    raise InputError(f"--library {module}: no such module in {where}")
+
+
+def _source_roots(project: Context, locator: Locator) -> Iterator[Path]:
+    if project.folder:
+        built = [Path(entry) for entry in project.search_path]
+        packages = [folder.parents[3] for folder in built if folder.parts[-4:] == _BUILT]
+        for package in (project.folder, *packages):
+            lakefiles = [package / "lakefile.toml", package / "lakefile.lean"]
+            named = [_SOURCE_FOLDER.findall(read_text(f)) for f in lakefiles if f.is_file()]
+            folders = ["", *(folder for found in named for folder in found)]
+            # A library's `srcDir` lies inside its package's.
+            yield from (package / outer / inner for outer in folders for inner in folders)
+    # They lie in no project, so they must be those of the Lean that checks such files.
+    sources = locator.context().program.toolchain.prefix / "src" / "lean"
+    yield from (sources, sources / "lake")
 
 
 async def _scan(document: Document, file: Path) -> None:
@@ -100,9 +103,8 @@ def _problems(document: Document, file: Path, seen: Seen) -> Iterator[Problem]:
     for command in document.commands:
         if theorem := command.theorem:
             before = data[: command.start].decode()
-            # With its indentation the text is the file's own, which workers have elaborated.
-            indent = before[len(before.rstrip(" ")) :]
-            statement = statement_from(indent + data[command.start : theorem.value].decode())
+            column = len(before) - before.rfind("\n") - 1
+            statement = statement_from(data[command.start : theorem.value].decode(), column)
             # Private theorems of different modules can share a name.
             identifier = seen.distinct(theorem.name)
             yield Problem(identifier, as_header(before), statement, theorem.written, source=file)

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
+from tacwright.lean.header import import_header, normalize
 from tacwright.lean.toolchain import Toolchain
 
 _NO_IMPORTS = json.dumps({"imports": [], "isModule": False})
@@ -27,8 +29,10 @@ def is_project(folder: Path) -> bool:
 
 
 def find_project(path: Path) -> Path | None:
-    """The nearest Lake project that `path` lies in."""
+    """The nearest Lake project that `path` lies in. A dependency's files are its user's."""
     path = path.resolve()
+    # By itself, a dependency would have Lake fetch its own dependencies all over again.
+    path = next((p for p in path.parents if p.name == ".lake" and is_project(p.parent)), path)
     return next((folder for folder in (path, *path.parents) if is_project(folder)), None)
 
 
@@ -54,9 +58,10 @@ class Project:
             header = [] if file else ["-"]
             answer = self._lake("setup-file", name, *header, "--no-build", "--no-cache")
         except SetupError:
-            # An import that is not built at all is reported by Lean, which names it.
             answer = self._lake("setup-file", name, "-", "--no-build", "--no-cache")
-            self._notify(f"{file}: not all of its imports are up to date; run `lake build`")
+            # An import that is not built at all is reported by Lean, which names it.
+            if file and self._imports_exist(file):
+                self._notify(f"{file}: not all of its imports are up to date; run `lake build`")
         setup = json.loads(answer)
         return FileSetup(
             module="_stdin" if setup["name"] == "_unknown" else setup["name"],
@@ -66,6 +71,14 @@ class Project:
             ),
             dynlibs=tuple(setup.get("dynlibs", ())),
             plugins=tuple(json.dumps(plugin) for plugin in setup.get("plugins", ())),
+        )
+
+    def _imports_exist(self, file: Path) -> bool:
+        header = import_header(normalize(file.read_text("utf-8", "replace")))
+        folders = [*self.search_path, self._toolchain.library]
+        return all(
+            any(Path(folder, name.replace(".", "/") + ".olean").is_file() for folder in folders)
+            for name in re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", header))
         )
 
     def _lake(self, *arguments: str) -> str:
