@@ -1,19 +1,18 @@
 """Defaults from a `tacwright.toml`, which flags and keywords override."""
 
+import os
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from tacwright.core.errors import InputError
-from tacwright.core.settings import ProverSettings
+from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_text
 
 S = TypeVar("S", bound=ProverSettings)
 
 NAME = "tacwright.toml"
 _COMMANDS = ("prove", "eval")
-_PATHS = ("lean", "project", "repl")
-_MODELS = ("policy", "critic", "prover", "planner")
 
 
 def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[str, Any]) -> S:
@@ -21,22 +20,34 @@ def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[st
     path = _find(Path(chosen.get("project") or near or "."))
     if path is None:
         return kind.checked(**chosen)
-    defaults = _read(path, command)
+    defaults = _surviving(_anchored(_read(path, command), path.parent, kind), chosen)
     try:
-        return kind.checked(**{**defaults, **chosen})
+        return kind.checked(**defaults, **chosen)
     except InputError as error:
-        if str(error).partition(":")[0] in defaults.keys() - chosen.keys():
-            raise InputError(f"{path}: {error}") from None
-        raise
+        try:
+            kind.checked(**chosen)
+        except InputError as own:
+            if str(own) == str(error):
+                raise
+        if str(error).partition(":")[0] in chosen:
+            raise
+        raise InputError(f"{path}: {error}") from None
 
 
 def _find(near: Path) -> Path | None:
     """The nearest file at or above `near`, else at or above the working folder."""
-    for start in (near.resolve(), Path.cwd()):
+    for start in (Path(os.path.realpath(near)), Path.cwd()):
         for folder in (start, *start.parents):
-            if (folder / NAME).is_file():
+            if _is_file(folder / NAME):
                 return folder / NAME
     return None
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # A folder that may not be entered, or a name that no file could have.
+        return False
 
 
 def _read(path: Path, command: str) -> dict[str, Any]:
@@ -47,22 +58,51 @@ def _read(path: Path, command: str) -> dict[str, Any]:
     sections = {name: table.pop(name, {}) for name in _COMMANDS}
     if not isinstance(sections[command], dict):
         raise InputError(f"{path}: `{command}` must be a table, written [{command}]")
-    values = {key.replace("-", "_"): v for key, v in {**table, **sections[command]}.items()}
-    for key in _PATHS:
-        if isinstance(values.get(key), str):
-            values[key] = path.parent / Path(values[key]).expanduser()
-    for key in values.keys() & _MODELS:
-        named = values[key]
-        values[key] = (
-            [_beside(path, name) for name in named]
-            if isinstance(named, list)
-            else _beside(path, named)
-        )
+    values = {key.replace("-", "_"): v for key, v in [*table.items(), *sections[command].items()]}
+    if "no_install" in values:
+        values["install"] = not values.pop("no_install")
+    if secret := next((key for key in values if key.endswith("key")), None):
+        raise InputError(f"{path}: {secret}: a key is read only from TACWRIGHT_API_KEY")
     return values
 
 
-def _beside(path: Path, model: object) -> object:
-    """A model's folder is named relative to the file."""
-    if isinstance(model, str) and (path.parent / model / "config.json").is_file():
-        return str(path.parent / model)
-    return model
+def _anchored(values: dict[str, Any], folder: Path, kind: type[S]) -> dict[str, Any]:
+    """With paths, and models' folders, taken as relative to the file."""
+
+    def model(name: object) -> object:
+        if isinstance(name, list):
+            return [model(each) for each in name]
+        if not isinstance(name, str) or not name or "://" in name:
+            return name
+        is_folder = name.startswith(("./", "../")) or _is_file(folder / name / "config.json")
+        return str(folder / name) if is_folder else name
+
+    def anchor(key: str, value: object) -> object:
+        field = kind.model_fields.get(key)
+        if field and Path in get_args(field.annotation) and isinstance(value, str):
+            return folder / os.path.expanduser(value)  # noqa: PTH111 (pathlib's can raise)
+        return model(value) if key in MODEL_ROLES else value
+
+    return {key: anchor(key, value) for key, value in values.items()}
+
+
+def _surviving(defaults: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
+    """Without what `chosen` overrides, and without what only served the overridden."""
+    dropped = set(chosen)
+    if chosen.get("strategy") == "best-first":
+        dropped.add("critic")
+    if chosen.get("critic") == "":
+        dropped.add("strategy")
+    if chosen.get("prover") == "":
+        dropped.add("repairs")
+    kept = {**{key: v for key, v in defaults.items() if key not in dropped}, **chosen}
+    if _models(defaults) and _models(defaults).isdisjoint(_models(kept)):
+        dropped.add("format")
+    return {key: value for key, value in defaults.items() if key not in dropped}
+
+
+def _models(values: dict[str, Any]) -> set[str]:
+    """Those that take a format."""
+    named = [values.get(role) for role in ("policy", "critic", "prover")]
+    listed = [each if isinstance(each, list | tuple) else [each] for each in named]
+    return {str(name) for names in listed for name in names if name} - set(MODEL_FREE)

@@ -20,8 +20,16 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle, islice
 
+from tacwright.core.settings import ProverSettings
+from tacwright.models.registry import Models
+
 FLAVOURS = ("openai", "vllm", "sglang", "llama.cpp", "ollama")
 _OWNERS = {"vllm": "vllm", "sglang": "sglang", "llama.cpp": "llamacpp", "ollama": "library"}
+_OWN_ROUTES = {
+    "vllm": ("/pooling",),
+    "sglang": ("/classify",),
+    "ollama": ("/api/generate", "/api/chat"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,11 @@ def error(status, message, **headers):
     return Raw(status, {"error": {"message": message}}, headers)
 
 
+def opened(notes=None, **settings):
+    """For `async with`: a run's models. What they tell the user is added to `notes`."""
+    return Models(ProverSettings(**settings), ([] if notes is None else notes).append)
+
+
 HANG_UP = Raw(0)
 """Closes the connection without a reply."""
 
@@ -62,10 +75,10 @@ class Request:
 
     @property
     def prompt(self):
-        """The raw text, or the contents of all the messages."""
-        for key in ("prompt", "input", "text"):
-            if key in self.body:
-                return self.body[key]
+        """The raw text, or the contents of all the messages. A token here is one character."""
+        for key in ("prompt", "input", "text", "input_ids"):
+            if (given := self.body.get(key)) is not None:
+                return given if isinstance(given, str) else "".join(map(chr, given))
         return "\n".join(message["content"] for message in self.messages)
 
     @property
@@ -79,7 +92,7 @@ class ScriptedServer:
         self.script, self.flavour, self.delay = script, flavour, delay
         self.models, self.slots, self.key = models, slots, key
         self.requests = []
-        """Every POST, in order of arrival."""
+        """Every POST but those that load or tokenise, in order of arrival."""
         self.most_at_once = 0
         self.pages = {}
         """What a GET of each path gets, in place of the flavour's own answer."""
@@ -123,6 +136,12 @@ class ScriptedServer:
         return error(404, "Not Found")
 
     def _post(self, request):
+        if self.flavour == "ollama" and "options" not in request.body:
+            name = request.body["model"]
+            missing = Raw(404, {"error": f"model '{name}' not found"})
+            return Raw(body={"done": True}) if name in self.models else missing
+        if self.flavour in ("vllm", "sglang") and request.path == "/tokenize":
+            return Raw(body={"tokens": [ord(character) for character in request.prompt]})
         with self._lock:
             self.requests.append(request)
             self._busy += 1
@@ -139,12 +158,8 @@ class ScriptedServer:
 
     def _refusal(self, request):
         body = request.body
-        paths = ["/v1/completions", "/v1/chat/completions"] + {
-            "vllm": ["/pooling"],
-            "sglang": ["/classify"],
-            "ollama": ["/api/generate", "/api/chat"],
-        }.get(self.flavour, [])
-        if request.path not in paths:
+        own = _OWN_ROUTES.get(self.flavour, ())
+        if request.path not in ("/v1/completions", "/v1/chat/completions", *own):
             return error(404, "Not Found")
         greedy = body.get("temperature") == 0 and not body.get("use_beam_search")
         if self.flavour == "vllm" and greedy and request.count > 1:
@@ -163,11 +178,12 @@ class ScriptedServer:
         choices = list(islice(cycle(choices), request.count))
         if request.path.startswith("/api/"):
             return _ollama_reply(request, choices[0])
+        counted = choices[:1] if self.flavour == "llama.cpp" else choices
         return {
             "choices": [self._choice(request, *numbered) for numbered in enumerate(choices)],
             "usage": {
                 "prompt_tokens": len(request.prompt.split()),
-                "completion_tokens": sum(len(choice.logprobs or "x") for choice in choices),
+                "completion_tokens": sum(len(choice.logprobs or "x") for choice in counted),
             },
         }
 

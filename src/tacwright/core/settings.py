@@ -13,6 +13,8 @@ Seconds = Annotated[float, Field(gt=0)]
 
 MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
+MODEL_ROLES = ("policy", "critic", "prover", "planner")
+"""The settings that name models."""
 
 
 class Settings(BaseModel):
@@ -71,6 +73,16 @@ class ProverSettings(Settings):
     repairs: Annotated[int, Field(ge=0)] = 0
     disprove: bool = False
 
+    planner: str | None = None
+    plan: Path | None = None
+    provers: Count = 1
+    """How many search each subgoal."""
+    spread: bool = False
+    replans: Annotated[int, Field(ge=0)] = 3
+    plan_requests: Count = 12
+    plan_tokens: Count = 200_000
+    """With the two above, what one pass may ask of the planner."""
+
     temperature: Annotated[float, Field(ge=0)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     beam: bool | None = None
@@ -80,6 +92,19 @@ class ProverSettings(Settings):
     """Attempts in flight."""
     requests: Count = 64
     """Requests in flight, for each server."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_secrets(cls, values: Any) -> Any:
+        """Settings are stored and quoted, so a secret must not get in."""
+        for role in MODEL_ROLES if isinstance(values, dict) else ():
+            named = values.get(role)
+            for name in named if isinstance(named, list | tuple) else [named]:
+                if set("@?#") & set(str(name).partition("://")[2]):
+                    raise ValueError(
+                        f"--{role}: a URL may hold no credentials or query; set TACWRIGHT_API_KEY"
+                    )
+        return values
 
     @field_validator("policy", mode="before")
     @classmethod
@@ -96,6 +121,12 @@ class ProverSettings(Settings):
             raise ValueError("--critic guides a search; with --prover, name a --policy too")
         if self.repairs and not self.prover:
             raise ValueError("--repairs needs --prover")
+        if self.planner in MODEL_FREE:
+            raise ValueError(f"--planner needs a chat model, which {self.planner} is not")
+        if self.provers > 1 and not self.plans:
+            raise ValueError("--provers needs --planner or --plan; without one, use --passes")
+        if self.spread and self.provers == 1:
+            raise ValueError("--spread needs --provers 2 or more")
         return self
 
     @property
@@ -104,7 +135,15 @@ class ProverSettings(Settings):
         return self.policy or (() if self.prover else ("builtin",))
 
     @property
+    def plans(self) -> bool:
+        return bool(self.planner or self.plan)
+
+    @property
     def uses_models(self) -> bool:
+        return bool(self.planner) or self.searches_with_models
+
+    @property
+    def searches_with_models(self) -> bool:
         named = [*self.policy, self.critic, self.prover]
         return any(name and name not in MODEL_FREE for name in named)
 
@@ -149,4 +188,4 @@ class EvalSettings(ProverSettings):
 
     @property
     def shares_subgoals(self) -> bool:
-        return bool(getattr(self, "planner", None) or getattr(self, "plan", None))
+        return self.plans

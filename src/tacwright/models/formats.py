@@ -8,7 +8,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
-from typing import Literal
 
 from tacwright.core.models import Completion, Message, Prompt, Rejection, Sampling
 from tacwright.core.problem import Problem
@@ -62,7 +61,8 @@ class TacticFormat:
         text = tactic_in_chat(completion.text) if self.template.chat else completion.text
         for mark in self.deleted:
             text = text.replace(mark, "")
-        return "" if self.discarded and re.search(self.discarded, text) else text.strip()
+        text = text.strip()
+        return "" if self.discarded and re.search(self.discarded, text) else text
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,8 +101,7 @@ class ProofFormat:
         """The proof's tactics, the outermost at column 0; empty if there are none."""
         if self.template.chat:
             return restated_proof(completion.text, problem, completion.truncated)
-        text = self.ending + completion.text
-        return continued_proof(text, completion.truncated)
+        return continued_proof(self.ending + completion.text, completion.truncated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,13 +110,12 @@ class CriticFormat:
     template: Template
     sampling: Sampling | None = None
     """Set if the model writes its score; otherwise a scalar head gives it."""
+    last_token: int | None = None
+    """The id, in the checkpoint's own vocabulary, that is put last for the head to read."""
 
     def prompt(self, goals: Sequence[str]) -> Prompt:
         return self.template.fill(state=state_text(goals))
 
-
-Format = TacticFormat | ProofFormat | CriticFormat
-Role = Literal["policy", "prover", "critic"]
 
 _OPEN = "Complete the following Lean 4 code:\n\n```lean4\n"
 _PLAN = (
@@ -222,12 +220,13 @@ _PROOF_FORMATS = (
     ),
 )
 _CRITIC_FORMATS = (
-    CriticFormat(  # InternLM2.5-StepProver: its chat template applied, and its reward token.
+    CriticFormat(  # InternLM2.5-StepProver: a chat of two turns, under its template.
         "internlm-critic",
         Template(
             "<|im_start|>user\nWhich state is closer to 'no goals'?<|im_end|>\n"
-            "<|im_start|>assistant\n{state}<|im_end|>\n<|reward|>"
+            "<|im_start|>assistant\n{state}<|im_end|>\n"
         ),
+        last_token=92527,
     ),
     CriticFormat("plain", Template("{state}")),
     CriticFormat(

@@ -1,53 +1,173 @@
 """Turns the spelling of a model into something that can play a role."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Self
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from tacwright.core.errors import InputError, Notify
-from tacwright.core.models import Critic, LanguageModel, ProofWriter
-from tacwright.core.settings import ProverSettings
+from tacwright.core.models import Critic, LanguageModel, ProofWriter, Sampling
+from tacwright.core.settings import MODEL_FREE, ProverSettings
 from tacwright.core.states import Policy
-from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
-from tacwright.models.roles import ModelPolicy, ModelWriter
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.format_choice import Role, chosen_format, inferred_format, listed_formats
+from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS, CriticFormat
+from tacwright.models.roles import ChatCritic, HeadCritic, ModelPolicy, ModelWriter, Scorer
+from tacwright.models.spelling import Spelling, parse_spelling
+
+if TYPE_CHECKING:
+    from tacwright.models.served.server import Server
+
+_ADJUSTABLE = ("temperature", "top_p", "max_tokens", "beam")
 
 
 class Models:
-    """The models of one run. A model that is named for two roles is opened once."""
+    """The models of one run. A model that is named for two roles is opened once.
+
+    HTTP and torch are imported only once a model needs them. Open models one at a time.
+    """
 
     def __init__(self, settings: ProverSettings, notify: Notify) -> None:
         self.any_local = False
-        self._settings, self._notify, self._stack = settings, notify, AsyncExitStack()
+        self._settings, self._notify = settings, notify
+        self._listed = listed_formats(settings.format)
+        named = [("policy", name) for name in settings.policy if name not in MODEL_FREE]
+        named += [("critic", settings.critic or ""), ("prover", settings.prover or "")]
+        self._is_only_model = len({_spelt(name, role) for role, name in named if name}) <= 1
+        self._open = AsyncExitStack()
+        self._servers: dict[str, Server] = {}
+        self._models: dict[Spelling, LanguageModel] = {}
+        self._described: dict[str, Any] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._stack.aclose()
+        await self._open.aclose()
 
-    async def language_model(self, name: str) -> LanguageModel:
-        from tacwright.models.served.connection import Connection
-        from tacwright.models.served.server import ServedModel
-
-        spelling = parse_spelling(name, "--policy")
-        if spelling.url is None:
-            raise InputError(f"{name}: no such model")
-        connection = Connection(spelling.url, self._settings.requests, self._notify)
-        return ServedModel(await self._stack.enter_async_context(connection), spelling.model)
+    async def language_model(self, name: str, role: str = "planner") -> LanguageModel:
+        """The bare model, for a caller that writes its own prompts."""
+        spelling = _spelt(name, role)
+        model = await self._model(spelling)
+        self._described[role] = self._description(spelling)
+        return model
 
     async def policy(self, name: str) -> Policy:
-        format = TACTIC_FORMATS[self._settings.format or "bfs-prover"]
-        sampling = replace(format.sampling, count=self._settings.width or format.sampling.count)
-        return ModelPolicy(await self.language_model(name), format, sampling)
-
-    async def critic(self, name: str) -> Critic:
-        raise InputError(f"--critic {name}: no such critic")
+        spelling, settings = _spelt(name, "policy"), self._settings
+        format = TACTIC_FORMATS[await self._format("policy", spelling)]
+        count = settings.width or format.sampling.count
+        sampling = replace(self._adjusted(format.sampling), count=count)
+        model = await self._model(spelling, sampling)
+        described = self._description(spelling, format.name, sampling)
+        self._described.setdefault("policy", []).append(described)
+        warning = f"{spelling} gives no log-probabilities; its tactics are ranked by frequency."
+        return ModelPolicy(model, format, sampling, settings.logprob, self._once(warning))
 
     async def writer(self, name: str) -> ProofWriter:
-        format = PROOF_FORMATS[self._settings.format or "chat"]
-        return ModelWriter(await self.language_model(name), format, format.sampling)
+        spelling = _spelt(name, "prover")
+        format = PROOF_FORMATS[await self._format("prover", spelling)]
+        count = self._settings.samples
+        sampling = replace(self._adjusted(format.sampling), count=count, logprobs=False)
+        model = await self._model(spelling, sampling)
+        self._described["prover"] = self._description(spelling, format.name, sampling)
+        warning = f"A reply of {spelling} was cut short, by --max-tokens or the model's context."
+        return ModelWriter(model, format, sampling, self._once(warning))
+
+    async def critic(self, name: str) -> Critic:
+        spelling = _spelt(name, "critic")
+        format = CRITIC_FORMATS[await self._format("critic", spelling)]
+        critic: Critic
+        if format.sampling:
+            critic = ChatCritic(await self._model(spelling), format, format.sampling)
+        else:
+            critic = HeadCritic(await self._scorer(spelling, format), format)
+        self._described["critic"] = self._description(spelling, format.name, format.sampling)
+        return critic
 
     def describe(self) -> dict[str, object]:
         """For a run's record: each role's model, format and sampling. It never holds a key."""
-        return {}
+        return dict(self._described)
+
+    def _description(
+        self, spelling: Spelling, format: str | None = None, sampling: Sampling | None = None
+    ) -> dict[str, object]:
+        described: dict[str, object] = {"model": spelling.model}
+        if spelling.url:
+            described |= {"url": spelling.url, "server": self._servers[spelling.url].dialect.name}
+        if format:
+            described["format"] = format
+        if sampling:
+            chosen = {name: getattr(sampling, name) for name in ("count", *_ADJUSTABLE)}
+            described["sampling"] = {**chosen, "stop": list(sampling.stop)}
+        return described
+
+    def _once(self, warning: str) -> Callable[[], None]:
+        return cache(partial(self._notify, warning))
+
+    def _adjusted(self, sampling: Sampling) -> Sampling:
+        chosen = {name: getattr(self._settings, name) for name in _ADJUSTABLE}
+        return replace(sampling, **{name: v for name, v in chosen.items() if v is not None})
+
+    async def _format(self, role: Role, spelling: Spelling) -> str:
+        sources = [spelling.model]
+        if spelling.url:
+            sources += (await self._server(spelling.url)).sources(spelling.model)
+        inferred = inferred_format(sources)
+        try:
+            name = chosen_format(role, str(spelling), inferred, self._listed, self._is_only_model)
+        except InputError as error:
+            if role == "policy" and str(spelling).isalpha() and not Path(spelling.model).exists():
+                raise InputError(f"{error}; or did you mean {' or '.join(MODEL_FREE)}?") from None
+            raise
+        if name not in self._listed and (self._listed or not inferred):
+            self._notify(f"--{role} {spelling} gets the {name} format.")
+        return name
+
+    async def _server(self, url: str) -> "Server":
+        from tacwright.models.served.connection import Connection
+        from tacwright.models.served.server import reach
+
+        if url not in self._servers:
+            connection = Connection(url, self._settings.requests, self._notify)
+            self._servers[url] = await reach(await self._open.enter_async_context(connection))
+        return self._servers[url]
+
+    async def _model(self, spelling: Spelling, sampling: Sampling | None = None) -> LanguageModel:
+        if spelling.url is None:
+            if spelling not in self._models:
+                from tacwright.models.local import load_model
+
+                local = self._models[spelling] = await load_model(spelling.model, self._notify)
+                self._open.push_async_callback(local.aclose)
+                self.any_local = True
+            return self._models[spelling]
+        from tacwright.models.served.model import ServedModel, check_sampling
+
+        server = await self._server(spelling.url)
+        if sampling:
+            check_sampling(server, sampling)
+        if spelling not in self._models:
+            await server.prepare(spelling.model)
+            self._models[spelling] = ServedModel(server, spelling.model)
+        return self._models[spelling]
+
+    async def _scorer(self, spelling: Spelling, format: CriticFormat) -> Scorer:
+        if spelling.url is None:
+            from tacwright.models.local import load_scorer
+
+            local = await load_scorer(spelling.model, self._notify)
+            self._open.push_async_callback(local.aclose)
+            self.any_local = True
+            return local
+        from tacwright.models.served.scorer import open_scorer
+
+        server = await self._server(spelling.url)
+        await server.prepare(spelling.model)
+        return await open_scorer(server, spelling.model, format.last_token, format.prompt(()))
+
+
+def _spelt(name: str, role: str) -> Spelling:
+    if name in MODEL_FREE:
+        raise InputError(f"--{role} {name}: it only proposes tactics; give it as --policy")
+    return parse_spelling(name, f"--{role}")

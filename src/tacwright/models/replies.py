@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
 
-_FENCE = re.compile(
-    r"^[ \t]*(?:[^`\n]*[:.] *)?```+ *([\w-]*) *\n(.*?)(```|\Z)", re.DOTALL | re.MULTILINE
-)
+_FENCE = re.compile(r"```(?: ?([\w-]*) *\n|(?:lean4? )?(?=[^`\n]+```))(.*?)(?:```|\Z)", re.DOTALL)
 _MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +)*"
 _DECLARATION = re.compile(
     _MODIFIERS + r"(theorem|lemma|example|def|abbrev|instance)(?![\w'.])[ \t]*"
@@ -20,10 +18,12 @@ _COMMAND = re.compile(
     r"|notation|structure|class|inductive)(?![\w'.])|#(?:check|eval|print|reduce|exit)"
     r"|(?:open|set_option)\b(?!.*\bin\b)"
 )
-_OPAQUE = re.compile(r'--[^\n]*|"(?:[^"\\\n]|\\.)*"|/-')
+_OPAQUE = re.compile(r"""--[^\n]*|"(?:[^"\\\n]|\\.)*"|(?<![\w'])'[^\w\s]'|/-""")
 _SIGNATURE_MARK = re.compile(r":=|[(\[{⟨⦃]|[)\]}⟩⦄]|(?<![\w'.])(?:let|have)I?(?![\w'])")
 _BY = re.compile(r"\s*by(?![\w'])")
 _EXPECTS_MORE = re.compile(r"(?:(?<![\w'])(?:by|calc|from|using|at)|:=|=>|[,\[(⟨]|<;>)\s*\Z")
+_ARM = re.compile(r"^[ \t]*\|.*=>", re.MULTILINE)
+_PROSE = re.compile(r"\n\n(?=[A-Z][a-z]* [a-z])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ def continued_proof(text: str, truncated: bool) -> str:
     """The tactics in `text`, which follows a statement's `:= by`."""
     code, fence, _ = text.replace("\r\n", "\n").partition("```")
     proof = _aligned(_before_commands(code))
-    return _complete_part(proof) if truncated and not fence else proof
+    return _complete_part(proof, code) if truncated and not fence else proof
 
 
 def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
@@ -57,7 +57,7 @@ def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
     Lemmas before it become `have`s. Without the theorem, the last block is taken as tactics.
     """
     answer = without_reasoning(reply)
-    blocks = _blocks(answer) or [answer]
+    blocks = _blocks(answer) or [_unfenced(answer, "<think>" in reply and "</think>" not in reply)]
     stated = [(block, found) for block in blocks if (found := _declarations(block))]
     names = [problem.name, *(found.name for found in _declarations(problem.statement))]
     named = [pair for pair in stated if any(d.name and d.name in names for d in pair[1])]
@@ -70,7 +70,7 @@ def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
         place = matching[-1] if matching else len(declarations) - 1
         if proof := _proof(declarations[place]):
             proof = "\n".join([*_lemmas(declarations[:place], proof, problem.header), proof])
-    return _complete_part(proof) if truncated and answer.endswith(block) else proof
+    return _complete_part(proof, block) if truncated and answer.endswith(block) else proof
 
 
 def without_reasoning(reply: str) -> str:
@@ -81,9 +81,17 @@ def without_reasoning(reply: str) -> str:
 
 def _blocks(text: str) -> list[str]:
     """Those marked as Lean if there are any, else those not marked as anything else."""
-    found = [(match[1].lower(), match[2]) for match in _FENCE.finditer(text) if match[2].strip()]
+    found = [(language.lower(), code) for language, code in _FENCE.findall(text) if code.strip()]
     lean = [code for language, code in found if language.startswith("lean")]
     return lean or [code for language, code in found if language in ("", "tactics")]
+
+
+def _unfenced(answer: str, is_reasoning: bool) -> str:
+    """The paragraphs from the first declaration to the next sentence; without one, all."""
+    if is_reasoning:
+        return ""
+    paragraphs = _PROSE.split(answer)
+    return "\n\n".join(part for part in paragraphs if _declarations(part)) or answer
 
 
 def _masked(code: str) -> str:
@@ -98,7 +106,7 @@ def _masked(code: str) -> str:
                 if not depth:
                     end = mark.end()
                     break
-        filler = '"' if match[0].startswith('"') else " "
+        filler = '"' if match[0][0] in "\"'" else " "
         pieces += [code[done : match.start()], re.sub(".", filler, code[match.start() : end])]
         done = end
     return "".join(pieces) + code[done:]
@@ -145,9 +153,11 @@ def _split(text: str) -> tuple[str, str] | None:
 
 def _proof(declaration: _Declaration) -> str:
     parts = _split(declaration.text)
-    arms = re.search(r"^[ \t]*\|.*=>", _masked(parts[0] if parts else declaration.text), re.M)
-    if arms:
-        return "intro\n" + _aligned("\n" + _before_commands(declaration.text[arms.start() :]))
+    signature = _masked(parts[0] if parts else declaration.text)
+    arm = _ARM.search(signature)
+    if arm and not re.search(r"\b(with|fun)\b", signature[: arm.start()]):
+        arms = _aligned("\n" + _before_commands(declaration.text[arm.start() :]))
+        return "\n  ".join(["exact fun", *arms.split("\n")])
     if parts is None:
         return ""
     value = _before_commands(parts[1])
@@ -203,14 +213,17 @@ def _aligned(text: str) -> str:
     (first, *rest), (first_code, *rest_code) = text.split("\n"), _masked(text).split("\n")
     columns = [len(line) - len(line.lstrip()) for line in rest_code if line.strip()]
     margin = min(columns, default=0)
+    if first_code.strip() and _EXPECTS_MORE.search(first_code) and columns[:1] == [margin]:
+        margin = max(0, margin - 2)  # The lines below go on with the first tactic.
     lines = [line[min(margin, len(line) - len(line.lstrip())) :].rstrip() for line in rest]
     if first_code.strip():
-        if _EXPECTS_MORE.search(first_code) or first_code.lstrip().startswith("calc"):
-            lines = ["  " + line if line else line for line in lines]
         lines.insert(0, first.strip())
     return "\n".join(lines).strip("\n") if columns or first_code.strip() else ""
 
 
-def _complete_part(proof: str) -> str:
-    """A proof that was cut short, without the tactic in which that happened."""
-    return "\n".join(outermost_tactics(proof)[:-1])
+def _complete_part(proof: str, code: str) -> str:
+    """`proof` without its last tactic, if that is where its `code` was cut short."""
+    last_line = code.rpartition("\n")[2].strip()
+    if last_line and proof.endswith(last_line):
+        return "\n".join(outermost_tactics(proof)[:-1])
+    return proof

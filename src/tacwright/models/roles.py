@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Literal, Protocol
@@ -32,6 +32,7 @@ class ModelPolicy:
     format: TacticFormat
     sampling: Sampling
     logprob: Literal["mean", "sum"] = "mean"
+    on_missing_logprobs: Callable[[], None] = lambda: None
 
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage
@@ -43,16 +44,18 @@ class ModelPolicy:
 
     def _ranked(self, completions: list[Completion]) -> list[Candidate]:
         read = [(tactic, c) for c in completions if (tactic := self.format.read(c))]
+        told = [(tactic, c.logp, c.tokens) for tactic, c in read if c.logp is not None]
         scores: dict[str, float] = {}
-        for tactic, completion in read:
-            if completion.logp is None:
-                # A tactic's share of the samples estimates its probability. One is added to the
-                # total so that no tactic is certain, and a longer path always costs something.
-                counts = Counter(tactic for tactic, _ in read)
-                scores = {t: math.log(n / (len(completions) + 1)) for t, n in counts.items()}
-                break
-            divisor = max(completion.tokens, 1) if self.logprob == "mean" else 1
-            scores[tactic] = max(scores.get(tactic, -math.inf), completion.logp / divisor)
+        if len(told) == len(read):
+            for tactic, logp, tokens in told:
+                score = logp / max(tokens, 1) if self.logprob == "mean" else logp
+                scores[tactic] = max(score, scores.get(tactic, score))
+        else:
+            # A tactic's share of the samples estimates its probability. One is added to the total
+            # so that no tactic is certain, and a longer path always costs something.
+            self.on_missing_logprobs()
+            for tactic, times in Counter(tactic for tactic, _ in read).items():
+                scores[tactic] = math.log(times / (len(completions) + 1))
         return [Candidate(*pair) for pair in sorted(scores.items(), key=lambda pair: -pair[1])]
 
 
@@ -61,6 +64,7 @@ class ModelWriter:
     model: LanguageModel
     format: ProofFormat
     sampling: Sampling
+    on_truncation: Callable[[], None] = lambda: None
 
     @property
     def can_repair(self) -> bool:
@@ -85,6 +89,8 @@ class ModelWriter:
         sampling = replace(_seeded(self.sampling, random), count=count)
         prompt = self.format.prompt(problem, rejections)
         completions = await self.model.generate(prompt, sampling, usage)
+        if any(completion.truncated for completion in completions):
+            self.on_truncation()
         return [self.format.read(problem, completion) for completion in completions]
 
 

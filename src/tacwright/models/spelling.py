@@ -1,5 +1,6 @@
 """How a model is named, in any role: a hub id, a folder, or `MODEL@URL`."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,12 @@ def parse_spelling(text: str, flag: str) -> Spelling:
         raise InputError(f"{flag}: the URL must start with http:// or https://, {_EXAMPLE}")
     if not text.strip():
         raise InputError(f"{flag}: the model's name is empty")
-    return Spelling(text)
+    if not text.startswith(("/", "./", "../", "~")):
+        return Spelling(text)
+    folder = os.path.expanduser(text)  # noqa: PTH111 (pathlib's would drop a leading "./")
+    if not Path(folder).exists():
+        raise InputError(f"{flag} {text}: no such folder")
+    return Spelling(folder)
 
 
 def _url(text: str, flag: str) -> str:

@@ -1,64 +1,38 @@
-"""HTTP to one server: the key, turns, retries, and telling an outage from one bad request."""
+"""Requests to one server: taking turns, trying again, and watching that it is alive."""
 
 import asyncio
-import ipaddress
 import json
 import math
-import os
-import random
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import httpx2
 
 from tacwright.core.errors import InputError, ModelFailure, ModelUnavailable, Notify
 from tacwright.core.usage import Usage
+from tacwright.models.served.client import api_key, hidden, new_client
+from tacwright.models.served.faults import (
+    Faults,
+    Health,
+    NoReply,
+    Rejected,
+    Reply,
+    chosen_patience,
+    seconds_in,
+)
 
 T = TypeVar("T")
 
-_OPENAI = "api.openai.com"
-_PATIENCE_SECONDS = 30.0
-_PASSING = (408, 409, 425, 429)
-"""Statuses below 500 that are worth another try."""
-_REFUSING = (401, 402, 403, 404, 405, 407)
-_TRIES = 5
-"""For a request that fails while others succeed."""
-_GARBLED_TRIES = 3
-_CONNECT_SECONDS = 10.0
 _QUIET_SECONDS = 1.0
 """A server that has answered nothing for so long is asked whether it is alive."""
+_GET_SECONDS = 30.0
 _BASE_BYTES, _TOKEN_BYTES = 8 << 20, 1024
 _BASE_SECONDS, _TOKEN_SECONDS = 600.0, 0.5
 """With the two above, what a reply may take before it counts as endless."""
-
-
-class Rejected(ModelFailure):
-    """The server will not take this request as it is."""
-
-    def __init__(self, text: str, reply: "Reply") -> None:
-        super().__init__(text)
-        self.reply = reply
-
-
-class NoReply(Exception):
-    """The connection could not be made, or broke."""
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    status: int
-    data: Any
-    """Its JSON; None if it is not JSON."""
-    complaint: str = ""
-    """What an error says, without the key."""
-    retry_after: float = 0.0
-
-    def __str__(self) -> str:
-        return f"HTTP {self.status}: {self.complaint[:400]}".removesuffix(": ")
+_SECRET_LENGTH = 16
+"""A shorter key is a stand-in, which could well occur in a proof."""
 
 
 class Connection:
@@ -66,18 +40,16 @@ class Connection:
         self.url, self.notify = url, notify
         self.root = url.removesuffix("/v1")
         """Where a server's own routes are."""
-        self.patience = _patience()
         self.limit(capacity)
         try:
             address = httpx2.URL(url)
         except httpx2.InvalidURL as error:
             raise InputError(f"{url}: {error}") from None
+        self._health = Health(url, notify, chosen_patience())
         self._key = api_key(address.scheme, address.host)
-        self._client = _client(address.host, self._key)
+        self._client = new_client(address.host, self._key)
         self._line = asyncio.Lock()
-        self._heard = self._succeeded = self._warned = -math.inf
-        """When it last answered at all, last answered usably, and was last reported as failing."""
-        self._pulse: asyncio.Task[bool] | None = None
+        self._pulse: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -94,14 +66,38 @@ class Connection:
 
     @property
     def has_worked(self) -> bool:
-        return self._succeeded > -math.inf
+        return self._health.succeeded > -math.inf
 
-    async def get(self, url: str) -> Reply:
-        """One try. Raises `NoReply`."""
+    async def get(self, url: str) -> Any:
+        """For the start of a run: a page's JSON, or None if the server has no such page.
+
+        A server that is loading is waited for. One that is absent gets a tenth as long.
+        """
+        faults, started = Faults(self._health), time.monotonic()
+        while True:
+            await asyncio.sleep(faults.pause)
+            try:
+                reply = await self._look(url)
+            except NoReply as error:
+                if time.monotonic() - started >= self._health.patience / 10:
+                    raise ModelUnavailable(
+                        f"no server answers at {self.url} ({error}); start it, or mend the URL"
+                    ) from None
+                faults.note(error)
+                continue
+            if reply.status == 401:
+                raise self._refusal(url, reply)
+            if reply.status == 500 or not reply.may_pass:
+                return reply.data if reply.status == 200 else None
+            faults.note(reply)
+
+    async def glance(self, url: str) -> Any:
+        """As `get`, with one try, for a route that a gateway may refuse in any way."""
         try:
-            return await self._exchange(url, None, _BASE_BYTES, min(self.patience, 60.0) + 5)
-        except ModelFailure as error:
-            raise NoReply(str(error)) from None
+            reply = await self._look(url)
+        except NoReply:
+            return None
+        return reply.data if reply.status == 200 else None
 
     async def post(
         self,
@@ -117,48 +113,39 @@ class Connection:
         """What `read` makes of the reply, which holds `count` texts of at most `tokens` each."""
         size = _BASE_BYTES + _TOKEN_BYTES * tokens * count
         seconds = _BASE_SECONDS + _TOKEN_SECONDS * tokens
-        faults = _Faults(self)
+        faults = Faults(self._health)
         with usage.asking:
             async with self._turn(slots, usage):
                 while True:
-                    # Failing tries can be slow, and must not run out an attempt's time.
+                    # Tries that fail can be slow, and must not run out an attempt's time.
                     with usage.waiting if faults.tries else nullcontext():
                         await asyncio.sleep(faults.pause)
                         try:
                             reply = await self._watched(url, body, size, seconds, usage)
                         except NoReply as error:
-                            faults.note(str(error))
+                            faults.note(error)
                             continue
                     if reply.status != 200:
-                        self._judge(reply, url)
-                        faults.note(str(reply), reply)
+                        if not reply.may_pass:
+                            raise self._refusal(url, reply)
+                        faults.note(reply)
                         continue
                     try:
                         result = read(reply.data)
                     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                         faults.note_garbled(reply)
                         continue
-                    self._succeeded = time.monotonic()
+                    self._health.succeeded = time.monotonic()
                     usage.requests += 1
                     return result
 
-    def refusal(self, reply: Reply, url: str) -> ModelUnavailable:
-        advice = ""
-        if reply.status in (401, 403):
-            advice = "; check TACWRIGHT_API_KEY" if self._key else "; set TACWRIGHT_API_KEY"
-        elif reply.status in (404, 405):
-            advice = "; check the URL, the model's name, and that the server can play this role"
-        return ModelUnavailable(f"{url} refuses the request ({reply}){advice}")
-
-    def _judge(self, reply: Reply, url: str) -> None:
-        """Returns only if another try may do better."""
-        # Some servers report an over-long prompt as their own fault.
-        passing = reply.status in _PASSING or (reply.status >= 500 and reply.status != 501)
-        if passing and (reply.status == 429 or not is_too_long(reply)):
-            return
-        if reply.status < 400 or reply.status in _REFUSING or reply.status == 501:
-            raise self.refusal(reply, url)
-        raise Rejected(f"{url} rejects the request ({reply})", reply)
+    def _refusal(self, url: str, reply: Reply) -> ModelUnavailable | Rejected:
+        if not reply.bars_all:
+            return Rejected(url, reply)
+        advice = "check the URL, the model's name, and that the server can play this role"
+        if reply.status in (401, 402, 403):
+            advice = "check TACWRIGHT_API_KEY" if self._key else "set TACWRIGHT_API_KEY"
+        return ModelUnavailable(f"{url} refuses the request ({reply}); {advice}")
 
     @asynccontextmanager
     async def _turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
@@ -178,28 +165,35 @@ class Connection:
         try:
             while not (await asyncio.wait([exchange], timeout=_QUIET_SECONDS))[0]:
                 with usage.waiting:
-                    while not exchange.done() and time.monotonic() - self._heard > _QUIET_SECONDS:
-                        silence = time.monotonic() - max(self._heard, started)
-                        if silence > 10 * self.patience:
-                            raise ModelUnavailable(
-                                f"the server at {self.url} has been silent for {silence:.0f} s"
-                            )
-                        if self._pulse is None or self._pulse.done():
-                            self._pulse = asyncio.create_task(self._feel_pulse())
-                        either: list[asyncio.Task[Any]] = [exchange, self._pulse]
-                        await asyncio.wait(either, timeout=1, return_when=asyncio.FIRST_COMPLETED)
+                    await self._until_alive(exchange, started)
             return exchange.result()
         finally:
             exchange.cancel()  # This closes its socket, on which servers stop generating.
             await asyncio.gather(exchange, return_exceptions=True)
 
-    async def _feel_pulse(self) -> bool:
+    async def _until_alive(self, exchange: asyncio.Task[Reply], started: float) -> None:
+        health = self._health
+        while not exchange.done() and time.monotonic() - health.answered > _QUIET_SECONDS:
+            # This is long, since a simple server answers nothing else while it generates.
+            silence = time.monotonic() - max(health.answered, started)
+            if silence > 10 * health.patience:
+                raise health.gone(f"has been silent for {silence:.0f} s")
+            if self._pulse is None or self._pulse.done():
+                self._pulse = asyncio.create_task(self._feel_pulse())
+            either: list[asyncio.Task[Any]] = [exchange, self._pulse]
+            await asyncio.wait(either, timeout=_QUIET_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+
+    async def _feel_pulse(self) -> None:
         try:
-            await self.get(f"{self.url}/models")
+            await self._look(f"{self.url}/models")
         except NoReply:
             await asyncio.sleep(_QUIET_SECONDS)
-            return False
-        return True
+
+    async def _look(self, url: str) -> Reply:
+        try:
+            return await self._exchange(url, None, _BASE_BYTES, _GET_SECONDS)
+        except ModelFailure as error:
+            raise NoReply(str(error)) from None
 
     async def _exchange(
         self, url: str, body: dict[str, Any] | None, size: int, seconds: float
@@ -218,138 +212,21 @@ class Connection:
         except TimeoutError:
             raise ModelFailure(f"{url} did not finish a reply in {seconds:.0f} s") from None
         except (httpx2.HTTPError, OSError) as error:
-            raise NoReply(self._hide(str(error) or type(error).__name__)) from None
-        self._heard = time.monotonic()
-        text = self._hide(received.decode(errors="replace"), response.status_code == 200)
+            raise NoReply(hidden(self._key, str(error) or type(error).__name__)) from None
+        self._health.answered = time.monotonic()
+        text = received.decode(errors="replace")
+        if len(self._key) >= _SECRET_LENGTH:
+            text = hidden(self._key, text)
         try:
             data = json.loads(text)
         except (ValueError, RecursionError):
             data = None
-        return Reply(
-            response.status_code,
-            data,
-            self._hide(_complaint(data, text)),
-            _seconds(response.headers.get("Retry-After", "")) or 0.0,
-        )
-
-    def _hide(self, text: str, is_answer: bool = False) -> str:
-        """A stand-in key such as "x" is no secret, and could well occur in a proof."""
-        if not self._key or (is_answer and len(self._key) < 16):
-            return text
-        if len(self._key) < 8:
-            return re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", text)
-        return text.replace(self._key, "[key]")
+        complaint = " ".join(hidden(self._key, _message(data) or text)[:4000].split())
+        retry_after = seconds_in(response.headers.get("Retry-After", ""))
+        return Reply(response.status_code, data, complaint, retry_after)
 
 
-class _Faults:
-    """One request's failures. Noting one raises once another try is pointless."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.tries = self._garbled = 0
-        self.pause = 0.0
-        self._first = math.inf
-
-    def note(self, what: str, reply: Reply | None = None) -> None:
-        connection, now = self._connection, time.monotonic()
-        self._first = min(self._first, now)
-        # Rate limits are counted by the minute, so they get longer.
-        limited = reply is not None and reply.status == 429
-        patience = connection.patience * (4 if limited else 1)
-        lasted = now - max(self._first, connection._succeeded)
-        if lasted >= patience and self.tries:
-            raise ModelUnavailable(
-                f"the server at {connection.url} has been failing for {lasted:.0f} s ({what}); "
-                "TACWRIGHT_PATIENCE sets how many seconds to wait"
-            )
-        own_fault = reply is None or reply.status == 500
-        if own_fault and self.tries + 1 >= _TRIES and connection._succeeded > now - self.pause:
-            raise ModelFailure(f"{connection.url} answers others but fails this request ({what})")
-        if self.tries >= 2 and now - connection._warned > patience:
-            connection._warned = now
-            connection.notify(f"{connection.url} is failing ({what}); trying again.")
-        self._back_off(reply.retry_after if reply else 0.0, patience)
-
-    def note_garbled(self, reply: Reply) -> None:
-        self._garbled += 1
-        if self._garbled == _GARBLED_TRIES:
-            url = self._connection.url
-            raise ModelFailure(f"{url} sent a malformed reply: {reply.complaint[:200]!r}")
-        self._back_off(0.0, self._connection.patience)
-
-    def _back_off(self, asked: float, patience: float) -> None:
-        # The jitter keeps requests that failed together from coming back together.
-        doubled = patience / 120 * 2 ** min(self.tries, 5) * random.uniform(0.5, 1.0)
-        self.pause = max(doubled, min(asked, patience))
-        self.tries += 1
-
-
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|maximum (model|allowed) length|max_model_len"
-    r"|(prompt|input) is too (long|large)|too many (input )?tokens"
-    r"|maximum number of tokens|max_(completion_)?tokens\W* is too large",
-    re.IGNORECASE,
-)
-
-
-def is_too_long(reply: Reply) -> bool:
-    return reply.status == 413 or bool(_TOO_LONG.search(reply.complaint))
-
-
-def api_key(scheme: str, host: str) -> str:
-    """OpenAI's variable is often set for other tools, so its key goes to OpenAI alone."""
-    names = ["OPENAI_API_KEY"] if (scheme, host) == ("https", _OPENAI) else []
-    for name in [*names, "TACWRIGHT_API_KEY"]:
-        if key := os.environ.get(name, "").strip():
-            if not re.fullmatch(r"[ -~]+", key):
-                raise InputError(f"{name} holds a character that no key has")
-            return key
-    return ""
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def _client(host: str, key: str) -> httpx2.AsyncClient:
-    headers = {"Content-Type": "application/json"}
-    if key:
-        headers["Authorization"] = f"Bearer {key}"
-    # uvicorn drops a connection that has been idle for 5 s.
-    limits = httpx2.Limits(max_connections=None, keepalive_expiry=4.0)
-    try:
-        return httpx2.AsyncClient(
-            headers=headers,
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=limits,
-            # A client that is given its transport leaves the environment's proxies alone.
-            transport=httpx2.AsyncHTTPTransport(limits=limits) if is_loopback(host) else None,
-        )
-    except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-        raise ModelUnavailable(
-            f"the environment's proxy or certificates cannot be used ({type(error).__name__})"
-        ) from None
-
-
-def _complaint(data: Any, text: str) -> str:
+def _message(data: Any) -> str:
     while isinstance(data, dict):
         data = data.get("error") or data.get("message") or data.get("detail")
-    return " ".join((data if isinstance(data, str) else text)[:4000].split())
-
-
-def _seconds(text: str) -> float | None:
-    try:
-        return seconds if 0 <= (seconds := float(text)) < math.inf else None
-    except ValueError:
-        return None
-
-
-def _patience() -> float:
-    text = os.environ.get("TACWRIGHT_PATIENCE") or str(_PATIENCE_SECONDS)
-    if not (seconds := _seconds(text)):
-        raise InputError(f"TACWRIGHT_PATIENCE must be a number of seconds above 0, not {text!r}")
-    return seconds
+    return data if isinstance(data, str) else ""

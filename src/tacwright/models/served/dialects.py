@@ -1,7 +1,8 @@
 """What each kind of server wants to be sent, and how its replies read."""
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tacwright.core.models import Completion, Prompt, Sampling
@@ -23,8 +24,10 @@ class Dialect:
     has_beam = False
     slots: int | None = None
     """How many completions it can work on at once, if that is few."""
-    most: int = 128
+    most = 128
     """Completions for one request."""
+    reserves_room = True
+    """Whether it rejects a prompt that leaves less of the context than `max_tokens`."""
 
     def __init__(self, url: str, root: str) -> None:
         self.url, self.root = url, root
@@ -32,7 +35,7 @@ class Dialect:
     def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
         body: Body = {
             "model": model,
-            **_prompt(prompt, "prompt"),
+            **_prompt(prompt),
             "n": sampling.count,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
@@ -62,19 +65,131 @@ class Dialect:
             )
             for choice in choices
         ]
-        total = total or sum(completion.tokens for completion in completions)
+        total = max(total, sum(completion.tokens for completion in completions))
         return Answer(completions, int(usage.get("prompt_tokens") or 0), total)
 
 
-def _prompt(prompt: Prompt, key: str) -> Body:
+class Heads(Dialect, ABC):
+    """A server that also serves models with a scalar head."""
+
+    @abstractmethod
+    def score_request(self, model: str, text: str | list[int]) -> tuple[str, Body]: ...
+
+    @abstractmethod
+    def score(self, data: Any) -> tuple[list[float], int]:
+        """The head's outputs at the last token, and the length of the prompt."""
+
+
+class Vllm(Heads):
+    name = "vLLM"
+    has_beam = True
+
+    def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
+        url, body = super().request(model, prompt, sampling)
+        if sampling.beam:
+            return url, body | {"use_beam_search": True, "temperature": 1.0, "length_penalty": 0.0}
+        # Left out, these would come from the checkpoint's generation_config.json.
+        return url, body | {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0}
+
+    def score_request(self, model: str, text: str | list[int]) -> tuple[str, Body]:
+        return f"{self.root}/pooling", {"model": model, "input": text, "use_activation": False}
+
+    def score(self, data: Any) -> tuple[list[float], int]:
+        values = data["data"][0]["data"]
+        tokens = int((data.get("usage") or {}).get("prompt_tokens") or 0)
+        if isinstance(values[-1], list):
+            return values[-1], tokens
+        return values[-1:] if len(values) == tokens else values, tokens
+
+
+class Sglang(Heads):
+    name = "SGLang"
+
+    def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
+        if sampling.count > 1:
+            sampling = replace(sampling, seed=None)  # Where it heeds one, all `n` would share it.
+        url, body = super().request(model, prompt, sampling)
+        return url, body | {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0}
+
+    def score_request(self, model: str, text: str | list[int]) -> tuple[str, Body]:
+        return f"{self.root}/classify", {"text" if isinstance(text, str) else "input_ids": text}
+
+    def score(self, data: Any) -> tuple[list[float], int]:
+        values, tokens = data["embedding"], (data.get("meta_info") or {}).get("prompt_tokens")
+        return values if isinstance(values, list) else [values], int(tokens or 0)
+
+
+class LlamaCpp(Dialect):
+    name = "llama.cpp"
+    reserves_room = False
+
+    def __init__(self, url: str, root: str, slots: int | None) -> None:
+        super().__init__(url, root)
+        self.slots, self.most = slots, slots or 1
+
+    def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
+        url, body = super().request(model, prompt, sampling)
+        return url, body | {"top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0}
+
+    def answer(self, data: Any) -> Answer:
+        # Its usage is that of the first choice alone.
+        usage = dict(data.get("usage") or {})
+        usage["completion_tokens"] = usage.get("completion_tokens", 0) * len(data["choices"])
+        answer = super().answer({**data, "usage": usage})
+        return replace(answer, completion_tokens=sum(c.tokens for c in answer.completions))
+
+
+class Ollama(Dialect):
+    """Through its own routes: those under /v1 put a raw prompt into the chat template."""
+
+    name = "Ollama"
+    slots = 4
+    """It does not tell its OLLAMA_NUM_PARALLEL, and time in its queue is charged to a search."""
+    most = 1
+    reserves_room = False
+
+    def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
+        options: Body = {
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "num_predict": sampling.max_tokens,
+            "top_k": 0,
+            "min_p": 0.0,
+            "repeat_penalty": 1.0,
+        }
+        if sampling.stop:
+            options["stop"] = list(sampling.stop)
+        if sampling.seed is not None:
+            options["seed"] = sampling.seed
+        url, body = self.load_request(model)
+        body |= {**_prompt(prompt), "options": options, "logprobs": sampling.logprobs}
+        if isinstance(prompt, str):
+            return url, body | {"raw": True}
+        return f"{self.root}/api/chat", body
+
+    def load_request(self, model: str) -> tuple[str, Body]:
+        """By default it would cut an over-long prompt, and say nothing."""
+        body = {"model": model, "stream": False, "truncate": False, "shift": False}
+        return f"{self.root}/api/generate", body
+
+    def answer(self, data: Any) -> Answer:
+        text = data["message"].get("content") if "message" in data else data["response"]
+        tokens = int(data.get("eval_count") or 0)
+        completion = _completion(text, data.get("logprobs"), data.get("done_reason"), tokens)
+        return Answer([completion], int(data.get("prompt_eval_count") or 0), tokens)
+
+
+def _prompt(prompt: Prompt) -> Body:
     if isinstance(prompt, str):
-        return {key: prompt}
+        return {"prompt": prompt}
     return {"messages": [{"role": m.role, "content": m.content} for m in prompt]}
 
 
 def _completion(text: Any, logprobs: Any, reason: Any, guessed_tokens: int) -> Completion:
     if not isinstance(text, str | None):
         raise TypeError("a text that is no string")
+    if reason in ("abort", "error"):
+        raise ValueError("the server gave up on it")
     values = _token_logprobs(logprobs)
     return Completion(
         # JSON can spell half a surrogate pair, which no file or pipe takes.
