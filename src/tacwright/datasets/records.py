@@ -11,6 +11,8 @@ from tacwright.core.errors import InputError
 from tacwright.datasets.files import not_utf8, opened, read_text
 
 _TEXT_FIELDS = ("header", "formal_statement", "proof", "code")
+_PLACEHOLDER = re.compile(r"(:=(?:\s*by)?)\s+sorry\s*\Z")
+"""Many benchmarks end a statement with a `sorry`, whose place the proof is meant to take."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +90,9 @@ def parse_record(fields: object, number: int, place: str) -> Record | Malformed:
     if header and not header.endswith("\n"):
         header += "\n"
     if "proof" not in texts:
-        return Record(identifier, place, header, texts["code"], is_proof=False)
-    statement, proof = texts["formal_statement"], texts["proof"]
+        # The whole text may well have its header in it.
+        return Record(identifier, place, header, texts["code"].removeprefix(header), is_proof=False)
+    statement, proof = _PLACEHOLDER.sub(r"\1", texts["formal_statement"]), texts["proof"]
     return Record(identifier, place, header + statement, _gap(statement, proof) + proof, True)
 
 

@@ -63,7 +63,8 @@ class Source:
         """Replaces the file in one step, unless it is no longer as it was read."""
         target = self.path.resolve()
         try:
-            if not os.access(target, os.W_OK) and target.exists():
+            # Renaming needs no right to the file itself, and root has every right.
+            if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
                 raise InputError(f"{self.path}: not written, since it is read-only")
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".tacwright-") as folder:
                 staged = Path(folder, "edited")

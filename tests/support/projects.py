@@ -1,0 +1,40 @@
+"""Small Lake projects, and stand-ins for toolchains."""
+
+import subprocess
+
+from support.commands import PATIENCE
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    return folder
+
+
+def lake_build(context, project, *targets):
+    toolchain = context.program.toolchain
+    command = [toolchain.tool("lake"), "build", *targets]
+    subprocess.run(command, cwd=project, env=toolchain.environment(), check=True, timeout=PATIENCE)
+
+
+def fake_lean(prefix, version="4.33.0"):
+    """An executable that answers as Lean does when asked what and where it is."""
+    lean = prefix / "bin" / "lean"
+    lean.parent.mkdir(parents=True, exist_ok=True)
+    lean.write_text(
+        f'#!/bin/sh\nif [ "$1" = --print-prefix ]; then echo "{prefix}"\n'
+        f'elif [ "$1" = --version ]; then echo "Lean (version {version}, Release)"\n'
+        "else echo 'it is only a stand-in' >&2; exit 1; fi\n"
+    )
+    lean.chmod(0o755)
+    return lean
+
+
+def without_lean(folder):
+    """Environment variables under which no Lean is to be found."""
+    return {
+        "PATH": str(folder / "on-path" / "bin"),
+        "ELAN_HOME": str(folder / "elan"),
+        "TACWRIGHT_CACHE": str(folder / "cache"),
+    }
