@@ -11,12 +11,15 @@ from tacwright.lean.audit import audit_text
 from tacwright.lean.cache import cache_folder
 from tacwright.lean.locate import Context, Locator, choose_project
 from tacwright.lean.pool import Pool
+from tacwright.lean.repl.program import ReplProgram
 
 
 def run(settings: Settings, *, as_json: bool) -> int:
     notes: list[str] = []
     problems: list[str] = []
-    found: dict[str, object] = dict.fromkeys(["lean", "version", "found_by", "project", "worker"])
+    found: dict[str, object] = dict.fromkeys(
+        ["lean", "version", "found_by", "project", "backend", "worker", "repl"]
+    )
 
     def note(message: str) -> None:
         notes.append(message)
@@ -33,13 +36,18 @@ def run(settings: Settings, *, as_json: bool) -> int:
             "found_by": toolchain.origin,
         }
         context = locator.context(root)
-        found["worker"] = "compiled" if context.program.compiled else "interpreted"
+        program = context.program
+        if isinstance(program, ReplProgram):
+            found |= {"backend": "repl", "repl": str(program.binary)}
+        else:
+            mode = "compiled" if program.compiled else "interpreted"
+            found |= {"backend": "worker", "worker": mode}
+            if not program.compiled:
+                note(
+                    "The worker is interpreted, which is slower. Install a C compiler that leanc "
+                    f"can use, then delete {program.folder}."
+                )
         problems += asyncio.run(_try_out(context))
-        if not context.program.compiled:
-            note(
-                "The worker is interpreted, which is slower. Install a C compiler that leanc can "
-                f"use, then delete {context.program.folder}."
-            )
     except TacwrightError as error:
         problems.append(str(error))
     found |= {"jobs": machine.default_jobs(), "cache": str(cache_folder())}
@@ -60,7 +68,8 @@ async def _try_out(context: Context) -> list[str]:
         )
     if verdict.valid:
         return []
+    backend = "REPL" if isinstance(context.program, ReplProgram) else "worker"
     return [
-        f"The worker does not accept `{text}`: {verdict.detail}. "
+        f"The {backend} does not accept `{text}`: {verdict.detail}. "
         f"Delete {context.program.folder} to have it built again."
     ]

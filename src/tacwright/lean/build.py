@@ -17,7 +17,14 @@ from tacwright.lean.machine import usable_cores
 from tacwright.lean.toolchain import Toolchain
 
 SOURCE = Path(__file__).with_name("worker")
+STACK_SIZE = "131072"
+"""In KB: deep enough for real proofs, yet runaway recursion ends before it fills the memory."""
 _LAUNCHER = "import Tacwright.Main\n"
+_ERROR = re.compile(rb"\.lean:\d+:\d+: error")
+
+
+class BuildFailure(SetupError):
+    """The worker does not build with this toolchain."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +43,7 @@ class WorkerProgram:
         return {
             **self.toolchain.environment(),
             "LEAN_PATH": str(self.folder),
-            # Deep enough for real proofs, yet runaway recursion ends before it fills the memory.
-            "LEAN_STACK_SIZE_KB": "131072",
+            "LEAN_STACK_SIZE_KB": STACK_SIZE,
         }
 
 
@@ -49,11 +55,24 @@ def worker_folder(toolchain: Toolchain) -> Path:
 
 
 def build_worker(toolchain: Toolchain, notify: Notify) -> WorkerProgram:
-    def make(staging: Path) -> None:
-        notify(f"Building the worker for Lean {toolchain.version}, once; this takes about a minute")
-        _compile(toolchain, staging, notify)
+    """Raises `BuildFailure`: at once, if this Lean has found errors in the source before."""
+    folder = worker_folder(toolchain)
+    failure = folder.with_name(folder.name + ".failed")
 
-    folder = make_once(worker_folder(toolchain), make, notify)
+    def make(staging: Path) -> None:
+        if not failure.is_file():
+            version = toolchain.version
+            notify(f"Building the worker for Lean {version}, once; this takes about a minute")
+            if errors := _compile(toolchain, staging, notify):
+                failure.write_bytes(errors)
+        if failure.is_file():
+            raise BuildFailure(
+                f"{toolchain.lean}: the worker does not build with Lean {toolchain.version} (the "
+                f"errors are in {failure}; delete that to try again). It is tested with Lean "
+                f"{LEAN_VERSION}; name that with --lean."
+            )
+
+    make_once(folder, make, notify)
     return WorkerProgram(toolchain, folder, compiled=(folder / "tacwright-worker").is_file())
 
 
@@ -61,7 +80,8 @@ def _sources() -> list[Path]:
     return sorted((SOURCE / "Tacwright").glob("*.lean"))
 
 
-def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> None:
+def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> bytes | None:
+    """Returns Lean's errors, if it finds any in the source."""
     environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
     (out / "Tacwright").mkdir(exist_ok=True)
     (out / "Run.lean").write_text(_LAUNCHER)
@@ -95,9 +115,12 @@ def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> None:
             for module in modules.values():
                 module.result()
         except (OSError, subprocess.CalledProcessError) as error:
-            raise SetupError(
+            # A compiler that was killed, or a full disk, says nothing about the next try.
+            if isinstance(error, subprocess.CalledProcessError) and _ERROR.search(error.stdout):
+                return bytes(error.stdout)
+            raise BuildFailure(
                 f"{toolchain.lean}: the worker does not build with Lean {toolchain.version}. It is "
-                f"tested with Lean {LEAN_VERSION}; name that with --lean.\n{_complaint(error)}"
+                f"tested with Lean {LEAN_VERSION}; name that with --lean.\n{complaint(error)}"
             ) from error
         try:
             for job in objects:
@@ -109,15 +132,16 @@ def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> None:
         except (OSError, subprocess.CalledProcessError) as error:
             (out / "tacwright-worker").unlink(missing_ok=True)
             notify(
-                f"The worker will run under `lean --run`, since leanc failed: {_complaint(error)}"
+                f"The worker will run under `lean --run`, since leanc failed: {complaint(error)}"
             )
     finally:
         threads.shutdown(cancel_futures=True)
     for leftover in [*out.glob("*.c"), *out.glob("*.o")]:
         leftover.unlink()
+    return None
 
 
-def _complaint(error: Exception) -> str:
+def complaint(error: Exception) -> str:
     if isinstance(error, subprocess.CalledProcessError):
         return os.fsdecode(error.stdout + error.stderr).strip()[:600]
     return str(error)

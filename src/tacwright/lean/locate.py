@@ -6,16 +6,24 @@ from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
 from tacwright.core.settings import Settings
-from tacwright.lean.build import WorkerProgram, build_worker
+from tacwright.lean.build import BuildFailure, WorkerProgram, build_worker
 from tacwright.lean.project import FileSetup, Project, find_project, is_project, split_search_path
+from tacwright.lean.repl.program import ReplProgram, find_repl, given_repl, prepare_repl
 from tacwright.lean.toolchain import Toolchain, find_toolchain
+
+Program = WorkerProgram | ReplProgram
+
+_HOW_TO_GET_A_REPL = (
+    "Or use leanprover-community/repl: build its tag v{version} with `lake build repl` and name "
+    "the binary with --repl, or require it in your Lake project and run `lake build repl` there."
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     """All that a text needs, besides itself, to be elaborated."""
 
-    program: WorkerProgram
+    program: Program
     search_path: tuple[str, ...]
     setup: FileSetup
     folder: Path | None
@@ -36,10 +44,11 @@ class Locator:
     def __init__(self, settings: Settings, notify: Notify) -> None:
         self._lean = settings.lean
         self._project = choose_project(settings.project, None)
+        self._repl = settings.repl and given_repl(settings.repl)
         self._install = settings.install
         self._notify = notify
         self._toolchains: dict[Path | None, Toolchain] = {}
-        self._known: dict[Path | None, tuple[WorkerProgram, Project | None]] = {}
+        self._known: dict[Path | None, tuple[Program, Project | None]] = {}
 
     def toolchain(self, root: Path | None) -> Toolchain:
         if root not in self._toolchains:
@@ -54,7 +63,7 @@ class Locator:
         if root not in self._known:
             toolchain = self.toolchain(root)
             project = Project(root, toolchain, self._notify) if root else None
-            self._known[root] = build_worker(toolchain, self._notify), project
+            self._known[root] = self._program(toolchain, root), project
         program, project = self._known[root]
         library = str(program.toolchain.library)
         if project is None:
@@ -62,3 +71,16 @@ class Locator:
             return Context(program, (*inherited, library), FileSetup(), None)
         setup = project.setup(near if near and near.suffix == ".lean" else None)
         return Context(program, (*project.search_path, library), setup, root)
+
+    def _program(self, toolchain: Toolchain, root: Path | None) -> Program:
+        if self._repl:
+            return prepare_repl(toolchain, self._repl, self._notify)
+        try:
+            return build_worker(toolchain, self._notify)
+        except BuildFailure as error:
+            repl = find_repl(root)
+            if repl is None:
+                advice = _HOW_TO_GET_A_REPL.format(version=toolchain.version)
+                raise SetupError(f"{error}\n{advice}") from error
+        self._notify(f"The worker does not build with Lean {toolchain.version}; using {repl}")
+        return prepare_repl(toolchain, repl, self._notify)

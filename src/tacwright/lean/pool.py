@@ -12,6 +12,8 @@ from tacwright.core.usage import Stopwatch
 from tacwright.lean import machine
 from tacwright.lean.locate import Context
 from tacwright.lean.process import Cause, Process, Reply, Unanswered
+from tacwright.lean.repl.process import ReplProcess
+from tacwright.lean.repl.program import ReplProgram
 
 T = TypeVar("T")
 
@@ -25,6 +27,13 @@ _SPARE_WORKERS = 3
 
 class ImportFailure(InputError):
     """Lean could not load a text's imports."""
+
+
+async def _start(context: Context, memory_limit: int) -> Process:
+    program = context.program
+    if isinstance(program, ReplProgram):
+        return await ReplProcess.launch(program, context.search_path, context.folder, memory_limit)
+    return await Process.start(program, context.folder, memory_limit)
 
 
 class Worker:
@@ -125,7 +134,7 @@ class Worker:
             self.documents, self._garbage = {}, {}
             self._loaded = self.indexed = False
             context = self.context
-            self.process = await Process.start(context.program, context.folder, self._memory_limit)
+            self.process = await _start(context, self._memory_limit)
             request = {
                 "op": "load",
                 "text": self.header,

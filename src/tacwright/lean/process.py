@@ -64,14 +64,14 @@ class _Chatter(asyncio.Protocol):
 
 
 class Process:
-    """Answers one request at a time."""
+    """Answers one request at a time. `repl/` has a subclass that drives the community REPL."""
 
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
         self._loop = asyncio.get_running_loop()
         self._chatter = _Chatter()
         self._transports: list[asyncio.BaseTransport] = []
-        self._pending: asyncio.Future[Reply | Unanswered] | None = None
+        self._pending: asyncio.Future[Reply | Exception] | None = None
         self._request_id = ""
         self._timer: asyncio.TimerHandle | None = None
         self._overdue = False
@@ -110,13 +110,18 @@ class Process:
         finally:
             for descriptor in (their_requests, their_replies, their_chatter):
                 os.close(descriptor)
+        await self._attach(requests, replies, _Lines(self), chatter)
+
+    async def _attach(
+        self, requests: int, replies: int, reader: asyncio.Protocol, chatter: int
+    ) -> None:
         self._stats = psutil.Process(self.pid)
         self._watchdog = asyncio.create_task(self._watch())
         self._requests, _ = await self._loop.connect_write_pipe(
             asyncio.Protocol, os.fdopen(requests, "wb", 0)
         )
         self._transports.append(self._requests)
-        await self._read(replies, _Lines(self))
+        await self._read(replies, reader)
         await self._read(chatter, self._chatter)
 
     async def _read(self, descriptor: int, reader: asyncio.Protocol) -> None:
@@ -130,6 +135,11 @@ class Process:
 
     @property
     def alive(self) -> bool:
+        """Whether it is fit for new work."""
+        return self._running
+
+    @property
+    def _running(self) -> bool:
         return self._killed_for is None and not self._watchdog.done()
 
     async def settle(self) -> None:
@@ -140,21 +150,21 @@ class Process:
     async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
         """Sends a request. If the caller is cancelled, so is an interruptible request."""
         await self.settle()
-        if not self.alive:
+        if not self._running:
             raise Unanswered(Cause.OUTSIDE, "the worker had ended")
         self._request_id = secrets.token_hex(8)
-        pending: asyncio.Future[Reply | Unanswered] = self._loop.create_future()
+        pending: asyncio.Future[Reply | Exception] = self._loop.create_future()
         self._pending = pending
         self._overdue = False
         self._timer = self._loop.call_later(seconds, self._interrupt)
-        self._send(json.dumps({**request, "id": self._request_id}, ensure_ascii=False))
+        self._submit(request)
         try:
             reply = await asyncio.shield(pending)
         except asyncio.CancelledError:
             if interruptible and not pending.done():
                 self._interrupt()
             raise
-        if isinstance(reply, Unanswered):
+        if isinstance(reply, Exception):
             raise reply
         if "fault" in reply:
             raise LeanFailure(reply["fault"])
@@ -164,18 +174,27 @@ class Process:
         with suppress(ValueError, AttributeError):
             reply = json.loads(line)
             if reply.get("id") == self._request_id:
-                # What an interrupted request says cannot be relied on.
-                self._finish(Unanswered(Cause.TIME, "the time ran out") if self._overdue else reply)
+                self._deliver(reply)
 
     async def close(self) -> None:
         self._kill(Unanswered(Cause.OUTSIDE, "the worker was closed"))
         await asyncio.shield(self._watchdog)
 
+    def _submit(self, request: Reply) -> None:
+        self._send(json.dumps({**request, "id": self._request_id}, ensure_ascii=False))
+
+    def _cancel(self) -> None:
+        self._send("cancel")
+
+    def _deliver(self, result: Reply | Exception) -> None:
+        # What an interrupted request says cannot be relied on.
+        self._finish(Unanswered(Cause.TIME, "the time ran out") if self._overdue else result)
+
     def _send(self, line: str) -> None:
         if not self._requests.is_closing():
             self._requests.write(line.encode() + b"\n")
 
-    def _finish(self, result: Reply | Unanswered) -> None:
+    def _finish(self, result: Reply | Exception) -> None:
         if self._timer is not None:
             self._timer.cancel()
         if self._pending is not None:
@@ -186,13 +205,13 @@ class Process:
         if self._overdue or self._timer is None:
             return
         self._overdue = True
-        self._send("cancel")
+        self._cancel()
         self._timer.cancel()
         reason = Unanswered(Cause.TIME, "the time ran out, and Lean had to be ended")
         self._timer = self._loop.call_later(GRACE_SECONDS, self._kill, reason)
 
     def _kill(self, reason: Unanswered) -> None:
-        if self.alive:
+        if self._running:
             self._killed_for = reason
             self.sample()
             self._kill_group()
@@ -217,15 +236,18 @@ class Process:
                 if self._pending is not None and self.sample() > self._memory_limit:
                     limit = f"{self._memory_limit / (1 << 30):.1f} GiB"
                     self._kill(Unanswered(Cause.MEMORY, f"Lean went past {limit} (--memory)"))
-                await asyncio.sleep(_MEMORY_POLL_SECONDS if self.alive else 0.005)
+                await asyncio.sleep(_MEMORY_POLL_SECONDS if self._running else 0.005)
         finally:
             self._kill_group()
             self._child.wait()
-            for transport in self._transports:
-                transport.close()
+            self._clean_up()
             self._finish(self._killed_for or self._explain_exit())
 
-    def _explain_exit(self) -> Unanswered:
+    def _clean_up(self) -> None:
+        for transport in self._transports:
+            transport.close()
+
+    def _explain_exit(self) -> Exception:
         status = self._child.returncode
         if -status in _SIGNALS_FROM_OUTSIDE:
             return Unanswered(Cause.OUTSIDE, f"Lean was ended by {signal.Signals(-status).name}")

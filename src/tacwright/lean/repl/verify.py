@@ -1,0 +1,152 @@
+"""Checks whole texts: a proof of a given statement, or every declaration in a text."""
+
+from collections import OrderedDict
+from dataclasses import replace
+
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.lean.process import Reply
+from tacwright.lean.repl import rules
+from tacwright.lean.repl.link import Link
+from tacwright.lean.repl.reader import Point, Reader, accounts, parts
+from tacwright.lean.repl.rules import Allowed, of_error, rejected
+
+_RECALLED = 2048
+_SCRATCH = "scratch"
+_NO_DECLARATION = "the text has no declaration"
+
+
+class Verifier:
+    """Texts that start alike pay for the commands that they share once."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._prefixes: OrderedDict[tuple[str, int, bytes], str] = OrderedDict()
+
+    async def check(self, reader: Reader, point: Point, request: Reply) -> Verdict:
+        trusted, allow = request["trusted"], Allowed(request["allow"]["native"])
+        if not request["isProof"]:
+            return await self._check_all(reader, point, trusted, allow)
+        while not (command := await reader.read(point, trusted))["terminal"]:
+            if command["next"] > trusted or command["next"] >= len(reader.data):
+                return await self._check_proof(reader, point, command, trusted, allow)
+            after = await self._header_command(reader, point, command)
+            if isinstance(after, Verdict):
+                return after
+            point = after
+        return Verdict(Outcome.BROKEN_STATEMENT, "the text ends before any statement")
+
+    async def _header_command(
+        self, reader: Reader, point: Point, command: Reply
+    ) -> Point | Verdict:
+        """It may use `sorry`, but not fool the kernel."""
+        if command["errors"]:
+            return of_error(Outcome.BROKEN_STATEMENT, command["errors"][0])
+        key = point.snapshot, point.at, reader.data[point.at : command["next"]]
+        if key not in self._prefixes:
+            name = self._link.new_name()
+            if failure := await self._elaborate_header(reader, point, name):
+                self._link.forget(name)
+                return failure
+            self._prefixes[key] = name
+            if len(self._prefixes) > _RECALLED:
+                self._link.forget(self._prefixes.popitem(last=False)[1])
+        self._prefixes.move_to_end(key)
+        name = self._prefixes[key]
+        return replace(point.past(command), snapshot=name, ledger=name)
+
+    async def _elaborate_header(self, reader: Reader, point: Point, name: str) -> Verdict | None:
+        ran = await reader.run(point, name)
+        if ran["errors"]:
+            return of_error(Outcome.BROKEN_STATEMENT, ran["errors"][0])
+        found = await accounts(self._link, ran, point.ledger, name, native=False, basis=False)
+        return next((rules.of_refusal(r) for each in found for r in each["refusals"]), None)
+
+    async def _check_proof(
+        self, reader: Reader, point: Point, command: Reply, trusted: int, allow: Allowed
+    ) -> Verdict:
+        if command["errors"]:
+            error = command["errors"][0]
+            in_statement = reader.offset(error) < len(reader.data[:trusted].rstrip())
+            return of_error(Outcome.BROKEN_STATEMENT if in_statement else Outcome.REJECTED, error)
+        if command["value"] is None or command["value"][1] <= trusted:
+            return rejected("the proof text is not the value of the statement's declaration")
+        start, stop = command["value"]
+        following = await reader.read(point.past(command))
+        if stop != command["span"][1] or not following["end"] or following["errors"]:
+            line, column = reader.place(command["next"])
+            return rejected(
+                f"{line}:{column}: the proof is followed by text that is not part of it"
+            )
+        ran = await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
+        if "refused" in ran:
+            return rejected(ran["refused"])
+        if ran["errors"]:
+            is_early = any(reader.offset(error) < start for error in ran["errors"])
+            broken = is_early and await self._statement_error(reader, point, start)
+            return broken or of_error(Outcome.REJECTED, ran["errors"][0])
+        found = await accounts(self._link, ran, point.ledger, _SCRATCH, native=allow.native)
+        verdict = rules.together([rules.judge(each, allow) for each in found])
+        if not verdict.passed:
+            return verdict
+        placed = [constant for each in found for constant in each["constants"] if constant["place"]]
+        stated = [c for c in placed if tuple(c["place"]) < reader.place(start)]
+        if not stated:
+            return rejected("the statement was not declared")
+        if any(constant["unsafe"] for constant in stated):
+            return rejected("an unsafe declaration proves nothing")
+        if not all(constant["claim"] for constant in stated):
+            return Verdict(Outcome.SKIPPED, "the statement is not a proposition")
+        return verdict
+
+    async def _statement_error(self, reader: Reader, point: Point, value: int) -> Verdict | None:
+        """Elaborates the statement without the proof, to tell whose fault an error is."""
+        alone = Reader(self._link, "statement", reader.data[:value].decode() + ":= sorry")
+        await alone.open()
+        for error in (await alone.run(point, _SCRATCH))["errors"]:
+            # Under `warningAsError`, the `sorry` is itself an error.
+            if not error["text"].startswith("declaration uses"):
+                return of_error(Outcome.BROKEN_STATEMENT, error)
+        return None
+
+    async def _check_all(
+        self, reader: Reader, point: Point, trusted: int, allow: Allowed
+    ) -> Verdict:
+        verdicts: list[Verdict] = []
+        declared = False
+        while not (command := await reader.read(point))["errors"]:
+            if command["end"]:
+                return rules.together(verdicts) if declared else rejected(_NO_DECLARATION)
+            if command["terminal"] and reader.data.startswith(b"#exit", command["span"][0]):
+                exit_early = rejected("`#exit` leaves the rest of the text unchecked")
+                return _located(reader, command, exit_early)
+            ran = await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
+            if "refused" in ran:
+                return _located(reader, command, rejected(ran["refused"]))
+            if ran["errors"]:
+                return of_error(Outcome.REJECTED, ran["errors"][0])
+            for each in await accounts(
+                self._link, ran, point.ledger, _SCRATCH, native=allow.native
+            ):
+                if (verdict := _judge_declared(each, allow)) is None:
+                    continue
+                if not verdict.passed:
+                    return _located(reader, command, verdict)
+                verdicts.append(verdict)
+                declared = declared or bool(parts(command, "value", "declaration"))
+            point = replace(point.past(command), snapshot=_SCRATCH, ledger=_SCRATCH)
+        return of_error(Outcome.REJECTED, command["errors"][0])
+
+
+def _judge_declared(account: Reply, allow: Allowed) -> Verdict | None:
+    """None if it is all code that the kernel has no say in."""
+    for constant in account["constants"]:
+        # The older compiler keeps its intermediate code as unsafe constants of the same type.
+        is_code = constant["parts"][-1].startswith(("_cstage", "_spec"))
+        if constant["unsafe"] and constant["claim"] and not is_code:
+            return rejected(f"`{rules.shown(constant)}` is unsafe, so it proves nothing")
+    return rules.judge(account, allow) if any(map(rules.is_safe, account["constants"])) else None
+
+
+def _located(reader: Reader, command: Reply, verdict: Verdict) -> Verdict:
+    line, column = reader.place(command["span"][0] or 0)
+    return replace(verdict, detail=f"{line}:{column}: {verdict.detail}")
