@@ -156,7 +156,7 @@ async def test_beam_search_ends_when_no_beam_can_win(llama, monkeypatch):
 async def test_a_byt5_model_is_run_as_reprover_is(tmp_path):
     tiny = Tiny(tmp_path, "t5", ByT5Tokenizer(), eos_token_id=1)
     reply = [*tiny.tokens("exact ⟨h⟩"), 1]
-    tiny.teach({"⊢ p": "exact ⟨h⟩"})
+    tiny.teach([("⊢ p", "exact ⟨h⟩")])
     best, *others = await generate(tiny, "⊢ p", count=4, beam=True, max_tokens=20)
     assert (best.text, best.truncated, len(others)) == ("exact ⟨h⟩", False, 3)
     assert best.logp == pytest.approx(tiny.logp("⊢ p", reply), abs=1e-3)

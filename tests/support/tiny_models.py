@@ -138,13 +138,13 @@ class Tiny:
     def score(self, tokens):
         return self.model(input_ids=torch.tensor([tokens])).logits.item()
 
-    def teach(self, replies, steps=150):
+    def teach(self, examples, steps=150):
         """Trains it to follow each prompt with its reply, and saves it."""
         optimizer = torch.optim.Adam(self.model.parameters(), lr=5e-3)
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # More only wait for each other, on matrices this small.
         for _ in range(steps):
-            for text, reply in replies.items():
+            for text, reply in examples:
                 answer = [*self.tokens(reply), self.tokenizer.eos_token_id]
                 (-self.logps(text, answer)[range(len(answer)), answer].mean()).backward()
             optimizer.step()
