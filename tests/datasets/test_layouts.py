@@ -22,6 +22,7 @@ HEADLESS = {
         {"formal_statement": f"{STATEMENT} := by sorryby", "split": "miniF2F test", "tags": None},
         STP_HEADER,
     ),
+    "STP, without nulls": ({"formal_statement": STATEMENT, "split": "miniF2F test"}, STP_HEADER),
     "BFS-V2": (
         {"id": "t", "split": "test", "statement": f"{STATEMENT} := by sorry"},
         MINIF2F_HEADER,

@@ -43,8 +43,9 @@ def write(folder, files):
     return folder
 
 
-@pytest.mark.parametrize("text", [PUTNAM, "\ufeff" + PUTNAM.replace("\n", "\r\n")], ids=["", "BOM"])
-def test_putnambenchs_answer_takes_the_place_of_its_sorry(tmp_path, text):
+@pytest.mark.parametrize(("mark", "newline"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+def test_putnambenchs_answer_takes_the_place_of_its_sorry(tmp_path, mark, newline):
+    text = mark + PUTNAM.replace("\n", newline)
     assert list(read_problems(write(tmp_path, {"putnam_x.lean": text}))) == [
         Problem(
             "putnam_x",

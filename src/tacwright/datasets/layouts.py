@@ -173,8 +173,9 @@ def _usual_header(fields: Fields) -> str:
         return WORKBOOK_HEADER
     if names >= {"statement", "full_name", "url", "commit", "file_path"}:
         return MINIF2F_HEADER
-    if names >= {"formal_statement", "split", "tags"} and names.isdisjoint(_IDS):
-        return STP_HEADER
+    if names >= {"formal_statement", "split"} and names.isdisjoint(_IDS):
+        is_stp = "tags" in names or fields.label("split").lower().startswith("minif2f ")
+        return STP_HEADER if is_stp else ""
     # BFS-Prover-V2's fields are those that anyone might choose, so its ending must match too.
     if names == {"id", "split", "statement"}:
         ending = (fields.text("statement") or "").split()[-2:]

@@ -39,7 +39,7 @@ def read_problems(
         raise InputError(f"--checkout {checkout}: no such folder")
     if header is not None:
         header = as_header(normalize(header))
-    is_lean = path.suffix == ".lean" or os.path.isdir(path)  # noqa: PTH112
+    is_lean = path.suffix.lower() == ".lean" or os.path.isdir(path)  # noqa: PTH112
     items = _distinct(read_sources(path, header) if is_lean else _read(path, header, checkout))
     faults: list[Malformed] = []
     for item in itertools.islice(items, _PATIENCE):

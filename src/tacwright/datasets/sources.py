@@ -37,7 +37,7 @@ def lean_files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
-            if name.endswith(".lean") and name != "lakefile.lean" and not name.startswith("."):
+            if name.lower().endswith(".lean") and name != "lakefile.lean" and name[0] != ".":
                 yield Path(parent, name)
 
 
@@ -52,7 +52,7 @@ def read_sources(path: Path, header: str | None) -> Iterator[Problem | Malformed
         relative = file.relative_to(root).with_suffix("")
         label = os.fsencode(relative.as_posix()).decode(errors="replace")
         try:
-            text = with_answers(normalize(read_text(file)))
+            text = with_answers(normalize(read_text(file)).replace("\r", "\n"))
         except InputError as error:
             place, _, cause = str(error).removeprefix(str(file)).partition(": ")
             yield Malformed(label, f"{file}{place}", cause)
