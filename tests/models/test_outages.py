@@ -109,18 +109,31 @@ async def test_a_server_that_stays_down_stops_the_run(monkeypatch, how):
         await ask_once(server)
 
 
-async def test_a_frozen_server_stops_the_clock_and_then_the_run(monkeypatch):
-    monkeypatch.setenv("TACWRIGHT_PATIENCE", "0.15")
+@pytest.fixture
+def frozen():
+    """From its first POST on, it takes connections and answers nothing."""
 
     def freeze(*_):
         server.pages["/v1/models"] = freeze
         server.stopped.wait()
         return HANG_UP
 
+    with ScriptedServer(freeze) as server:
+        yield server
+
+
+async def test_a_frozen_server_stops_the_clock(frozen):
     usage = Usage()
-    with ScriptedServer(freeze) as server, pytest.raises(ModelUnavailable, match="been silent"):
-        await ask_once(server, usage)
-    assert usage.waiting.seconds > 0
+    asking = asyncio.create_task(ask_once(frozen, usage))
+    await until(lambda: usage.waiting.seconds > 0.3)
+    assert asking.cancel()
+    await asyncio.wait([asking])
+
+
+async def test_a_server_that_stays_frozen_stops_the_run(frozen, monkeypatch):
+    monkeypatch.setenv("TACWRIGHT_PATIENCE", "0.05")
+    with pytest.raises(ModelUnavailable, match="been silent"):
+        await ask_once(frozen)
 
 
 async def test_a_slow_server_that_is_alive_is_waited_for():

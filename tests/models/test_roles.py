@@ -196,3 +196,20 @@ async def test_a_state_too_long_for_the_critic():
 async def test_a_chat_model_as_critic(reply, value):
     with ScriptedServer(lambda _: reply) as server:
         assert await valued(server, format="chat") == value
+
+
+async def test_local_folders_play_their_roles_in_the_formats_that_they_record(tmp_path):
+    from support.tiny_models import Tiny, byte_tokenizer
+
+    policy = Tiny(tmp_path / "policy", tokenizer=byte_tokenizer())
+    critic = Tiny(tmp_path / "critic", tokenizer=byte_tokenizer(), scorer=True)
+    (tmp_path / "policy/tacwright.json").write_text('{"version": 1, "format": "reprover"}')
+    async with opened(width=3, max_tokens=2) as models:
+        proposer = await models.policy(policy.folder)
+        stream = proposer.propose(Toy({}), State("⊢ p"), Random(0), Usage())
+        scores = [candidate.logp async for candidate in stream]
+        value = await (await models.critic(critic.folder)).value(("⊢ p",), Usage())
+        assert await models.language_model(policy.folder) is proposer.model
+        assert models.any_local and models.describe()["policy"][0]["sampling"]["beam"]
+    assert scores and scores == sorted(scores, reverse=True)
+    assert value == pytest.approx(critic.score(critic.tokenizer.encode("⊢ p")), abs=1e-4)
