@@ -1,16 +1,26 @@
 """Puts together the prover that settings describe."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 
 from tacwright.core.errors import InputError, Notify
-from tacwright.core.settings import MODEL_FREE, ProverSettings
+from tacwright.core.plans import SubgoalStore
+from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings
 from tacwright.core.states import Policy, TacticBudget
+from tacwright.lean import machine
+from tacwright.lean.cache import cache_folder
 from tacwright.models.builtin import BuiltinPolicy
 from tacwright.models.mixture import Mixture
 from tacwright.models.portfolio import PortfolioPolicy
 from tacwright.models.registry import Models
+from tacwright.models.spelling import parse_spelling
+from tacwright.planning.cache import SubgoalCache
+from tacwright.planning.given import GivenPlans
+from tacwright.planning.planner import Planner
+from tacwright.planning.prover import PlannedProver
+from tacwright.planning.store import cached_subgoals
+from tacwright.planning.team import Team
 from tacwright.search.attempt import Pass, Prover
 from tacwright.search.best_first import SearchSettings
 from tacwright.search.disprove import Disprover
@@ -28,6 +38,8 @@ _TACTIC_SHARE = 0.25
 """Of the time: the most that one of the built-in policy's tactics may take."""
 _SERVED_PER_JOB = 48
 _LOCAL_IN_FLIGHT = 8
+_PLANNED_PER_JOB = 4
+_NAMES_TOLD = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,33 +54,87 @@ class Crew:
         """How many attempts to run at once, so that Lean has work while models answer."""
         if self.settings.concurrency:
             return self.settings.concurrency
-        if not self.settings.uses_models:
-            return jobs
-        return max(jobs, _LOCAL_IN_FLIGHT) if self.models.any_local else jobs * _SERVED_PER_JOB
+        if not self.settings.searches_with_models:
+            searches = jobs * _PLANNED_PER_JOB if self.settings.planner else jobs
+        elif self.models.any_local:
+            searches = max(jobs, _LOCAL_IN_FLIGHT)
+        else:
+            searches = jobs * _SERVED_PER_JOB
+        return max(1, searches // self.settings.provers)
+
+    def places(self, jobs: int) -> int:
+        """How many sessions those attempts may have open, for `Pool.share`."""
+        return self.in_flight(jobs) * self.settings.provers
 
 
 @asynccontextmanager
-async def open_crew(settings: ProverSettings, notify: Notify) -> AsyncIterator[Crew]:
-    """Loads or reaches every model first, so that a wrong name stops the run before it starts."""
+async def open_crew(
+    settings: ProverSettings, notify: Notify, subgoals: SubgoalStore | None = None
+) -> AsyncIterator[Crew]:
+    """Loads or reaches every model first, so that a wrong name stops the run before it starts.
+
+    Without a store for `subgoals`, a planner keeps them in the user's cache.
+    """
+    given = GivenPlans.read(settings.plan) if settings.plan else None
     async with Models(settings, notify) as models:
-        searcher = await _searcher(settings, models) if settings.policies else None
-        prover: Prover | None = searcher
+        searchers = await _searchers(settings, models)
+        provers: list[Prover] = list(searchers)
         if settings.prover:
             writer = await models.writer(settings.prover)
             if settings.repairs and not writer.can_repair:
                 raise InputError(f"--repairs needs a chat model, which {settings.prover} is not")
-            prover = WholeProofProver(writer, settings.samples, settings.repairs, searcher)
-        assert prover is not None
-        yield Crew(Disprover(prover, prover) if settings.disprove else prover, models, settings)
+            alone = WholeProofProver(writer, settings.samples, settings.repairs)
+            provers = [replace(alone, finisher=searcher) for searcher in searchers] or [alone]
+        prover = flat = provers[0]
+        with ExitStack() as stack:
+            if settings.plans:
+                subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
+                prover = await _planned(settings, models, provers[1:] or provers, subgoals, given)
+            yield Crew(Disprover(prover, flat) if settings.disprove else prover, models, settings)
+    if given and given.unused and isinstance(settings, ProveSettings):
+        notify(
+            f"{settings.plan}: no hole took the plan for {', '.join(given.unused[:_NAMES_TOLD])}"
+        )
 
 
-async def _searcher(settings: ProverSettings, models: Models) -> TacticProver:
+async def _planned(
+    settings: ProverSettings,
+    models: Models,
+    provers: list[Prover],
+    subgoals: SubgoalStore,
+    given: GivenPlans | None,
+) -> PlannedProver:
+    size, planner = settings.provers, None
+    if settings.planner:
+        planner = Planner(
+            await models.language_model(settings.planner),
+            parse_spelling(settings.planner, "--planner").model,
+            settings.replans,
+            settings.plan_requests,
+            settings.plan_tokens,
+        )
+    # A prover that waits for a model leaves its worker to another.
+    lanes = size if settings.searches_with_models else settings.jobs or machine.default_jobs()
+    team = Team([provers[number % len(provers)] for number in range(size)], min(size, lanes))
+    for_people = isinstance(settings, ProveSettings)
+    return PlannedProver(team, SubgoalCache(subgoals), planner, given, settings.spread, for_people)
+
+
+async def _searchers(settings: ProverSettings, models: Models) -> list[TacticProver]:
+    """One that mixes the policies; then one for each, if there are provers enough to go round."""
     named = settings.policies
-    sampled = [await models.policy(name) for name in named if name not in MODEL_FREE]
+    sampled = [(name, await models.policy(name)) for name in named if name not in MODEL_FREE]
     critic = await models.critic(settings.critic) if settings.critic else None
-    return TacticProver(
-        _policy(settings, sampled), _search_settings(settings), critic, settings.strategy
-    )
+
+    def searcher(settings: ProverSettings) -> TacticProver:
+        policy = _policy(
+            settings, [policy for name, policy in sampled if name in settings.policies]
+        )
+        return TacticProver(policy, _search_settings(settings), critic, settings.strategy)
+
+    apart = named if settings.provers >= len(named) > 1 else ()
+    singles = [searcher(settings.model_copy(update={"policy": (name,)})) for name in apart]
+    return [searcher(settings), *singles] if named else []
 
 
 def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass], Policy]:

@@ -11,7 +11,9 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from tacwright.cli.output import tell
+from tacwright.cli.plan_lines import plan_lines
 from tacwright.core.outcomes import Outcome
+from tacwright.core.plans import Planning
 from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.summary import tally_of
 from tacwright.runs.records import FAILURES, Entry
@@ -77,6 +79,7 @@ class LiveWatcher(LogWatcher):
     def __init__(self) -> None:
         super().__init__()
         self._running: dict[tuple[int, int], tuple[str, float]] = {}
+        self._plans: dict[tuple[int, int], list[str]] = {}
         self._live = Live(
             console=Console(stderr=True),
             get_renderable=self._render,
@@ -98,16 +101,20 @@ class LiveWatcher(LogWatcher):
 
     def ended(self, entry: Entry, pass_number: int, outcome: Outcome | None, spared: int) -> None:
         del self._running[entry.number, pass_number]
+        self._plans.pop((entry.number, pass_number), None)
         super().ended(entry, pass_number, outcome, spared)
+
+    def planned(self, entry: Entry, pass_number: int, planning: Planning) -> None:
+        self._plans[entry.number, pass_number] = plan_lines(planning, most=4)
 
     def _changed(self) -> None: ...
 
     def _render(self) -> Group:
         running = self._running.copy()  # This runs in the display's thread.
-        lines = [self._totals()] + [
-            f"{time.monotonic() - since:5.0f} s  {name}"
-            for name, since in itertools.islice(running.values(), _RUNNING_SHOWN)
-        ]
+        lines = [self._totals()]
+        for key, (name, since) in itertools.islice(running.items(), _RUNNING_SHOWN):
+            lines.append(f"{time.monotonic() - since:5.0f} s  {name}")
+            lines += [f"           {line}" for line in self._plans.get(key, ())]
         if len(running) > _RUNNING_SHOWN:
             lines.append(f"         and {len(running) - _RUNNING_SHOWN} more")
         bar = ProgressBar(self._total or None, self._done, width=60)

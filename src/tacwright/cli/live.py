@@ -5,6 +5,8 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
+from tacwright.cli.plan_lines import plan_lines
+from tacwright.core.plans import Planning
 from tacwright.fill.results import Progress
 
 
@@ -23,6 +25,7 @@ class LiveProgress(Progress):
         )
         self._totals = self._display.add_task("Starting Lean", total=None)
         self._runners: dict[int, progress.TaskID] = {}
+        self._activities: dict[int, str] = {}
         self._found = self._settled = self._filled = 0
 
     def __enter__(self) -> Self:
@@ -33,11 +36,16 @@ class LiveProgress(Progress):
         self._display.stop()
 
     def activity(self, runner: int, description: str) -> None:
+        self._activities[runner] = description
         if runner not in self._runners:
             self._runners[runner] = self._display.add_task("", total=None)
         self._display.reset(
             self._runners[runner], description=f"  {description}", visible=bool(description)
         )
+
+    def planned(self, runner: int, planning: Planning) -> None:
+        lines = "\n    ".join([self._activities[runner], *plan_lines(planning)])
+        self._display.update(self._runners[runner], description=f"  {lines}")
 
     def hole_found(self) -> None:
         self._found += 1

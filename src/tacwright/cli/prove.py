@@ -6,6 +6,7 @@ import signal
 import sys
 import textwrap
 from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 
 from tacwright.cli.output import Status, print_json, summary, tell
@@ -92,6 +93,8 @@ def _print_json(hole: HoleResult) -> None:
             "axioms": hole.axioms,
             "assumes": hole.assumes,
             "complete": hole.complete,
+            "sketch": hole.sketch,
+            "plans": [asdict(plan) for plan in hole.plans],
         }
     )
 
@@ -114,6 +117,9 @@ def _explain(hole: HoleResult) -> None:
         print(f"{place}: {hole.outcome}: {hole.detail}")
         if hole.goal:
             print(textwrap.indent(hole.goal, "    "))
+        if hole.sketch:
+            print("  A sketch, which is not a proof and is never written:")
+            print(textwrap.indent(hole.sketch, "    "))
     elif hole.detail:
         print(f"{place}: proved; {hole.detail}")
     elif not hole.complete:

@@ -74,6 +74,11 @@ def _run_lines(summary: Summary) -> Iterator[str]:
         f"{_counted(summary['attempts'], 'attempt')}: {seconds['lean']:,.1f} s in Lean, "
         f"{seconds['model']:,.1f} s in models"
     )
+    if summary["plans"] or summary["planner_tokens"]:
+        yield (
+            f"{_counted(summary['plans'], 'plan')}, of which {_counted(summary['replans'], 'replan')}"
+            f": {summary['planner_tokens']:,} planner tokens"
+        )
 
 
 def _union_lines(summary: Summary) -> Iterator[str]:

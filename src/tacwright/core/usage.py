@@ -20,6 +20,9 @@ class Stopwatch:
         self._total = self.seconds if self._inside == 1 else self._total
         self._inside -= 1
 
+    def add(self, seconds: float) -> None:
+        self._total += seconds
+
     @property
     def seconds(self) -> float:
         return self._total + (time.monotonic() - self._since if self._inside else 0.0)
@@ -40,3 +43,10 @@ class Usage:
     @property
     def seconds(self) -> float:
         return max(0.0, self.asking.seconds - self.waiting.seconds)
+
+    def add(self, other: "Usage") -> None:
+        """Takes on the costs of work that kept its own count, having run beside other work."""
+        self.requests += other.requests
+        self.prompt_tokens += other.prompt_tokens
+        self.completion_tokens += other.completion_tokens
+        self.asking.add(other.seconds)

@@ -16,6 +16,7 @@ from tacwright.evaluation.listing import dataset_source, library_source, list_pr
 from tacwright.evaluation.schedule import Locate, Schedule, Watcher
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
+from tacwright.planning.store import SubgoalTables
 from tacwright.provers import open_crew
 from tacwright.runs.identity import identity, require_same
 from tacwright.runs.records import Definition
@@ -80,12 +81,13 @@ async def _sit(
     watcher: Watcher,
     notify: Notify,
 ) -> None:
+    subgoals = SubgoalTables(run.database) if settings.plans else None
     async with (
-        open_crew(settings, notify) as crew,
+        open_crew(settings, notify, subgoals) as crew,
         Pool(settings.jobs, settings.memory_bytes) as pool,
     ):
         in_flight = crew.in_flight(pool.jobs)
-        pool.share(in_flight)
+        pool.share(crew.places(pool.jobs))
         run.sit(
             {
                 "tacwright": version("tacwright"),

@@ -5,9 +5,11 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.plans import Planning
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
 from tacwright.core.settings import EvalSettings
@@ -36,6 +38,8 @@ class Watcher:
         """The problems are listed, and attempts are about to start."""
 
     def started(self, entry: Entry, pass_number: int) -> None: ...
+
+    def planned(self, entry: Entry, pass_number: int, planning: Planning) -> None: ...
 
     def ended(self, entry: Entry, pass_number: int, outcome: Outcome | None, spared: int) -> None:
         """`outcome` is None if nothing was recorded. `spared` passes are now not needed."""
@@ -144,7 +148,8 @@ class Schedule:
         job.target = job.target or ProblemTarget(
             self._pool, job.context, problem, allow_native=settings.allow_native
         )
-        turn = Pass(number, settings.seed, settings.timeout, job.memo, lambda: job.stopped)
+        watch = partial(self._watcher.planned, job.entry, number)
+        turn = Pass(number, settings.seed, settings.timeout, job.memo, lambda: job.stopped, watch)
         return await self._prover.attempt(job.target, turn, Usage())
 
     def _give_up(self, job: _Job, cause: str) -> None:
@@ -169,7 +174,7 @@ def _same_document(one: _Job, other: _Job) -> bool:
 
 
 def _result(number: int, attempt: Attempt) -> Result:
-    verdict, usage = attempt.verdict, attempt.usage
+    verdict, usage, planning = attempt.verdict, attempt.usage, attempt.planning or Planning()
     proof = attempt.proof if verdict.outcome in SETTLING else None
     return Result(
         number,
@@ -180,11 +185,14 @@ def _result(number: int, attempt: Attempt) -> Result:
         _length(proof) if proof else None,
         verdict.axioms,
         attempt.expansions,
-        attempt.seconds,
-        min(usage.seconds, attempt.seconds),
+        attempt.seconds + attempt.overlap,
+        min(usage.seconds, attempt.seconds + attempt.overlap),
         usage.requests,
         usage.prompt_tokens,
         usage.completion_tokens,
+        len(planning.accepted),
+        planning.replans,
+        planning.tokens,
     )
 
 

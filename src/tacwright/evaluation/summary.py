@@ -18,6 +18,9 @@ _COSTS = (
     "requests",
     "prompt_tokens",
     "completion_tokens",
+    "plans",
+    "replans",
+    "planner_tokens",
 )
 
 

@@ -1,13 +1,14 @@
 """Proves one hole: search, tidying and the offer of an edit, within the hole's time."""
 
 import math
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.plans import Planning, Status
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
 from tacwright.core.script import indent, script
@@ -100,7 +101,13 @@ class HoleTarget:
 
 class HoleProver:
     def __init__(
-        self, job: FileJob, hole: Hole, prover: Prover, settings: ProveSettings, places: int
+        self,
+        job: FileJob,
+        hole: Hole,
+        prover: Prover,
+        settings: ProveSettings,
+        places: int,
+        watch: Callable[[Planning], None] = lambda _: None,
     ) -> None:
         self._job = job
         self._hole = hole
@@ -111,6 +118,8 @@ class HoleProver:
         self._spent = 0.0
         self._found: list[Proof] = []
         """One for each of the hole's goals that is proved so far."""
+        self._watch = watch
+        self._plannings: dict[int, Planning] = {}
 
     async def prove(self) -> Verdict:
         timeout, assume = self._settings.timeout, self._settings.assume_sorried
@@ -161,8 +170,20 @@ class HoleProver:
 
         # Starting again is free for the built-in policy, whose steps are all in the memo.
         stop = (lambda: False) if self._settings.uses_models else has_new_lemmas
-        turn = Pass(number, self._settings.seed, seconds, self._memo, stop)
+        watch, planned = partial(self._planned, number), self._plannings.get(number)
+        turn = Pass(number, self._settings.seed, seconds, self._memo, stop, watch, planned)
         return await self._prover.attempt(target, turn, Usage())
+
+    def _planned(self, number: int, planning: Planning) -> None:
+        """The pass that has got furthest speaks for the hole."""
+        self._plannings[number] = planning
+        self._watch(max(self._plannings.values(), key=_headway))
+
+
+def _headway(planning: Planning) -> tuple[bool, int]:
+    subgoals = planning.accepted[-1].subgoals if planning.accepted else ()
+    done = [subgoal.status in (Status.PROVEN, Status.UNUSED) for subgoal in subgoals]
+    return bool(done) and all(done), sum(done) + bool(done)
 
 
 def _settles(verdict: Verdict) -> bool:

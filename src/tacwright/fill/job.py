@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.layout import Fill, layouts, place
 from tacwright.fill.results import FileResult, HoleResult
@@ -29,6 +30,8 @@ class FileJob:
         self.error: str | None = None
         self.unreached = Verdict(Outcome.TIMEOUT, "the run was interrupted")
         """What is said of a hole whose search never ended."""
+        self.plannings: dict[Hole, Planning] = {}
+        """Kept up to date during a search, so that an interrupted one still has its sketch."""
         self._settings = settings
         self._text = source.text.encode()
         self._verdicts: dict[Hole, Verdict] = {}
@@ -105,6 +108,8 @@ class FileJob:
         for hole in self.document.holes:
             found = self._verdicts.get(hole, self.unreached)
             edit, verdict, complete = passed.get(hole.start, (None, found, False))
+            planning = self.plannings.get(hole, Planning())
+            settled = edit or verdict.outcome is Outcome.DISPROVED
             holes.append(
                 HoleResult(
                     file=self.source.path,
@@ -119,6 +124,8 @@ class FileJob:
                     axioms=verdict.axioms,
                     assumes=verdict.assumes,
                     complete=complete,
+                    sketch=None if settled else planning.sketch,
+                    plans=planning.plans,
                 )
             )
         edited, written = self.source.edited(edits), False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tacwright.core.outcomes import Diagnostic, Outcome
+from tacwright.core.plans import Plan, Planning
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +26,9 @@ class HoleResult:
     """The sorried declarations on which a conditional proof rests."""
     complete: bool
     """Whether the whole declaration passes the audit, with its holes filled."""
+    sketch: str | None = None
+    """A plan that was left unfinished, with `sorry` for what is open. It is never written."""
+    plans: tuple[Plan, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +64,9 @@ class Progress:
 
     def activity(self, runner: int, description: str) -> None:
         """What one of the parallel runners is doing now; empty when it is idle."""
+
+    def planned(self, runner: int, planning: Planning) -> None:
+        """How the plan for that runner's hole stands."""
 
     def hole_found(self) -> None: ...
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure, ModelUnavailable, Notify
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
 from tacwright.datasets.files import read_text
 from tacwright.fill.hole import HoleProver
@@ -71,7 +72,7 @@ async def prove_inputs(
         Pool(settings.jobs, settings.memory_bytes) as pool,
     ):
         in_flight = crew.in_flight(pool.jobs)
-        pool.share(in_flight)
+        pool.share(crew.places(pool.jobs))
         run = _Run(pool, crew.prover, inputs, settings, progress)
         runners = [
             asyncio.create_task(run.runner(n)) for n in range(max(1, in_flight // settings.passes))
@@ -182,9 +183,15 @@ class _Run:
 
     async def _prove(self, number: int, job: FileJob, hole: Hole) -> None:
         self._progress.activity(number, f"{job.source.path}:{hole.line}: {hole.declaration}")
+
+        def watch(planning: Planning) -> None:
+            job.plannings[hole] = planning
+            self._progress.planned(number, planning)
+
+        places = max(1, self._pool.places // self._settings.provers)
         verdict = (
             hole.obstacle
-            or await HoleProver(job, hole, self._prover, self._settings, self._pool.places).prove()
+            or await HoleProver(job, hole, self._prover, self._settings, places, watch).prove()
         )
         job.settle(hole, verdict)
         self._progress.hole_settled(filled=verdict.passed)

@@ -1,11 +1,13 @@
 """What makes two commands the same run."""
 
+import hashlib
 import json
 import re
 from typing import Any
 
 from tacwright.core.errors import InputError
 from tacwright.core.settings import ProverSettings
+from tacwright.datasets.files import read_text
 from tacwright.runs.reader import Run
 from tacwright.runs.records import Definition
 
@@ -21,9 +23,12 @@ _SHOWN = 80
 
 
 def identity(settings: ProverSettings) -> dict[str, Any]:
-    """A server's address is left out: it changes from day to day, and may hold a password."""
+    """A server's address is left out, since it changes from day to day."""
     values = settings.model_dump(mode="json", exclude=_FREE)
     values["policy"] = list(settings.policies)
+    if settings.plan:
+        digest = hashlib.sha256(read_text(settings.plan).encode()).hexdigest()
+        values["plan"] = f"a file whose hash is {digest[:16]}"
     for role in values.keys() & _MODELS:
         named = values[role]
         if isinstance(named, list):

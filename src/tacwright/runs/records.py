@@ -84,6 +84,11 @@ class Result:
     requests: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    plans: int = 0
+    """Those that Lean accepted. The trace has them."""
+    replans: int = 0
+    planner_tokens: int = 0
+    """The planner's part of the prompt and completion tokens."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,6 +61,9 @@ CREATE TABLE IF NOT EXISTS attempts (
   requests INTEGER NOT NULL,
   prompt_tokens INTEGER NOT NULL,
   completion_tokens INTEGER NOT NULL,
+  plans INTEGER NOT NULL,
+  replans INTEGER NOT NULL,
+  planner_tokens INTEGER NOT NULL,
   PRIMARY KEY (problem, pass_number)
 );
 CREATE TABLE IF NOT EXISTS traces (

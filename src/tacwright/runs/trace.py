@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from tacwright.core.outcomes import Outcome
+from tacwright.core.plans import Planning
 from tacwright.core.states import Failure
 from tacwright.search.attempt import Attempt
 from tacwright.search.graph import Edge, Graph, Node
@@ -53,6 +54,7 @@ class Trace:
     nodes: tuple[TracedNode, ...] = ()
     """The root first. Equal states share a node, so there may be cycles."""
     samples: tuple[TracedSample, ...] = ()
+    planning: Planning | None = None
 
 
 _TRACE = TypeAdapter(Trace)
@@ -63,7 +65,7 @@ def trace_of(attempt: Attempt) -> Trace:
         TracedSample(s.proof, s.verdict.outcome, round(s.verdict.seconds, 4), s.verdict.detail)
         for s in attempt.samples
     )
-    return Trace(_nodes(attempt.graph) if attempt.graph else (), samples)
+    return Trace(_nodes(attempt.graph) if attempt.graph else (), samples, attempt.planning)
 
 
 def _nodes(graph: Graph) -> tuple[TracedNode, ...]:

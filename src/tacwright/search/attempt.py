@@ -8,7 +8,8 @@ from random import Random
 from typing import Protocol, TypeVar
 
 from tacwright.core.outcomes import Verdict
-from tacwright.core.states import Proof, Session
+from tacwright.core.plans import Planning
+from tacwright.core.states import Proof
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
 from tacwright.search.graph import Graph
@@ -27,6 +28,10 @@ class Pass:
     memo: Memo | None = None
     """What the passes at one problem share."""
     stop: Callable[[], bool] = lambda: False
+    watch: Callable[[Planning], None] = lambda _: None
+    """Is told of every change to a plan, so it knows how far one got however the attempt ends."""
+    planned: Planning | None = None
+    """That of an earlier attempt in this same pass, whose budget for the planner it shares."""
 
     def random(self, name: str) -> Random:
         """The same for the same seed, pass and problem, whatever else is running."""
@@ -49,16 +54,19 @@ class Attempt:
     proof: Proof | None = None
     """Set if the verdict passed. If it is `disproved`, this proves the negation."""
     strategy: str = ""
-    """One of "best-first", "critic" and "whole-proof"; empty if nothing was tried."""
+    """One of "best-first", "critic", "whole-proof" and "planned"; empty if nothing was tried."""
     graph: Graph | None = None
     samples: tuple[Sample, ...] = ()
     expansions: int = 0
     seconds: float = 0.0
     usage: Usage = field(default_factory=Usage)
+    planning: Planning | None = None
+    overlap: float = 0.0
+    """What provers that worked side by side took beyond `seconds`."""
 
     @property
     def lean_seconds(self) -> float:
-        return max(0.0, self.seconds - self.usage.seconds)
+        return max(0.0, self.seconds + self.overlap - self.usage.seconds)
 
 
 class Prover(Protocol):
@@ -70,10 +78,14 @@ class OutOfTime(Exception):
     """A `Timer` ran out during a wait."""
 
 
+class Clock(Protocol):
+    def clock(self) -> float: ...
+
+
 class Timer:
     """Counts an attempt's own time, leaving out what it spends waiting for others."""
 
-    def __init__(self, session: Session, usage: Usage, seconds: float) -> None:
+    def __init__(self, session: Clock, usage: Usage, seconds: float) -> None:
         self._session, self._usage, self._seconds = session, usage, seconds
         self._started = self._now()
 

@@ -33,4 +33,6 @@ class Disprover:
             kept,
             expansions=first.expansions + second.expansions,
             seconds=first.seconds + second.seconds,
+            planning=first.planning,
+            overlap=first.overlap,
         )

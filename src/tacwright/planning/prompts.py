@@ -1,0 +1,132 @@
+"""What the planner is told."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tacwright.core.models import Message
+from tacwright.core.problem import Problem
+from tacwright.planning.steps import PlanStep, as_text
+
+_SCOPE_LINE = re.compile(r"^(?:public )?(?:import|open|namespace) .*", re.MULTILINE)
+_SCOPE_LINES = 20
+_GLOSSARY_CHARACTERS = 8_000
+_ECHO_CHARACTERS = 6_000
+
+RULES = """\
+You plan proofs in Lean 4. An automatic prover will carry out your plan. It is good at short \
+steps (arithmetic, simplification, a known lemma, one plain induction) and bad at having ideas. \
+Your part is the ideas: a chain of intermediate statements, each of which follows in a few \
+tactics from the hypotheses and the statements before it, and after which the goal does too.
+
+Think as much as you need, then end your reply with one Lean code block that holds only the plan:
+
+- One step on each line, written `have name : proposition`, with no proof.
+- Each step sees the goal's hypotheses and all earlier steps. Mention no other variable unless \
+you bind it, as in `have key (m : Nat) (hm : 0 < m) : ...`.
+- To name things for later steps you may also write `intro x h` or `obtain ⟨k, hk⟩ := h`. Use no \
+other tactic.
+- Every step must be true as Lean reads it. On `Nat`, subtraction stops at 0 and division rounds \
+down, and dividing by 0 gives 0. Give the type of any numeral, set or empty list that could be \
+read in two ways, as in `(1 / 2 : ℝ)`.
+- Write `*` for every product, and `a < b ∧ b < c` for a chain. Use only names and notation that \
+the file's imports provide.
+- Split an equivalence into two implications. Where an induction needs a stronger statement, make \
+that statement a step.
+- Prefer many small steps to few large ones. Do not repeat the goal itself as a step."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """It needs no import. The tests have Lean validate each plan and carry it out."""
+
+    definitions: str
+    statement: str
+    plan: str
+
+
+EXAMPLES = (
+    Example(
+        "def sumFrom (acc : Nat) : List Nat → Nat\n"
+        "  | [] => acc\n"
+        "  | x :: xs => sumFrom (acc + x) xs\n",
+        "theorem sumFrom_zero (l : List Nat) : sumFrom 0 l = l.sum := by",
+        "have general (xs : List Nat) : ∀ acc, sumFrom acc xs = acc + xs.sum",
+    ),
+    Example(
+        "",
+        "theorem odd_sq : ∀ n : Nat, n % 2 = 1 → n * n % 4 = 1 := by",
+        "intro n hn\n"
+        "have hodd : ∃ k, n = 2 * k + 1\n"
+        "obtain ⟨k, hk⟩ := hodd\n"
+        "have hsq : n * n = 4 * (k * k + k) + 1",
+    ),
+    Example(
+        "",
+        "theorem two_mul_le (a b : Int) : 2 * (a * b) ≤ a * a + b * b := by",
+        "have hpos (x : Int) (hx : 0 ≤ x) : 0 ≤ x * x\n"
+        "have hneg (x : Int) (hx : x ≤ 0) : 0 ≤ x * x\n"
+        "have hsign : 0 ≤ a - b ∨ a - b ≤ 0\n"
+        "have hsq : 0 ≤ (a - b) * (a - b)\n"
+        "have hexpand : (a - b) * (a - b) = a * a + b * b - 2 * (a * b)",
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """Where the proof stands."""
+
+    problem: Problem
+    glossary: Sequence[str]
+    kept: Sequence[PlanStep]
+    goal: str
+    """As printed, after the steps in `kept`."""
+    remarks: Sequence[str] = ()
+    """What became of earlier plans."""
+
+
+def opening(brief: Brief, *, short: bool = False) -> tuple[Message, ...]:
+    """A `short` one, for a model with a small context, goes without the examples."""
+    examples = [
+        f"Example {number}.\n{_code(example.definitions + example.statement)}\n"
+        f"Plan:\n{_code(example.plan)}"
+        for number, example in enumerate(() if short else EXAMPLES, 1)
+    ]
+    return Message("system", "\n\n".join([RULES, *examples])), Message("user", _request(brief))
+
+
+def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]:
+    """The reply is echoed as it was understood, which leaves out its reasoning."""
+    echo = _code(as_text(steps)[:_ECHO_CHARACTERS]) if steps else "(no plan)"
+    again = "Send the whole corrected plan, as `have` lines in one Lean code block."
+    return (
+        Message("assistant", echo),
+        Message("user", f"That plan was rejected:\n\n{rejection}\n\n{again}"),
+    )
+
+
+def _request(brief: Brief) -> str:
+    problem = brief.problem
+    scope = "\n".join(list(dict.fromkeys(_SCOPE_LINE.findall(problem.header)))[:_SCOPE_LINES])
+    parts = [
+        f"The file begins with:\n{_code(scope)}"
+        if "import" in scope
+        else "The file has no imports: there is core Lean, and no Mathlib."
+    ]
+    if brief.glossary:
+        entries = "\n\n".join(brief.glossary)[:_GLOSSARY_CHARACTERS]
+        parts.append(f"The goal depends on these, shown by their equations:\n{_code(entries)}")
+    if problem.informal:
+        parts.append(f"In words: {problem.informal}")
+    parts.append(f"The theorem:\n{_code(problem.statement)}")
+    if brief.kept:
+        parts.append(f"These steps are done, and will stay:\n{_code(as_text(brief.kept))}")
+    parts.append(f"The goal as it stands:\n{_code(brief.goal)}")
+    parts += brief.remarks
+    parts.append("Write the steps that are still needed." if brief.kept else "Write the plan.")
+    return "\n\n".join(parts)
+
+
+def _code(text: str) -> str:
+    return f"```lean\n{text}\n```"

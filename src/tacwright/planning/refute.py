@@ -1,0 +1,129 @@
+"""Brief tries at showing a subgoal false. Lean checks each, but they only ever steer a plan."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from random import Random
+
+from tacwright.core.goal import Goal, Hypothesis
+from tacwright.core.printed import parse_goal
+from tacwright.core.states import Session, State, TacticBudget
+from tacwright.planning.subgoal import untagged
+from tacwright.search.attempt import Timer
+
+_NEGATE = "refine (?_ : ∀ p : Prop, Not p → p) _ ?_"
+"""Leaves a goal that nobody wants, and then the negation of the goal that there was."""
+_HEARTBEATS = 5_000
+_MOST_VARIABLES = 8
+_SIGNED = ("0", "1", "-1", "2", "-2", "3", "10")
+_FRACTIONS = ("0", "1", "-1", "2", "1 / 2", "-2", "3", "10")
+_VALUES = {
+    "Nat": ("0", "1", "2", "3", "4", "5", "7", "10"),
+    "Int": _SIGNED,
+    "Rat": _FRACTIONS,
+    "Real": _FRACTIONS,
+    "Prop": ("True", "False"),
+}
+_LISTS = ("[]", "[0]", "[1]", "[0, 1]", "[1, 0]", "[1, 1]", "[2, 0, 1]")
+_NUMBER_LIST = re.compile(r"List (Nat|Int|ℕ|ℤ)")
+
+
+async def counterexample(session: Session, state: State, trials: int, timer: Timer) -> str | None:
+    """Says for which values the hypotheses hold and the target does not, if some small ones do."""
+    lean = _Steps(session, timer)
+    goal = await session.describe(state)
+    if goal.shape == "forall":
+        state = await lean.last(state, "intros") or state
+        goal = await session.describe(state)
+    if goal.hidden:
+        state = await lean.last(state, f"rename_i {' '.join(goal.hidden)}") or state
+    printed = parse_goal(untagged((await session.goals(state))[0]))
+    types = {name: kind for names, kind in printed.hypotheses for name in names.split()}
+    variables = [h for h in goal.hypotheses if h.shape == "variable"]
+    ranges = [_values(variable, types.get(variable.name, "")) for variable in variables]
+    if not all(ranges) or len(variables) > _MOST_VARIABLES:
+        return None
+    facts = [h for h in goal.hypotheses if h.shape != "variable"]
+    reverts = [f"revert {' '.join(h.name for h in group)}" for group in (facts, variables) if group]
+    negation = await lean.last(state, "\n".join([*reverts, _NEGATE]))
+    # Hypotheses that stay behind could be absurd, and would then refute anything.
+    if negation is None or parse_goal((await session.goals(negation))[0]).hypotheses:
+        return None
+    closers = " | ".join(f"({closer}; done)" for closer in await lean.evaluators(negation, goal))
+    for values in itertools.islice(_assignments(ranges), trials):
+        instance = " ".join(["@claim", *(f"({value})" for value in values)])
+        if await lean.closes(
+            negation, f"exact fun claim => absurd ({instance}) (by first | {closers})"
+        ):
+            pairs = [f"{v.name} = {value}" for v, value in zip(variables, values, strict=True)]
+            return f"it fails for {', '.join(pairs)}" if pairs else "Lean proved its negation"
+    return None
+
+
+async def contradicts(session: Session, state: State, timer: Timer) -> bool:
+    """Whether the hypotheses give its negation. If they are absurd it may still be provable."""
+    lean = _Steps(session, timer)
+    negation = await lean.last(state, _NEGATE)
+    if negation is None:
+        return False
+    simp = _simp(await session.describe(state), "simp_all")
+    for closer in ("omega", "decide", f"intro _; {simp}", "grind", "intro _; nlinarith"):
+        if await lean.closes(negation, closer):
+            return True
+    return False
+
+
+class _Steps:
+    def __init__(self, session: Session, timer: Timer) -> None:
+        self._session, self._timer = session, timer
+
+    async def _run(self, state: State, tactic: str) -> tuple[State, ...] | None:
+        if self._timer.left <= 0:
+            return None
+        budget = TacticBudget(_HEARTBEATS, min(TacticBudget().seconds, self._timer.left))
+        step = await self._session.run(state, tactic, budget, apart=True)
+        return None if step.failure else step.states
+
+    async def last(self, state: State, tactic: str) -> State | None:
+        states = await self._run(state, tactic)
+        return states[-1] if states else None
+
+    async def closes(self, state: State, tactic: str) -> bool:
+        return await self._run(state, tactic) == ()
+
+    async def evaluators(self, state: State, goal: Goal) -> list[str]:
+        has_mathlib = await self.last(state, "first | skip | norm_num")
+        return ["decide", _simp(goal, "norm_num" if has_mathlib else "simp")]
+
+
+def _simp(goal: Goal, tactic: str) -> str:
+    own = [definition.name for definition in goal.definitions if definition.own]
+    return f"{tactic} [{', '.join(own)}]" if own else tactic
+
+
+def _values(variable: Hypothesis, kind: str) -> tuple[str, ...]:
+    """Small values of its type, the smallest first; none if the type is not understood."""
+    if known := _VALUES.get(variable.head) or _VALUES.get(kind):
+        return known
+    if _NUMBER_LIST.fullmatch(kind):
+        return _LISTS
+    leaves = [f".{c.name}" for c in variable.constructors if not c.fields]
+    built = [
+        " ".join([f".{c.name}", *(leaves[0] if f.recursive else filler for f in c.fields)])
+        for filler in ("default", "1")
+        for c in variable.constructors
+        if c.fields and (leaves or not any(f.recursive for f in c.fields))
+    ]
+    return tuple(dict.fromkeys([*leaves, *built]))
+
+
+def _assignments(ranges: list[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    """The smallest in order, taking turns with ones at random, which meet more hypotheses."""
+    corner = itertools.product(*(range(min(len(values), 3)) for values in ranges))
+    random, seen = Random(0), set()
+    smallest = sorted(corner, key=sum)
+    for small in itertools.chain(smallest, itertools.repeat(None, 200)):
+        for places in (small, [random.randrange(len(values)) for values in ranges]):
+            if places is not None and tuple(places) not in seen:
+                seen.add(tuple(places))
+                yield tuple(values[at] for values, at in zip(ranges, places, strict=True))

@@ -1,0 +1,83 @@
+"""A subgoal as a target that any prover can be given."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import cast
+
+from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.printed import parse_goal
+from tacwright.core.problem import Problem
+from tacwright.core.script import script
+from tacwright.core.states import Failure, Proof, Session, State, Step, TacticBudget
+from tacwright.core.target import Target
+from tacwright.planning.chain import REPLAYING, Link
+
+_OUR_TAG = re.compile(r"\Acase (?:refine_\d+\.?)+(.*)\n")
+
+
+def untagged(goal: str) -> str:
+    """Without the case names that come from stating steps, which no model was trained on."""
+    return _OUR_TAG.sub(lambda found: f"case {found[1]}\n" if found[1] else "", goal)
+
+
+class Rooted:
+    """A session of the whole problem, seen from one of its states."""
+
+    def __init__(self, whole: Session, root: State) -> None:
+        self.whole = whole
+        self.name = whole.name
+        self.root = root
+
+    def clock(self) -> float:
+        return self.whole.clock()
+
+    async def run(
+        self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
+    ) -> Step:
+        return await self.whole.run(state, tactic, budget, apart=apart)
+
+    async def goals(self, state: State) -> tuple[str, ...]:
+        return tuple(map(untagged, await self.whole.goals(state)))
+
+    async def glossary(self, state: State) -> tuple[str, ...]:
+        return await self.whole.glossary(state)
+
+    async def describe(self, state: State) -> Goal:
+        return await self.whole.describe(state)
+
+    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
+        return await self.whole.retrieve(state, count)
+
+    async def barred(self) -> Barred:
+        return await self.whole.barred()
+
+
+@dataclass(frozen=True, slots=True)
+class SubgoalTarget:
+    whole: Target
+    link: Link
+
+    @asynccontextmanager
+    async def open(self, *, explain: bool = False) -> AsyncIterator[Rooted]:
+        async with self.whole.open(explain=explain) as session:
+            yield Rooted(session, self.link.goal)
+
+    async def problem(self, session: Session) -> Problem:
+        whole = await self.whole.problem(cast(Rooted, session).whole)
+        goal = parse_goal((await session.goals(session.root))[0])
+        return replace(whole, statement=goal.as_theorem("subgoal"), name="subgoal", informal="")
+
+    async def audit(self, session: Session, proof: Proof) -> Verdict:
+        """Never "proved": that is for the audit of the joined proof to say."""
+        step = await self.link.check(session, "\n".join(script(proof)), REPLAYING)
+        if self.link.accepts(step):
+            return Verdict(Outcome.CONDITIONAL, "it waits for the rest of the plan")
+        if step.failure is Failure.CRASH:
+            return Verdict(Outcome.CRASHED, step.message)
+        return Verdict(Outcome.REJECTED, step.message or "it does not prove the subgoal")
+
+    def negation(self) -> None:
+        return None
