@@ -11,8 +11,8 @@ from pathlib import Path
 import jinja2
 
 from tacwright.evaluation.exports import replacing
-from tacwright.evaluation.page.charts import charts, colour
-from tacwright.evaluation.page.rows import Allowance, rows
+from tacwright.evaluation.page.charts import colour, draw_charts
+from tacwright.evaluation.page.rows import Allowance, table_rows
 from tacwright.evaluation.report import Report
 
 
@@ -34,8 +34,8 @@ def write_page(report: Report, path: Path) -> None:
             union=report.union,
             colours=[colour(index) for index in range(len(summaries))],
             ks=sorted({row["k"] for summary in summaries for row in summary["pass_at_k"] or ()}),
-            charts=charts(report),
-            rows=[rows(run, allowance) for run in report.runs],
+            charts=draw_charts(report),
+            rows=[table_rows(run, allowance) for run in report.runs],
             style=style,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -82,7 +82,7 @@ def _binned(cost: float) -> float:
     return math.pow(10, exponent / _BINS_PER_DECADE)
 
 
-def charts(report: Report) -> list[Chart]:
+def draw_charts(report: Report) -> list[Chart]:
     runs = [curves_of(*pair) for pair in zip(report.runs, report.summaries, strict=True)]
 
     def chart(title: str, caption: str, draw: Callable[[Axes, Sequence[Curves]], None]) -> Chart:

@@ -89,11 +89,40 @@ function showSample(sample) {
   return fold(label, () => [make("pre", "", sample.proof), note(sample.detail)]);
 }
 
+function showSubgoal(subgoal) {
+  const label = [
+    badge(subgoal.status ?? "pending"),
+    " ",
+    make("code", "", subgoal.statement),
+    aside(subgoal.recalled && "from the cache", subgoal.detail, subgoal.seconds && time(subgoal.seconds)),
+  ];
+  return subgoal.proof ? fold(label, () => [make("pre", "", subgoal.proof)]) : make("div", "leaf", ...label);
+}
+
+function showPlanning({ plans, sketch }) {
+  const accepted = plans.filter((plan) => !plan.rejection);
+  const showPlan = (plan) => {
+    const number = accepted.indexOf(plan);
+    const label = [
+      plan.rejection ? make("span", "rejected", "Rejected plan") : number ? `Replan ${number}` : "Plan",
+      aside(
+        plan.source,
+        plan.closes !== undefined && (plan.closes ? "would close the goal" : "did not close the goal"),
+        plan.prompt_tokens && counted(plan.prompt_tokens, "prompt token"),
+        plan.completion_tokens && counted(plan.completion_tokens, "completion token"),
+      ),
+    ];
+    return fold(label, () => [note(plan.rejection), ...(plan.subgoals ?? []).map(showSubgoal)], plan === accepted.at(-1));
+  };
+  return [...plans.map(showPlan), sketch && fold(["Sketch, which is not a proof"], () => [make("pre", "sketch", sketch)], true)];
+}
+
 async function showTrace(attempt) {
   if (attempt.trace === undefined) return [];
   if (attempt.trace === null) return [note("The page has no room for this search. The run has it.")];
   const trace = await inflate(attempt.trace);
   return [
+    ...(trace.planning ? showPlanning(trace.planning) : []),
     ...(trace.samples ?? []).map(showSample),
     ...(trace.nodes ? showNode(trace.nodes, 0, true) : []),
     attempt.omitted && note(`${counted(attempt.omitted, "more step")} had no room on the page. The run has them.`),
@@ -134,7 +163,7 @@ function showDetail({ first, rows }) {
     "",
     note(first.informal),
     first.header && fold(["Header"], () => [make("pre", "", first.header)]),
-    first.statement && make("pre", "statement", first.statement),
+    first.statement && !rows.some((row) => row?.claim === first.statement) && make("pre", "statement", first.statement),
     make("div", "sides", ...rows.map((row, run) => row && showSide(row, run))),
   );
   cell.colSpan = runs.length + 1;

@@ -32,7 +32,7 @@ class Allowance:
         return min(self.left, max(_LEAST_SHARE, self.left // (self._problems + 1)))
 
 
-def rows(run: Run, allowance: Allowance) -> Iterator[dict[str, Any]]:
+def table_rows(run: Run, allowance: Allowance) -> Iterator[dict[str, Any]]:
     """A row has no `header` if it is that of the row before."""
     last_header = None
     for standing in run.standings():

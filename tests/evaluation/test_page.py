@@ -1,0 +1,162 @@
+import os
+import shutil
+from random import Random
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from support.commands import wait_until
+from support.runs import make_run, result
+
+from tacwright import report
+from tacwright.core.outcomes import Outcome
+from tacwright.core.problem import Problem
+from tacwright.core.states import Failure
+from tacwright.evaluation.page.charts import curves_of
+from tacwright.runs.reader import read_run
+from tacwright.runs.trace import Trace, TracedEdge, TracedNode, TracedSample
+
+MARKUP = '</script><!-- <b id="markup">a < b && c</b> &amp; $x^{ {{ 1 }}'
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --window-size=1280,1600"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("chromium and chromedriver are not both on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+        yield opened
+
+
+class Page:
+    def __init__(self, browser, path):
+        self.browser, self.path = browser, path
+
+    def open(self, *runs, **options):
+        report(*runs, html=self.path, **options)
+        self.browser.get(self.path.as_uri())
+        wait_until(lambda: any(self.texts("#place")), 120)
+
+    def one(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def shows(self, text):
+        wait_until(lambda: text in self.texts("#rows")[0], 120)
+
+    def unfold(self, label):
+        self.shows(label)
+        path = f"//details[not(@open)]/summary[contains(., '{label}')]"
+        self.browser.find_element(By.XPATH, path).click()
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    yield Page(browser, tmp_path / "page.html")
+    assert browser.get_log("browser") == []
+
+
+def test_lean_text_stays_text(page, tmp_path):
+    problem = Problem(MARKUP, f"-- {MARKUP}\n", f"theorem {MARKUP} := by", "t", MARKUP, MARKUP)
+    made = result(0, "P", proof=f"\n  {MARKUP}", detail=MARKUP, strategy=MARKUP)
+    node = TracedNode((MARKUP,), edges=(TracedEdge(MARKUP, -1.0, 0.1),), best=0)
+    trace = Trace((node,), (TracedSample(MARKUP, Outcome.REJECTED, 1.0, MARKUP),))
+    options = {"traces": {(MARKUP, 0): trace}, "settings": {"header": MARKUP}, "dataset": MARKUP}
+    run = make_run(tmp_path / '<i id="markup">$x^{', {problem: [made]}, **options)
+    page.open(run, union=True)
+    page.one("button.name").click()
+    page.unfold("Whole proof")
+    page.unfold("Header")
+    page.shows(f"-- {MARKUP}")
+    assert page.texts("button.name") == page.texts(".goal") == page.texts("code") == [MARKUP]
+    assert page.texts(".proof") == [f"theorem {MARKUP} := by\n  {MARKUP}"]
+    assert page.texts("dd").count(MARKUP) == 2
+    assert page.texts("#markup") == []
+    assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def test_the_tree_opens_along_the_proof_and_a_cycle_can_be_followed(page, tmp_path):
+    edges = (
+        TracedEdge("rfl", -1.0, 0.1, (), Failure.ERROR, "not equal"),
+        TracedEdge("symm", -2.0, 0.1, (0,)),
+        TracedEdge("constructor", -3.0, 0.1, (1, 2)),
+    )
+    leaves = [TracedNode((g,), edges=(TracedEdge(f"exact h{g}", 0, 0),), best=0) for g in "pq"]
+    trace = Trace((TracedNode(("p ∧ q",), edges=edges, best=2), *leaves))
+    page.open(make_run(tmp_path / "run", {"a": "tP"}, traces={("a", 1): trace}))
+    page.one("button.name").click()
+    page.shows("exact hq")
+    assert page.texts("code.proved") == ["constructor", "exact hp", "exact hq"]
+    page.unfold("1 tactic that failed")
+    page.unfold("rfl")
+    page.shows("not equal")
+    page.unfold("1 other tactic")
+    page.unfold("symm")
+    wait_until(lambda: page.texts(".goal") == ["p ∧ q", "p", "q", "p ∧ q"], 120)
+    page.one("button.name").click()
+    assert page.texts(".detail") == []
+
+
+def test_thousands_of_problems_in_two_runs_can_be_filtered(page, tmp_path):
+    one = {f"t{n}": "P" if n % 2 else "t" for n in range(3000)}
+    two = {**one, "t7": "t", "t8": [result(0, "P", seconds=9.0)], "t9": "!", "extra": "b"}
+    page.open(make_run(tmp_path / "one", one), make_run(tmp_path / "two", two), union=True)
+    assert "1,501 of 3,001" in page.one("#union").text
+    assert "incomplete" in page.one("#runs").text
+    assert len(page.texts("figure svg")) == 4
+    page.one("#next").click()
+    assert page.texts("button.name") == [f"t{n}" for n in range(50, 100)]
+    assert page.one("#place").text == "51 to 100 of 3001"
+    page.one("#differ").click()
+    Select(page.one("#order")).select_by_value("seconds")
+    assert page.texts("button.name") == ["t8", "t7", "t9"]
+    page.one("#differ").click()
+    Select(page.one("#outcome")).select_by_value("broken_statement")
+    assert page.texts(".problem td")[:2] == ["extra", "not in this run"]
+    Select(page.one("#outcome")).select_by_value("proved")
+    page.one("#search").send_keys("THEOREM T299")
+    assert page.texts("button.name") == ["t299", *(f"t299{n}" for n in (1, 3, 5, 7, 9))]
+
+
+def test_a_large_search_is_cut_to_fit_and_keeps_its_proof(page, tmp_path, monkeypatch):
+    random = Random(0)
+    failed = [TracedEdge(random.randbytes(30).hex(), -1, 0, (), Failure.ERROR) for _ in range(5000)]
+    trace = Trace((TracedNode(("⊢ p",), edges=(*failed, TracedEdge("found", -9, 0)), best=5000),))
+    monkeypatch.setattr("tacwright.evaluation.page.rows.TRACE_BYTES", 5000)
+    page.open(make_run(tmp_path / "run", {"a": "PP"}, traces={("a", 0): trace, ("a", 1): trace}))
+    assert len(page.texts("script[data-run]")[0]) < 8000
+    page.one("button.name").click()
+    page.shows("had no room on the page")
+    assert page.texts("code.proved") == ["found"]
+    page.unfold("Pass 1")
+    page.shows("no room for this search")
+
+
+def test_a_run_with_no_attempt_has_a_page(page, tmp_path):
+    page.open(make_run(tmp_path / "run", {"a": "."}))
+    assert page.texts(".problem td") == ["a", "pending"]
+
+
+def test_a_problems_cost_is_its_time_over_its_successes(tmp_path):
+    seconds = (1.0, 4.0, 9.0, 6.0)
+    made = [result(n, c, seconds=seconds[n], expansions=5) for n, c in enumerate("tPPt")]
+    run = make_run(
+        tmp_path, {"a": made, "b": "tttt"}, settings={"strategy": "hybrid", "critic": "c"}
+    )
+    with read_run(run) as opened:
+        curves = curves_of(opened, report(run)[0])
+    assert curves.seconds == {name: {10.0: 1} for name in ("", "best-first", "critic")}
+    assert (curves.expansions, curves.lengths) == ({10.0: 1}, {1: 1})
