@@ -19,6 +19,7 @@ from workloads import (
     PROBLEMS,
     Problem,
     RecordedPolicy,
+    comparable,
     read_problems,
     record,
     run_passes,
@@ -58,9 +59,7 @@ class Workloads:
                 step = await session.run(states[path], tactic, TacticBudget())
                 if step.states:
                     states[*path, tactic] = step.states[0]
-                    # An equal state may have been printed before, under another case name.
-                    goals = await session.goals(step.states[0])
-                    answers.append([goal[goal.index("⊢") :] for goal in goals])
+                    answers.append(comparable(await session.goals(step.states[0])))
                 else:
                     answers.append(step.closes)
         return answers

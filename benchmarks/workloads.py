@@ -50,6 +50,11 @@ def sampled_proofs(problem: Problem, problems: list[Problem], random: Random) ->
     return proofs
 
 
+def comparable(goals: tuple[str, ...]) -> tuple[str, ...]:
+    """Without case names and the numbers of metavariables, which depend on the path taken."""
+    return tuple(re.sub(r"\Acase .*\n|(?<=\?[mu]\.)\d+", "", goal) for goal in goals)
+
+
 class RecordedPolicy:
     """Stands in for a language model: it sees only printed goals, and costs Lean nothing.
 
@@ -66,7 +71,7 @@ class RecordedPolicy:
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
-        goals = await session.goals(state)
+        goals = comparable(await session.goals(state))
         if self.recording and goals not in self._rankings:
             self._rankings[goals] = [
                 c async for c in self._builtin.propose(session, state, random, usage)
@@ -78,7 +83,7 @@ class RecordedPolicy:
 
     def forget_overruns(self, attempts: list[Attempt]) -> bool:
         overruns = [
-            (edge.parent.goals, edge.step.tactic)
+            (comparable(edge.parent.goals), edge.step.tactic)
             for attempt in attempts
             for edge in attempt.graph.edges
             if edge.step.failure in (Failure.HEARTBEATS, Failure.TIMEOUT, Failure.CRASH)

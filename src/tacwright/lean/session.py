@@ -76,8 +76,7 @@ class LeanSession:
         self._generation = 0
         self._handles: OrderedDict[State, int] = OrderedDict()
         self._next_handle = 1
-        self._last_printed: tuple[State, tuple[str, ...]] | None = None
-        """A search and then its policy ask for the same goals."""
+        self._printed: dict[State, tuple[str, ...]] = {}
 
     def clock(self) -> float:
         # Without a cap, a goal on which every tactic kills Lean would never run out of time.
@@ -138,9 +137,12 @@ class LeanSession:
             return Step(tactic, (), failure, str(error), self.clock() - started)
 
     async def goals(self, state: State) -> tuple[str, ...]:
-        if self._last_printed is None or self._last_printed[0] is not state:
-            self._last_printed = state, tuple((await self._ask(state, {"op": "goals"}))["goals"])
-        return self._last_printed[1]
+        if state not in self._printed:
+            goals = tuple((await self._ask(state, {"op": "goals"}))["goals"])
+            if len(self._printed) >= HELD_STATES:
+                del self._printed[next(iter(self._printed))]
+            self._printed[state] = goals
+        return self._printed[state]
 
     async def judge(self, script: str, seconds: float) -> Verdict:
         """Audits a proof of the root. One that will stand in a text is audited there instead."""

@@ -80,13 +80,13 @@ def firstError? (exception? : Option Exception) : CoreM (Option Message) := do
   let position := (← getFileMap).toPosition (ref.getPos?.getD 0)
   return some { fileName := ← getFileName, pos := position, data }
 
-/-- Runs a proof's outermost tactics, and ends the command at the first error: none is undone. -/
-private def evalStrict : Tactic := fun stx => do
+/-- Runs tactics, and ends the command at the first error: none is undone. -/
+private def evalStrict (hasty : Bool) : Tactic := fun stx => do
   let stopOn (exception? : Option Exception) : TacticM Unit := do
     if let some message ← firstError? exception? then
       observed.modify ({ · with stoppedAt := message })
       throwInterruptException
-  withOptions (debug.skipKernelTC.set · false) do
+  withOptions (debug.skipKernelTC.set · hasty) do
     for tactic in stx.getArgs do
       -- `TacticM`'s own handler would roll back the errors logged so far.
       let result ← controlAt TermElabM fun run => do
@@ -120,16 +120,35 @@ def install (env : Environment) : Environment :=
     |> add tacticElabAttribute `Tacwright.tacticSite (fun stx => recordSite stx[0] (isTerm := false))
     |> add tacticElabAttribute `Tacwright.termSite evalTermSite
     |> add tacticElabAttribute `Tacwright.watched evalWatched
-    |> add tacticElabAttribute `Tacwright.strict evalStrict
+    |> add tacticElabAttribute `Tacwright.strict (evalStrict false)
+    |> add tacticElabAttribute `Tacwright.hasty (evalStrict true)
     |> add Command.commandElabAttribute ``Parser.Command.declaration elabExample
 
-/-- Makes the `by` block that is a declaration's value stop at its first error. -/
-def strict? (value : Syntax) : Option Syntax := do
+/-- Whether a text may have a tactic, such as `decide +kernel`, whose answer is the kernel's. -/
+def mayConsultKernel (text : String) : Bool := ["kernel", "Kernel", "native", "bv_"].any (text.contains ·)
+
+/--
+Makes a sequence of tactics stop at its first error, and likewise those in its bullets and in its
+alternatives of `induction` and `cases`, none of which takes an error back.
+-/
+private partial def strictSequence? (kind : SyntaxNodeKind) (sequence : Syntax) : Option Syntax := do
+  let block := sequence[0]
+  guard (sequence.isOfKind ``Parser.Tactic.tacticSeq && block.isOfKind ``Parser.Tactic.tacticSeq1Indented)
+  let tactics := block[0].getSepArgs.map fun tactic =>
+    if [``cdot, ``Parser.Tactic.induction, ``Parser.Tactic.cases].contains tactic.getKind then inside tactic else tactic
+  return sequence.setArg 0 (block.setArg 0 (mkNullNode #[mkNode kind tactics]))
+where inside (stx : Syntax) : Syntax := stx.modifyArgs <| Array.map fun child =>
+  if [nullKind, ``Parser.Tactic.inductionAlts, ``Parser.Tactic.inductionAlt].contains child.getKind then inside child
+  else (strictSequence? kind child).getD child
+
+/--
+Makes the `by` block that is a declaration's value stop at its first error. With `hasty`, the
+lemmas that its tactics add are left for the audit's replay to check, which would do so anyway.
+-/
+def strict? (value : Syntax) (hasty := false) : Option Syntax := do
   guard (value.isOfKind ``Parser.Command.declValSimple && value[1].isOfKind ``Parser.Term.byTactic)
-  let block := value[1][1][0]
-  guard (block.isOfKind ``Parser.Tactic.tacticSeq1Indented)
-  let tactics := mkNullNode #[mkNode `Tacwright.strict block[0].getSepArgs]
-  return value.setArg 1 (value[1].setArg 1 (value[1][1].setArg 0 (block.setArg 0 tactics)))
+  let sequence ← strictSequence? (if hasty then `Tacwright.hasty else `Tacwright.strict) value[1][1]
+  return value.setArg 1 (value[1].setArg 1 sequence)
 
 /--
 Marks the tactics that span exactly `range`, so that their runs are recorded under `edit`. There

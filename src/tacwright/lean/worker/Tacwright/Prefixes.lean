@@ -2,8 +2,8 @@ import Tacwright.Frontend
 
 /-!
 Recalls the state after a run of commands that was elaborated before, so that texts which start
-alike pay for their common part once. Each text is still parsed in full, since what follows a
-command can change where it ends.
+alike pay for their common part once. A command is still parsed in each new text, since what
+follows it can change where it ends.
 -/
 
 namespace Tacwright
@@ -19,6 +19,7 @@ structure Prefix where
 private inductive Key where
   | imports (setup : Setup) (text : String)
   | command (parent : Nat) (text : String)
+  | statement (setup : Setup) (text : String)
   deriving BEq, Hashable
 
 /-- When `recent` is full it becomes `older`, so what is still in use outlives what is not. -/
@@ -54,6 +55,28 @@ def start (imports : Imports) (setup : Setup) (input : Parser.InputContext) : Ex
   let new ← fresh snapshot
   store key new
   return new
+
+/-- The prefix before the last command of `text`, which is a header and then a statement. -/
+def beforeStatement? (setup : Setup) (text : String) : BaseIO (Option Prefix) := recall? (.statement setup text)
+
+def keepBeforeStatement (header : Prefix) (setup : Setup) (text : String) : BaseIO Unit :=
+  store (.statement setup text) header
+
+/--
+Lean makes a definition's equations when a proof first asks for them, and has the kernel check them
+again for each proof that does. This makes those among `used` a part of the prefix instead.
+-/
+def withEquations? (header : Prefix) (used : Array ConstantInfo) (limits : Limits) : BaseIO (Option Prefix) := do
+  let before := header.snapshot
+  let names := (used.map (·.name)).filter (isReservedName before.env)
+  if names.isEmpty then return none
+  let context : Core.Context := { fileName := "", fileMap := default, options := before.options, cancelTk? := limits.cancel }
+  let realize : CoreM Unit := names.forM fun name => do
+    unless (← getEnv).contains name do executeReservedNameAction name
+  let .ok ((), { env, .. }) ← (realize.run context { env := before.env }).toBaseIO | return none
+  let ledger := before.ledger.replay env (addedConstants before.env env) before.options limits.cancel
+  unless ledger.refused.isEmpty do return none
+  fresh { before with state.env := env, ledger }
 
 private def keyOf (before : Prefix) (input : Parser.InputContext) (command : Parsed) : Key :=
   .command before.id (input.extract before.snapshot.parser.pos command.next.pos)

@@ -106,11 +106,15 @@ def step (session : Session) (frame : Frame) (text : String) (apart : Bool) (lim
     | .error message => return .failed "error" message
   if let some reason := Guard.forbidden? stx 0 text.utf8ByteSize then return .failed "refused" reason
   let asks := text.contains '?'
-  let frame := { frame with coreContext.fileMap := text.toFileMap, coreContext.ref := stx }
+  -- Most states lead nowhere, so the lemmas that a step adds wait for the audit to be checked.
+  let options := debug.skipKernelTC.set frame.coreContext.options (!Hooks.mayConsultKernel text)
+  let frame := { frame with coreContext := { frame.coreContext with fileMap := text.toFileMap, ref := stx, options } }
   let result ← Guard.withUntrusted <| frame.run limits do
-    Tactic.evalTactic stx
-    Term.synthesizeSyntheticMVarsNoPostponing
+    -- `TacticM`'s own handler would roll back the error that explains an abort.
+    let thrown? ← controlAt TermElabM fun run => tryCatch
+      (run do Tactic.evalTactic stx; Term.synthesizeSyntheticMVarsNoPostponing; pure none) (run <| pure <| some ·)
     if let some error ← Hooks.firstError? none then return failure error.data
+    if let some exception := thrown? then throw exception
     if let some objection ← session.objectionTo? (← assignedTerms frame.goals) then
       return .failed "refused" objection
     let goals ← Tactic.getUnsolvedGoals

@@ -54,7 +54,7 @@ private def checkStatement (before : Snapshot) (input : Parser.InputContext) (co
   if let some error := result.errors[0]? then fail "broken_statement" error
 
 private def checkProof (request : Request) (before : Snapshot) (input : Parser.InputContext)
-    (command : Parsed) (limits : Limits) : CheckM Verdict := do
+    (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo)) : CheckM Verdict := do
   let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
   if let some error := command.errors[0]? then
     let statementEnd := (input.extract 0 ⟨request.trusted⟩).trimAsciiEnd.utf8ByteSize
@@ -70,12 +70,18 @@ private def checkProof (request : Request) (before : Snapshot) (input : Parser.I
   -- A proof with `where` clauses has tactics outside the strict block, which need the kernel on.
   let strict? := Hooks.strict? value
   let unchecked := strict?.isSome && value[2].getPos?.isNone && value[3].isNone
-  let result ← Guard.withUntrusted <|
-    before.elaborate input { command with stx := rebuild (strict?.getD value) } limits unchecked
+  let elaborate (value : Syntax) := Guard.withUntrusted <|
+    before.elaborate input { command with stx := rebuild value } limits unchecked
+  let hasty? := guard (unchecked && !Hooks.mayConsultKernel request.text) *> Hooks.strict? value (hasty := true)
+  let mut result ← elaborate ((hasty? <|> strict?).getD value)
+  -- With the kernel on, a tactic might have heard of its refusal and taken another way.
+  if hasty?.isSome && result.added.any (!·.ledger.refused.isEmpty) then
+    result ← elaborate (strict?.getD value)
   if result.errors.any (offset · < (value.getPos?.getD 0).byteIdx) then
     checkStatement before input command value rebuild limits
   let verdict ← result.judge request.allow limits.cancel
   unless verdict.passed do return verdict
+  added.set (result.added.flatMap (·.constants))
   let valueStart := input.fileMap.toPosition (value.getPos?.getD 0)
   let stated := result.added.flatMap fun added => added.constants.filterMap fun info => do
     guard ((← declRangeExt.find? (level := .private) added.env info.name).range.pos.lt valueStart)
@@ -122,7 +128,10 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
 def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict := do
   let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
   let run : CheckM Verdict := do
-    let mut header ← match ← (Prefix.start imports request.setup input).run with
+    let stated := input.extract 0 ⟨request.trusted⟩
+    let known? ← if request.isProof then Prefix.beforeStatement? request.setup stated else pure none
+    let mut header ← known?.getDM do
+      match ← (Prefix.start imports request.setup input).run with
       | .ok header => pure header
       | .error error => fail "broken_statement" error
     unless request.isProof do return ← checkAll request header.snapshot input limits
@@ -130,7 +139,13 @@ def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict
       let command := header.snapshot.parse input
       if Parser.isTerminalCommand command.stx then break
       if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
-        return ← checkProof request header.snapshot input command limits
+        let added ← IO.mkRef #[]
+        let verdict ← tryCatchThe Verdict (checkProof request header.snapshot input command limits added) pure
+        -- Where the header ends may depend on the statement, but must not depend on the proof.
+        if command.errors.isEmpty && header.snapshot.parser.pos.byteIdx < request.trusted then
+          let richer? ← if known?.isSome then header.withEquations? (← added.get) limits else pure none
+          unless ← limits.cancel.isSet do (richer?.getD header).keepBeforeStatement request.setup stated
+        return verdict
       header ← headerCommand header input command limits
     return { outcome := "broken_statement", detail := "the text ends before any statement" }
   match ← run.run with
