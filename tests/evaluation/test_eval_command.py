@@ -80,7 +80,9 @@ def assert_resumes(dataset, folder):
 def test_each_outcome_is_counted_apart_and_the_search_is_kept(tmp_path, folder, context):
     twin = record("easy", "(x y : Nat) : x + y = y + x")
     rows = [twin, twin, record("wrong", ": 2 < 1"), record("broken", ": No.such = 1")]
-    dataset = write_records(tmp_path / "set.jsonl", [*rows, record("hard", ": 1 = 1 ∧ ∃ n, n * n = 49")])
+    dataset = write_records(
+        tmp_path / "set.jsonl", [*rows, record("hard", ": 1 = 1 ∧ ∃ n, n * n = 49")]
+    )
     options = ("--policy", "portfolio", "--passes", 2, "--disprove", "--concurrency", 4)
     done = tacwright("eval", dataset, "--run", folder, *QUICK, *options)
     (summary,) = json_lines(done.stdout)

@@ -1,7 +1,7 @@
 """The tables of a run, and its format version.
 
-A table or a field that older code can ignore is added under the same version: every writer runs
-`TABLES`. The version rises only when older code would misread a run.
+A new table, or a new field with a default in JSON, keeps the version: every writer runs `TABLES`.
+Any change to an existing table needs a new version, and code that still reads the older ones.
 """
 
 import sqlite3

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ _COLOURS = ("#2f7ed8", "#e07b00", "#1a9e77", "#cc5fa0", "#8c6bd8", "#a08a00", "#
 _BINS_PER_DECADE = 40
 _LONGEST = 30
 """Longer proofs share its bar."""
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "font.size": 10,
     "axes.spines.top": False,
@@ -123,7 +124,8 @@ def draw_charts(report: Report) -> list[Chart]:
 def _passes(axes: Axes, runs: Sequence[Curves]) -> None:
     most = max(run.summary["passes"] for run in runs)
     for index, run in enumerate(runs):
-        summary, look = run.summary, {"color": colour(index), "marker": "o", "markersize": 4}
+        summary = run.summary
+        look: dict[str, Any] = {"color": colour(index), "marker": "o", "markersize": 4}
         aside = 1.02 ** (index - (len(runs) - 1) / 2)  # So that intervals do not hide each other.
         if (rows := summary["pass_at_k"]) is None:
             points = summary["cumulative"]
