@@ -38,6 +38,15 @@ def choose_project(given: Path | None, near: Path | None) -> Path | None:
     return given.resolve()
 
 
+def _setup(project: Project, file: Path | None, program: Program) -> FileSetup:
+    try:
+        return project.setup(file)
+    except (SetupError, KeyError, ValueError):
+        if isinstance(program, WorkerProgram):
+            raise
+        return project.older_setup(file)
+
+
 class Locator:
     """Finds each project's toolchain once, installing Lean and building the worker if need be."""
 
@@ -69,7 +78,7 @@ class Locator:
         if project is None:
             inherited = split_search_path(os.environ.get("LEAN_PATH", ""))
             return Context(program, (*inherited, library), FileSetup(), None)
-        setup = project.setup(near if near and near.suffix == ".lean" else None)
+        setup = _setup(project, near if near and near.suffix == ".lean" else None, program)
         return Context(program, (*project.search_path, library), setup, root)
 
     def _program(self, toolchain: Toolchain, root: Path | None) -> Program:

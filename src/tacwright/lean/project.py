@@ -73,6 +73,17 @@ class Project:
             plugins=tuple(json.dumps(plugin) for plugin in setup.get("plugins", ())),
         )
 
+    def older_setup(self, file: Path | None) -> FileSetup:
+        """`setup` for an older Lake, which reads no header and does not name the module."""
+        path = file.resolve() if file else self.root / "_stdin.lean"
+        setup = json.loads(self._lake("setup-file", str(path), "--no-build"))
+        inside = path.relative_to(self.root) if path.is_relative_to(self.root) else Path("_stdin")
+        options = setup.get("setupOptions", {}).items()
+        return FileSetup(
+            module=".".join(inside.with_suffix("").parts),
+            options=tuple((k, v if isinstance(v, str) else json.dumps(v)) for k, v in options),
+        )
+
     def _imports_exist(self, file: Path) -> bool:
         header = import_header(normalize(file.read_text("utf-8", "replace")))
         folders = [*self.search_path, self._toolchain.library]

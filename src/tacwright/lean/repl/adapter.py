@@ -74,7 +74,7 @@ class Adapter:
             case "step":
                 return await session.step(request)
             case "goals":
-                return {"goals": session.states[request["state"]].goals}
+                return {"goals": session.goals(request["state"])}
             case "judge":
                 self._check_kernel()
                 return {"verdict": rules.wire(await session.judge(request["tactic"]))}

@@ -60,8 +60,10 @@ class Link:
         reply = await self.command(f"#print {carried}", self.home if env is None else env)
         return _answer(mark, reply) | {"env": reply["env"]}
 
-    async def probe_state(self, op: str, state: int, only: int | None, **fields: object) -> Reply:
-        """Runs a probe on a proof state, or on `only` one of its goals."""
+    async def probe_state(
+        self, op: str, state: int, only: tuple[int, int] | None, **fields: object
+    ) -> Reply:
+        """Runs a probe on a proof state, or on `only` a run of its goals."""
         mark, carried = self._carry(op, {**fields, "only": only})
         reply = await self._send({"tactic": f"dbg_trace {carried}", "proofState": state})
         return _answer(mark, reply) | {"state": reply["proofState"], "goals": reply["goals"]}

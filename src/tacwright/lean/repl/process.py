@@ -152,7 +152,7 @@ class ReplProcess(Process):
         self._work = asyncio.create_task(self._answer(request))
 
     def _cancel(self) -> None:
-        """The REPL cannot be interrupted. `_exchange` starts nothing new, and the watchdog waits."""
+        """The REPL cannot be interrupted, but `_exchange` starts nothing new."""
 
     async def _answer(self, request: Reply) -> None:
         result: Reply | Exception

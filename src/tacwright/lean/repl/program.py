@@ -81,19 +81,19 @@ def _is_executable(path: Path) -> bool:
     return path.is_file() and os.access(path, os.X_OK)
 
 
-def _compile(toolchain: Toolchain, out: Path) -> None:
+def elaborate(toolchain: Toolchain, source: Path, module: str, out: Path) -> None:
+    command: list[str | Path] = [toolchain.lean, f"{module}.lean", "-o", out / f"{module}.olean"]
     environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
+    subprocess.run(command, cwd=source, env=environment, check=True, capture_output=True)
+
+
+def _compile(toolchain: Toolchain, out: Path) -> None:
     (out / ROOT).mkdir()
-
-    def elaborate(folder: Path, module: str) -> None:
-        command = [toolchain.lean, f"{module}.lean", "-o", out / f"{module}.olean"]
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-
     try:
         built = []
         for name in (*_NEEDED, *_OPTIONAL):
             try:
-                elaborate(SOURCE, f"{ROOT}/{name}")
+                elaborate(toolchain, SOURCE, f"{ROOT}/{name}", out)
                 built.append(name)
             except subprocess.CalledProcessError as error:
                 # A compiler that was killed says nothing about the probe.
@@ -101,7 +101,7 @@ def _compile(toolchain: Toolchain, out: Path) -> None:
                     raise
                 (out / f"{name}.log").write_bytes(error.stdout + error.stderr)
         (out / f"{ROOT}.lean").write_text("".join(f"import {ROOT}.{name}\n" for name in built))
-        elaborate(out, ROOT)
+        elaborate(toolchain, out, ROOT, out)
     except (OSError, subprocess.CalledProcessError) as error:
         raise SetupError(
             f"{toolchain.lean}: the probes that the REPL needs do not compile with Lean "

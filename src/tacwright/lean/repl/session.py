@@ -18,8 +18,8 @@ from tacwright.lean.repl.rules import Allowed
 class _State:
     number: int
     """The REPL's."""
-    only: int | None
-    """Set if it is just one of that state's goals."""
+    only: tuple[int, int] | None
+    """Where its goals start among that state's, and how many they are."""
     goals: tuple[str, ...]
 
 
@@ -50,10 +50,11 @@ class Session:
             return {"failed": reply["failed"], "message": reply["message"]}
         if objection := self._objection(reply["leaning"]):
             return {"failed": "refused", "message": objection}
-        goals, count = tuple(reply["goals"]), len(reply["states"])
-        for index in range(count):
-            only, printed = (None, goals) if count == 1 else (index, goals[index : index + 1])
-            self.states[request["into"] + index] = _State(reply["state"], only, printed)
+        start = 0
+        for handle, (_, count) in enumerate(reply["states"], request["into"]):
+            goals = tuple(reply["goals"][start : start + count])
+            self.states[handle] = _State(reply["state"], (start, count), goals)
+            start += count
         suggestions = [text for text in reply["said"] if text.startswith("Try this:")]
         return {"states": reply["states"], "suggestions": suggestions}
 
@@ -65,8 +66,11 @@ class Session:
         allow = Allowed(self._allow.native, self._allow.sorried)
         return await judge_run(self._link, reply["run"], None, allow)
 
+    def goals(self, state: int) -> tuple[str, ...]:
+        return self._held(state).goals
+
     async def describe(self, state: int) -> Reply:
-        return await self._ask("describe", state) or _from_print(self.states[state].goals[0])
+        return await self._ask("describe", state) or _from_print(self.goals(state)[0])
 
     async def glossary(self, state: int) -> list[str]:
         return list((await self._ask("glossary", state)).get("entries", ()))
@@ -75,8 +79,13 @@ class Session:
         lemmas = (await self._ask("barred", 0)).get("lemmas", ())
         return [name for name, sorried in lemmas if rules.objection((), sorried, self._allow)]
 
+    def _held(self, state: int) -> _State:
+        if state not in self.states:
+            raise LeanFailure("unknown state")
+        return self.states[state]
+
     async def _probe(self, op: str, state: int, fields: Reply) -> Reply:
-        held = self.states[state]
+        held = self._held(state)
         return await self._link.probe_state(op, held.number, held.only, **fields)
 
     async def _run(self, state: int, fields: Reply) -> Reply:

@@ -87,7 +87,7 @@ def confirms (info : ConstantInfo) : CoreM Bool := do
 def inLedger {α : Type} (ledger : Environment) (heartbeats : Nat) (action : CoreM α) : CommandElabM α :=
   withoutModifyingEnv <| liftCoreM do
     let options := ((({} : Options).setBool `Elab.async false).setBool `debug.skipKernelTC false).setBool `warn.sorry false
-    let options := maxRecDepth.set (maxHeartbeats.set options heartbeats) 1000000
+    let options := (options.set `maxHeartbeats heartbeats).set `maxRecDepth (1000000 : Nat)
     setEnv ledger
     withReader (fun context => { context with options := options, maxHeartbeats := 0 }) action
 

@@ -26,6 +26,9 @@ initialize snapshots : IO.Ref (NameMap Command.State) ← IO.mkRef {}
 initialize inputs : IO.Ref (NameMap Parser.InputContext) ← IO.mkRef {}
 initialize ledgers : IO.Ref (NameMap Environment) ← IO.mkRef {}
 
+/-- With all that a command of a document made, even if it was an `example`. -/
+initialize environments : IO.Ref (NameMap Environment) ← IO.mkRef {}
+
 /-- What the last command or tactic left for the audit: constants, and where they stand. -/
 initialize exhibits : IO.Ref (Array (Environment × Array ConstantInfo)) ← IO.mkRef #[]
 
@@ -148,6 +151,7 @@ def request? (literal : Syntax) : IO (Option Json) := do
   for name in (request.getObjValAs? (Array String) "forget").toOption.getD #[] do
     snapshots.modify (·.erase (Name.mkSimple name))
     inputs.modify (·.erase (Name.mkSimple name))
+    environments.modify (·.erase (Name.mkSimple name))
     ledgers.modify (·.erase (Name.mkSimple name))
   return some request
 
@@ -168,7 +172,8 @@ def serveTactic : Tactic := fun stx => do
   let messages := (← getThe Core.State).messages
   modifyThe Core.State fun state => { state with messages := {} }
   enableInfoTree false
-  if let .ok index := request.getObjValAs? Nat "only" then setGoals (((← getGoals).drop index).take 1)
+  if let .ok (start, count) := request.getObjValAs? (Nat × Nat) "only" then
+    setGoals (((← getGoals).drop start).take count)
   let reply ← try (← stored tacticProbes request "op") request catch error => fault error
   unless has reply "states" do setGoals []
   modifyThe Core.State fun state => { state with messages := messages }

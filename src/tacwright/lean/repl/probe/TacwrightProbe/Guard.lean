@@ -3,16 +3,15 @@ import TacwrightProbe.Base
 /-!
 Keeps untrusted text from running code. The compiler differs too much between releases to hold a
 gate, so the text is read instead: it may have no keyword that runs code, and may name nothing that
-is unsafe or has side effects.
+is unsafe or has side effects, even through a macro of the same file.
 -/
 
 namespace TacwrightProbe
-open Lean
+open Lean Elab
 
-/-- A macro is here because it can build syntax that nobody has read. -/
 def forbiddenTokens : List String := [
   "run_tac", "run_conv", "by_elab", "run_cmd", "run_elab", "run_meta", "#eval", "#eval!", "idbg",
-  "include_str", "initialize", "builtin_initialize", "elab", "elab_rules", "macro", "macro_rules",
+  "include_str", "initialize", "builtin_initialize", "elab", "elab_rules",
   "binder_predicate", "simproc", "dsimproc", "simproc_decl", "dsimproc_decl", "cbv_simproc",
   "cbv_simproc_decl", "grind_propagator", "extern", "bv_check", "bv_decide?", "polyrith", "#search",
   "#leansearch", "#loogle", "#moogle", "#statesearch"]
@@ -84,42 +83,79 @@ partial def openedIn (stx : Syntax) (found : Array Name) : Array Name :=
     else found
   stx.getArgs.foldl (fun all part => openedIn part all) found
 
-partial def firstForbidden? (inside : Syntax → Bool) (parent : Name) (stx : Syntax) : CoreM (Option String) := do
+/-- Whether a macro's right-hand sides are quotations, which can be read, and no code. -/
+partial def isTemplate (stx : Syntax) (quoted : Bool := false) : Bool :=
+  let isQuotation (part : Syntax) := part.isQuot || lastPart part.getKind == "quotSeq"
+  let last := lastPart stx.getKind
+  last != "antiquotNestedExpr"
+    && (quoted || (last != "macroRhs" || isQuotation stx[0]) && (last != "matchAlt" || isQuotation stx[3]))
+    && stx.getArgs.all (isTemplate · (quoted || isQuotation stx))
+
+/-- What the text's own macros make of `stx`. -/
+def ownExpansions (stx : Syntax) : TermElabM (List Syntax) := do
+  let env ← getEnv
+  let mut found : List Syntax := []
+  for entry in macroAttribute.getEntries env stx.getKind do
+    if isImported env entry.declName || !env.contains entry.declName then continue
+    try found := (← liftMacroM (entry.value stx)) :: found catch _ => pure ()
+  return found
+
+def effectful? (name : Name) (preresolved : List Syntax.Preresolved) : TermElabM (Option String) := do
+  let refusal := some s!"code that is unsafe or has side effects (`{name}`)"
+  if name.components.any [`IO, `EIO, `BaseIO, `FilePath].contains then return refusal
+  let mut constants := (← resolveGlobalName name).map (·.1)
+  for known in preresolved do
+    if let .decl constant _ := known then constants := constant :: constants
+  for constant in constants do
+    if ← hasEffects (← getEnv) constant then return refusal
+  return none
+
+/-- Runs `action` with everything in scope that `stx` opens anywhere in itself. -/
+def opening {α : Type} (stx : Syntax) (action : TermElabM α) : TermElabM α := do
+  let under {β : Type} (opens : List OpenDecl) (inner : TermElabM β) : TermElabM β :=
+    withTheReader Core.Context (fun context => { context with openDecls := opens }) inner
+  let mut opens ← getOpenDecls
+  for name in openedIn stx #[] do
+    let spaces ← try under opens (resolveNamespaceCore name.eraseMacroScopes) catch _ => pure []
+    opens := spaces.map (OpenDecl.simple · []) ++ opens
+  under opens action
+
+/-- `expanded` has the uses of macros that have been followed, so that a recursive one is read once. -/
+partial def firstForbidden? (expanded : IO.Ref (Array Syntax)) (inside : Syntax → Bool) (parent : Name)
+    (stx : Syntax) : TermElabM (Option String) := do
   match stx with
   | .atom _ token =>
-    let isBarred := forbiddenTokens.contains token || token == "unsafe" && parent.getRoot == `Lean
-      || token == "export" && parent != ``Parser.Command.export
-      || lastPart parent == "openPrivate"
+    let isBarred := forbiddenTokens.contains token || lastPart parent == "openPrivate"
+      || token == "unsafe" && parent.getRoot == `Lean
+      || (token == "export" || token == "macro") && lastPart parent.getPrefix == "Attr"
     return if isBarred && inside stx then some s!"`{token}`" else none
-  | .ident _ _ name _ =>
-    unless inside stx do return none
-    let refusal := some s!"code that is unsafe or has side effects (`{name}`)"
-    if name.components.any [`IO, `EIO, `BaseIO, `FilePath].contains then return refusal
-    for (constant, _) in ← resolveGlobalName name do
-      if ← hasEffects (← getEnv) constant then return refusal
-    return none
+  | .ident _ _ name preresolved => if inside stx then effectful? name.eraseMacroScopes preresolved else return none
   | .node _ kind children =>
-    if lastPart kind == "set_option" && inside stx[1] && forbiddenOptions.any (·.isPrefixOf stx[1].getId) then
-      return some s!"`set_option {stx[1].getId}`"
-    if kind == ``Parser.Attr.simple && inside stx[0] && forbiddenAttributes.contains stx[0].getId then
-      return some s!"`@[{stx[0].getId}]`"
-    children.findSomeM? (firstForbidden? inside kind)
+    let last := lastPart kind
+    let named (part : Syntax) := part.getId.eraseMacroScopes
+    if last == "set_option" && inside stx[1] && (!stx[1].isIdent || forbiddenOptions.any (·.isPrefixOf (named stx[1]))) then
+      return some s!"`set_option {named stx[1]}`"
+    if kind == ``Parser.Attr.simple && inside stx[0] && (!stx[0].isIdent || forbiddenAttributes.contains (named stx[0])) then
+      return some s!"`@[{named stx[0]}]`"
+    if (last == "macro" || last == "macro_rules") && inside stx && !isTemplate stx then
+      return some "a macro that computes its result"
+    if let some found ← children.findSomeM? (firstForbidden? expanded inside kind) then return some found
+    if (macroAttribute.getEntries (← getEnv) kind).isEmpty || !inside stx then return none
+    let expansions ← ownExpansions stx
+    if expansions.isEmpty || (← expanded.get).any (·.structEq stx) then return none
+    if (← expanded.get).size ≥ 1000 then return some "a macro that goes on expanding"
+    expanded.modify (·.push stx)
+    expansions.findSomeM? fun expansion => opening expansion (firstForbidden? expanded (fun _ => true) kind expansion)
   | .missing => return none
 
 /-- Why the part of `stx` that lies in one of the ranges of bytes must not be elaborated. -/
-def forbidden? (stx : Syntax) (ranges : Array (Nat × Nat)) : CoreM (Option String) := do
+def forbidden? (stx : Syntax) (ranges : Array (Nat × Nat)) : TermElabM (Option String) := do
   if ranges.isEmpty then return none
-  let inside (leaf : Syntax) : Bool :=
-    match leaf.getPos?, leaf.getTailPos? with
+  let inside (part : Syntax) : Bool :=
+    match part.getPos?, part.getTailPos? with
     | some start, some stop => ranges.any fun range => stop.byteIdx > range.1 && start.byteIdx < range.2
     | _, _ => false
-  let mut opens ← getOpenDecls
-  let opening {α : Type} (opens : List OpenDecl) (action : CoreM α) : CoreM α :=
-    withReader (fun context => { context with openDecls := opens }) action
-  for name in openedIn stx #[] do
-    let spaces ← try opening opens (resolveNamespaceCore name) catch _ => pure []
-    opens := spaces.map (OpenDecl.simple · []) ++ opens
-  let found ← opening opens (firstForbidden? inside .anonymous stx)
+  let found ← opening stx (firstForbidden? (← IO.mkRef #[]) inside .anonymous stx)
   return found.map (· ++ " is refused in proof text")
 
 end TacwrightProbe

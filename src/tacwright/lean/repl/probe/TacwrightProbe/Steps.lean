@@ -64,7 +64,7 @@ def assignedTerms (goals : List MVarId) : MetaM (List Expr) := do
 def completeEnvironment (request : Json) : TacticM Unit := do
   let env ← getEnv
   unless (constantsIn (← termsOfGoal (← getMainGoal))).all (env.contains ·) do
-    setEnv (← stored snapshots request "after").env
+    setEnv (← stored environments request "after")
 
 def examine (request : Json) : TacticM Json := do
   completeEnvironment request
@@ -80,6 +80,8 @@ def openGoal (request : Json) : TacticM Json := do
   withMainContext do
     let tag ← (← getMainGoal).getTag
     let target ← getMainTarget
+    let levels := ((← termsOfGoal (← getMainGoal)).foldl collectLevelParams {}).params.toList
+    modifyThe Term.State fun state => { state with levelNames := levels }
     modifyMCtx (·.incDepth)
     let goal ← if has request "negate" then do
         let hyps := (← getLCtx).foldl (fun hyps hyp => if hyp.isAuxDecl then hyps else hyps.push hyp.toExpr) #[]
@@ -106,13 +108,25 @@ def runBounded (stx : Syntax) (text : String) (heartbeats : Nat) : TacticM Unit 
   let spent ← IO.getNumHeartbeats
   let bound (context : Core.Context) : Core.Context := { context with
     initHeartbeats := spent, maxHeartbeats := heartbeats * 1000, fileMap := FileMap.ofString text, ref := stx,
-    options := maxHeartbeats.set context.options heartbeats }
+    options := context.options.set `maxHeartbeats heartbeats }
   let strict (context : Term.Context) : Term.Context :=
     { context with errToSorry := false, declName? := some `_search }
   withTheReader Core.Context bound <| withTheReader Term.Context strict <| withoutRecover do
     evalTactic stx
     Term.synthesizeSyntheticMVarsNoPostponing
   if let some error := (messagesOf (← getThe Core.State).messages).find? isError then throwError error.data
+
+/-- Goals that have a metavariable or occur in another stay together, with those between them. -/
+def independentGroups (goals : List MVarId) : MetaM (List (List MVarId)) := do
+  let mut tied : List MVarId := []
+  for goal in goals do
+    for term in ← termsOfGoal goal do
+      if term.hasMVar then tied := goal :: (← getMVars term).toList ++ tied
+  let first := goals.takeWhile (!tied.contains ·)
+  let rest := (goals.drop first.length).reverse
+  let last := rest.takeWhile (!tied.contains ·)
+  let middle := (rest.drop last.length).reverse
+  return first.map ([·]) ++ (if middle.isEmpty then [] else [middle]) ++ last.reverse.map ([·])
 
 def failure (kind message : String) : Json := Json.mkObj [("failed", toJson kind), ("message", toJson message)]
 
@@ -133,9 +147,8 @@ def step (request : Json) : TacticM Json := do
     let message ← if explain then error.toMessageData.toString else pure ""
     return failure (if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "heartbeats" else "error") message
   let goals ← getUnsolvedGoals
-  let isAlone (goal : MVarId) : MetaM Bool := do return !(← termsOfGoal goal).any (·.hasMVar)
-  let apart := has request "apart" && goals.length > 1 && (← goals.allM (isAlone ·))
-  let groups := if apart then goals.map ([·]) else if goals.isEmpty then [] else [goals]
+  let groups ← if has request "apart" && goals.length > 1 then independentGroups goals
+    else pure (if goals.isEmpty then [] else [goals])
   let mut said : Array String := #[]
   if text.contains '?' then
     for message in messagesOf (← getThe Core.State).messages do said := said.push (← message.data.toString)

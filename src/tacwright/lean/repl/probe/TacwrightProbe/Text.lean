@@ -56,6 +56,9 @@ def constantsJson (constants : Array ConstantInfo) : Json :=
 /-- The state in which the REPL's last text ended. No macro of that text has a say in it. -/
 initialize lastState : IO.Ref (Option Command.State) ← IO.mkRef none
 
+/-- The environment that each `example` of the last command left, before Lean discarded it. -/
+initialize examples : IO.Ref (Array Environment) ← IO.mkRef #[]
+
 def noteEnd : CommandElab := fun _ => do lastState.set (some (← get))
 
 /-- Stores the last state or the present one, and lists what is new since another. -/
@@ -65,6 +68,8 @@ def keep (request : Json) : CommandElabM Json := do
   let some state := if has request "last" then last? else some present | throwError "no text has ended"
   store snapshots request { state with messages := {}, infoState := {} }
   unless has request "since" do return Json.mkObj []
+  let fullest := (← examples.swap #[]).foldl (fun _ env => env) state.env
+  store environments request fullest
   let before ← stored snapshots request "since"
   return Json.mkObj [("constants", constantsJson (addedConstants before.env state.env))]
 
@@ -142,26 +147,26 @@ def closing (tactics : TacticM Unit) : TacticM Json := do
   let added := (addedConstants before env).filter fun info => !isReserved env info.name
   return Json.mkObj [("exhibit", toJson (← exhibit env (added.push hole)))]
 
-/-- Each run of an edit's tactics, and each `example`, while `runCommand` is at work. -/
-initialize observed : IO.Ref (Option (Array (Nat × Json) × Array Environment)) ← IO.mkRef none
+/-- Each run of an edit's tactics in the last command, with the edit's number. -/
+initialize runs : IO.Ref (Array Json) ← IO.mkRef #[]
 
 def evalWatched : Tactic := fun stx => do
   let outcome ← IO.mkRef (Json.mkObj [("failed", "it fails")])
   try outcome.set (← closing (evalTactic stx[1]))
   finally
-    let run := (stx[0].toNat, ← outcome.get)
-    observed.modify (·.map fun (runs, examples) => (runs.push run, examples))
+    let run := Json.arr #[toJson stx[0].toNat, ← outcome.get]
+    runs.modify (·.push run)
 
 /-- Elaborates an `example` as the definition that it is, to get hold of its constants. -/
 def elabExample : CommandElab := fun stx => do
   let body := stx[1]
-  unless body.isOfKind ``Parser.Command.example && (← observed.get).isSome do throwUnsupportedSyntax
+  unless body.isOfKind ``Parser.Command.example do throwUnsupportedSyntax
   let model : Syntax ← `(command| private def $(mkIdentFrom body[0] `_example true):ident := _)
   let definition := ((model[1].setArg 0 body[0]).setArg 2 body[1]).setArg 3 body[2]
   withoutModifyingEnv do
     elabDeclaration (stx.setArgs #[stx[0].setArg 2 model[0][2], definition])
     let env ← getEnv
-    observed.modify (·.map fun (runs, examples) => (runs, examples.push env))
+    examples.modify (·.push env)
 
 /-- Marks the tactics that span exactly `start..stop`, if the text there parses as a unit. -/
 partial def watch? (env : Environment) (edit start stop : Nat) (stx : Syntax) : Option Syntax := do
@@ -192,7 +197,7 @@ def runCommand (request : Json) : CommandElabM Json := do
   let before ← stored snapshots request "snapshot"
   let untrusted ← field (Array (Nat × Nat)) request "untrusted"
   let outer ← get
-  let refusal ← try set before; liftCoreM (forbidden? parsed untrusted) finally set outer
+  let refusal ← try set before; liftTermElabM (forbidden? parsed untrusted) finally set outer
   if let some reason := refusal then return Json.mkObj [("refused", toJson reason)]
   let mut stx := parsed
   let mut edit := 0
@@ -206,24 +211,24 @@ def runCommand (request : Json) : CommandElabM Json := do
     | [] => []
     | scope :: rest =>
       let options := scope.opts.setBool `Elab.async false
-      { scope with opts := if maxHeartbeats.get options == 0 then maxHeartbeats.set options heartbeats else options } :: rest
+      { scope with opts := if Core.getMaxHeartbeats options == 0 then options.set `maxHeartbeats heartbeats else options } :: rest
   exhibits.set #[]
-  observed.set (some (#[], #[]))
+  runs.set #[]
+  examples.set #[]
   let start : Frontend.State :=
     { commandState := { before with scopes := scopes }, parserState := next, cmdPos := ⟨← field Nat request "at"⟩ }
   let context : Frontend.Context := { inputCtx := ← stored inputs request "input" }
   let result ← ((Frontend.elabCommandAtFrontend stx).run context |>.run start : IO _).toBaseIO
-  let (runs, examples) := (← observed.swap none).getD (#[], #[])
   let after ← match result with
     | .ok (_, state) => pure state.commandState
     | .error error => throwError (toString error)
   store snapshots request { after with messages := {}, infoState := {} }
   let own := addedConstants before.env after.env
   let mut added : Array Nat := #[]
-  for env in examples do added := added.push (← exhibit env (addedConstants before.env env))
+  for env in ← examples.swap #[] do added := added.push (← exhibit env (addedConstants before.env env))
   return Json.mkObj [
     ("errors", ← errorsOf after.messages), ("constants", constantsJson own), ("own", toJson (← exhibit after.env own)),
-    ("examples", toJson added), ("runs", .arr (runs.map fun (index, run) => .arr #[toJson index, run]))]
+    ("examples", toJson added), ("runs", .arr (← runs.get))]
 
 initialize
   addHook tacticElabAttribute `TacwrightProbe.watched evalWatched
