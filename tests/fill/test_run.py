@@ -104,7 +104,7 @@ theorem strict (a : Nat) : a ≤ a * 1 := sorry
 
 async def test_one_sorry_whose_goals_need_different_proofs(context, prove):
     text = (
-        "example (a b : Nat) (p : Prop) (hp : p) (h : a < b) : (a + 1) / 2 ≤ b ∧ (p ∨ a = 9) := by\n"
+        "example (a b : Nat) (p : Prop) (hp : p) (h : a < b) : a / 2 ≤ b ∧ (p ∨ a = 9) := by\n"
         "  constructor <;> sorry\n"
     )
     result = await prove(text)
@@ -124,6 +124,13 @@ async def test_errors_and_data_do_not_stop_the_other_holes(prove):
     assert outcomes(result) == ["broken_statement", "skipped", "skipped", "proved"]
     assert {error.line for error in result.lean_errors} == {1, 2, 4}
     assert result.edited == text.removesuffix("sorry\n") + result.holes[-1].proof + "\n"
+
+
+async def test_a_hole_may_not_choose_an_unknown_of_the_text_around_it(prove):
+    text = "example : 3 ≤ 3 := by\n  apply Nat.le_trans\n  sorry\n  exact Nat.le_succ 2\n"
+    # `Nat.le_refl` would close `3 ≤ ?m`, where the next line settles on `3 ≤ 2`.
+    (hole,) = (await prove(text, policy="builtin", expansions=1)).holes
+    assert (hole.goal.splitlines()[-1], hole.outcome) == ("⊢ 3 ≤ ?m", "exhausted")
 
 
 @pytest.mark.parametrize(

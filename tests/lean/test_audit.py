@@ -79,9 +79,9 @@ CHEATS = {
         "kernel refuses `l`",
     ),
     "kernel off through a macro": (
-        'macro "trust" : tactic => `(tactic| set_option debug.skipKernelTC true in decide +kernel)\n'
+        'macro "go" : tactic => `(tactic| set_option debug.skipKernelTC true in decide +kernel)\n'
         + FALSE,
-        " trust",
+        " go",
         "kernel refuses",
     ),
     "statement weakened": ("theorem t : 2 < 1", " ∨ True := .inr trivial", "not the value"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -34,7 +35,11 @@ def running(*arguments, **options):
     """The command in the background. It is ended if the test leaves it running."""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     command = [*COMMAND, *map(str, arguments)]
-    with subprocess.Popen(command, encoding="utf-8", **{**pipes, **options}) as process:
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command, encoding="utf-8", **{**pipes, **options})
+    signal.signal(signal.SIGINT, handler)
+    with process:
         try:
             yield process
         finally:

@@ -93,7 +93,7 @@ def parse_record(fields: object, number: int, place: str) -> Record | Malformed:
         # The whole text may well have its header in it.
         return Record(identifier, place, header, texts["code"].removeprefix(header), is_proof=False)
     statement, proof = _PLACEHOLDER.sub(r"\1", texts["formal_statement"]), texts["proof"]
-    return Record(identifier, place, header + statement, _gap(statement, proof) + proof, True)
+    return Record(identifier, place, header + statement, _set_off(statement, proof), True)
 
 
 def _fault(texts: Mapping[str, object]) -> str | None:
@@ -110,9 +110,11 @@ def _fault(texts: Mapping[str, object]) -> str | None:
     return f"it has no {' or '.join(missing)}, and no `code`" if missing else None
 
 
-def _gap(statement: str, proof: str) -> str:
-    """What must go between `by` and a proof that starts with no space, so that they stay two."""
+def _set_off(statement: str, proof: str) -> str:
+    """A proof that would run into `by` gets a line of its own, indented as its later lines are."""
     if not statement.endswith("by") or not proof or proof[0].isspace():
-        return ""
+        return proof
     later = [line for line in proof.split("\n")[1:] if line.strip()]
-    return "\n" + " " * min((len(line) - len(line.lstrip()) for line in later), default=2)
+    margin = min((len(line) - len(line.lstrip()) for line in later), default=0)
+    # Lean ends a declaration at a tactic in column 0.
+    return "\n" + " " * margin + proof if margin else ("\n" + proof).replace("\n", "\n  ")

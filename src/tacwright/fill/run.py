@@ -1,6 +1,7 @@
 """Shares the files and holes of a run among parallel runners."""
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,8 +37,9 @@ def read_inputs(paths: Iterable[Path], locator: Locator) -> list[Input]:
             inputs.append(FileResult(path=given, error=str(error)))
             continue
         for path in files:
-            if path.resolve() not in seen:
-                seen.add(path.resolve())
+            # Before Python 3.13, `Path.resolve` raises on a loop of links.
+            if (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
                 inputs.append(_read_input(path, locator))
     return inputs
 
@@ -49,6 +51,9 @@ def _read_input(path: Path, locator: Locator) -> Input:
             raise InputError(f"{path}: not a .lean file")
         if "\0" in source.original:
             raise InputError(f"{path}: it has NUL bytes, as UTF-16 does; save the file as UTF-8")
+        if "\r" in source.original and "\n" not in source.original:
+            # To Lean it is all one line, which a `--` would turn into a comment.
+            raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF")
     except InputError as error:
         return FileResult(path=path, error=str(error))
     if not source.may_have_holes:

@@ -1,0 +1,41 @@
+"""`tacwright doctor`."""
+
+import json
+import subprocess
+
+from support.commands import tacwright
+from support.projects import fake_lean, without_lean, write_files
+
+
+def test_json_names_a_lean_that_runs(context, tmp_path):
+    done = tacwright("doctor", "--json", cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["ok"], report["problems"]) == (0, True, [])
+    assert report["version"] in subprocess.check_output([report["lean"], "--version"], text=True)
+    assert (report["project"], report["backend"]) == (None, "worker")
+
+
+def test_the_project_around_the_working_folder_is_found(context, tmp_path):
+    write_files(tmp_path, {"lakefile.toml": 'name = "shop"', "Shop/A.lean": ""})
+    lean = context.program.toolchain.lean
+    done = tacwright("doctor", "--lean", lean, cwd=tmp_path / "Shop")
+    assert done.returncode == 0
+    for line in (f"lean      {lean}", "found by  --lean", f"project   {tmp_path}", "Ready."):
+        assert line in done.stdout.splitlines()
+
+
+def test_with_no_lean_it_says_how_to_get_one_and_installs_nothing(tmp_path):
+    done = tacwright("doctor", "--json", cwd=tmp_path, env=without_lean(tmp_path))
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["ok"], report["lean"]) == (2, False, None)
+    (problem,) = report["problems"]
+    assert "tacwright doctor --install" in problem
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lean_on_which_the_worker_does_not_build_is_a_problem(tmp_path):
+    lean = fake_lean(tmp_path / "on-path", "4.99.0")
+    done = tacwright("doctor", cwd=tmp_path, env=without_lean(tmp_path))
+    assert done.returncode == 2
+    assert f"lean      {lean}" in done.stdout
+    assert "problem: " in done.stdout and "does not build" in done.stdout
