@@ -11,6 +11,7 @@ from support.runs import make_run, result
 
 from tacwright import report
 from tacwright.core.outcomes import Outcome
+from tacwright.core.plans import Plan, Planning, Status, Subgoal
 from tacwright.core.problem import Problem
 from tacwright.core.states import Failure
 from tacwright.evaluation.page.charts import curves_of
@@ -160,3 +161,25 @@ def test_a_problems_cost_is_its_time_over_its_successes(tmp_path):
         curves = curves_of(opened, report(run)[0])
     assert curves.seconds == {name: {10.0: 1} for name in ("", "best-first", "critic")}
     assert (curves.expansions, curves.lengths) == ({10.0: 1}, {1: 1})
+
+
+def test_plans_replans_and_the_sketch_are_shown(page, tmp_path):
+    done, stuck = Subgoal("have a : P", Status.PROVEN, "omega"), Subgoal(MARKUP, Status.STUCK)
+    plans = (
+        Plan("planner", (Subgoal("have a : Q"),), "Unknown identifier `Q`", None, 700, 20),
+        Plan("planner", (done, stuck), closes=True, prompt_tokens=800, completion_tokens=30),
+        Plan("planner", (done, Subgoal("⊢ R", Status.STUCK))),
+    )
+    made = result(0, "t", plans=2, replans=1, planner_tokens=1550)
+    trace = Trace(planning=Planning(plans, "have a : P := by\n  omega\nsorry"))
+    page.open(make_run(tmp_path / "run", {"t": [made]}, traces={("t", 0): trace}))
+    rows = ["".join(row.split()) for row in page.texts("#runs tr")]
+    assert {"Tokensoftheplanner1,550", "Plans2", "Replans1", "Proved0of1"} <= set(rows)
+    page.one("button.name").click()
+    for text in ("Replan 1", "stuck ⊢ R", "would close the goal · 800 prompt tokens", "sorry"):
+        page.shows(text)
+    page.unfold("Rejected plan")
+    page.shows("Unknown identifier `Q`")
+    page.unfold("would close")
+    page.shows(MARKUP)
+    assert page.texts("#markup") == page.texts("pre.proof") == []

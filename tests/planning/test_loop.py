@@ -3,16 +3,17 @@
 import itertools
 
 import pytest
-
 from support.plans import CLIMB, FIRST, GOOD, SECOND, in_order, searcher, statuses
 from support.servers import Choice, Raw, error
 from support.stock import stock_complaints
+
 from tacwright.core.errors import ModelUnavailable
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.models.builtin import BuiltinPolicy
 from tacwright.planning.prompts import EXAMPLES
+from tacwright.planning.subgoal import untagged
 from tacwright.planning.team import Team
 
 PROOF = """
@@ -44,6 +45,12 @@ async def test_a_plan_proves_what_search_alone_cannot(rig, context):
     shown = [statuses(p.plans[0]) for p in rig.seen if p.plans]
     assert ["pending"] * 3 in shown and ["proven", "proving", "pending"] in shown
     assert set(rig.stored().values()) == {"proven"}
+
+
+async def test_no_model_sees_the_case_names_that_steps_leave(rig):
+    await rig.attempt(in_order(FIRST, SECOND))
+    assert "```lean\nf : Nat → Nat\nhf : Rises f\nh1 :" in last_message(rig.requests[1])
+    assert untagged("case succ.refine_2.refine_1.inl\n⊢ P") == "case succ.inl\n⊢ P"
 
 
 async def test_the_planner_is_not_asked_about_an_easy_or_broken_statement(rig):

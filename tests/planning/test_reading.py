@@ -39,7 +39,7 @@ def texts(reply, **options):
         f"```\n{A}\n{B}\n```\nThe key step is\n```\n{B}\n```",
         f"```lean\ntheorem t (x y z : Nat) : x < z := by\n  {A} := by sorry\n  {B} := sorry\n"
         "  omega\n```",
-        f"```lean\n{A} := by\n  have inner : x < y := by\n    sorry\n  omega\n{B} := by\nintro q\n```",
+        f"```lean\n{A} := by\n  have c : x < y := by\n    sorry\n  omega\n{B} := by\nintro q```",
         f"```lean\n-- have c : False\n{A} -- easy := rfl\n/- have d : False -/\n{B}\n```",
         "have a :\n    x ≤\n    y\nhave b : y\n< z",
         f"{A}; {B}",

@@ -5,8 +5,8 @@ import sqlite3
 from dataclasses import replace
 
 import pytest
-
 from support.plans import CLIMB, FIRST, GOOD, SECOND, in_order, searcher, statuses
+
 from tacwright.core.plans import Status, SubgoalKey
 from tacwright.core.settings import ProveSettings
 from tacwright.core.states import TacticBudget

@@ -17,17 +17,20 @@ CREATE TABLE attempts (
   requests INTEGER NOT NULL,
   prompt_tokens INTEGER NOT NULL,
   completion_tokens INTEGER NOT NULL,
+  plans INTEGER NOT NULL,
+  replans INTEGER NOT NULL,
+  planner_tokens INTEGER NOT NULL,
   PRIMARY KEY (problem, pass_number)
 );
 INSERT INTO "attempts" VALUES(1,0,1,'proved','best-first','','
   constructor
   · exact h.2
-  · exact h.1',3,'[]',3,1.0,0.0,0,0,0);
-INSERT INTO "attempts" VALUES(1,1,1,'timeout','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0);
-INSERT INTO "attempts" VALUES(2,0,1,'timeout','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0);
-INSERT INTO "attempts" VALUES(2,1,1,'crashed','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0);
-INSERT INTO "attempts" VALUES(3,0,1,'broken_statement','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0);
-INSERT INTO "attempts" VALUES(3,1,1,'broken_statement','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0);
+  · exact h.1',3,'[]',3,1.0,0.0,0,0,0,0,0,0);
+INSERT INTO "attempts" VALUES(1,1,1,'timeout','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0,0,0,0);
+INSERT INTO "attempts" VALUES(2,0,1,'timeout','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0,0,0,0);
+INSERT INTO "attempts" VALUES(2,1,1,'crashed','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0,0,0,0);
+INSERT INTO "attempts" VALUES(3,0,1,'broken_statement','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0,0,0,0);
+INSERT INTO "attempts" VALUES(3,1,1,'broken_statement','','',NULL,NULL,'[]',0,1.0,0.0,0,0,0,0,0,0);
 CREATE TABLE facts (
   name TEXT PRIMARY KEY,
   value TEXT NOT NULL

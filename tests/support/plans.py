@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass, field
 
 from support.servers import ScriptedServer
+
 from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings
 from tacwright.core.states import Candidate, TacticBudget

@@ -75,10 +75,8 @@ def _run_lines(summary: Summary) -> Iterator[str]:
         f"{seconds['model']:,.1f} s in models"
     )
     if summary["plans"] or summary["planner_tokens"]:
-        yield (
-            f"{_counted(summary['plans'], 'plan')}, of which {_counted(summary['replans'], 'replan')}"
-            f": {summary['planner_tokens']:,} planner tokens"
-        )
+        plans, replans = _counted(summary["plans"], "plan"), _counted(summary["replans"], "replan")
+        yield f"{plans}, of which {replans}: {summary['planner_tokens']:,} planner tokens"
 
 
 def _union_lines(summary: Summary) -> Iterator[str]:

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 from tacwright.planning.steps import Claim, Move, PlanStep
 
-_MOST_CHARACTERS = 400_000
+_MOST_CHARACTERS = 100_000
 _LONGEST_LINE = 4_000
+_MOST_LINES = 60
+"""Of one step, beyond which only indentation says whether a line belongs to it."""
 _WIDTH = 88
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 _THOUGHT_ENDS = re.compile(
@@ -18,12 +20,12 @@ _THOUGHT_ENDS = re.compile(
 _THOUGHT_BEGINS = re.compile(r"<(?:think|thinking|thought|reasoning)>|\[THINK\]", re.I)
 _FENCE = re.compile(r"(?:```+|~~~+)(?:(?!have\b)[\w+-]+)?")
 _MARKER = re.compile(r"\s*(?:(?:[-*+•>]|\(?\d+[.):]|(?:\*\*)?[Ss]tep \d+[.:]?(?:\*\*)?:?)\s+)*")
-_QUOTED = re.compile(r"`((?:have|intros?|rintro|obtain|by_contra)\b[^`]*)`")
+_QUOTED = re.compile(r"`((?:have|intros?|rintro|obtain|by_contra|rename_i)\b[^`]*)`")
 _NAME = r"(?:[^\W\d][\w'!?]*|«[^»]*»)"
-_STARTS_IN_CODE = re.compile(r"(?:have|intros?|rintro|obtain|by_contra)(?![\w'.])")
+_STARTS_IN_CODE = re.compile(r"(?:have|intros?|rintro|obtain|by_contra|rename_i)(?![\w'.])")
 _STARTS_IN_PROSE = re.compile(
     rf"have\s*(?:{_NAME}\s*)?[:({{\[⦃⟨]|obtain\s*⟨|rintro\s*⟨"
-    r"|(?:intros?|by_contra)(?: (?!(?:the|to|of|and|for)\b)[\w']+)*\s*$"
+    r"|(?:intros?|by_contra|rename_i)(?: (?!(?:the|to|of|and|for)\b)[\w']+)*\s*$"
 )
 _HAVE = re.compile(rf"(?:have|obtain)\s*({_NAME})?\s*", re.DOTALL)
 _JOINS = "→↔∧∨=≠≤≥<>+*/^∣∈⊆:"
@@ -84,7 +86,7 @@ class _Item:
 
     def takes(self, column: int, line: str, *, starts: bool) -> bool:
         last = self.lines[-1].rstrip()
-        if len(self.lines) > 200:
+        if len(self.lines) > _MOST_LINES:
             return column > self.column
         if not starts and column > self.column:
             return True
@@ -101,6 +103,7 @@ class _Item:
 
 
 def _steps(text: str, *, code: bool) -> list[PlanStep]:
+    text = "\n".join(line[:_LONGEST_LINE] for line in text.split("\n"))
     text = _COMMENT.sub(lambda found: found[1] or "", _CONTROL.sub("", text))
     items: list[_Item] = []
     current = None
@@ -123,7 +126,7 @@ def _steps(text: str, *, code: bool) -> list[PlanStep]:
 def _lines(text: str, *, code: bool) -> Iterator[str]:
     """Without list markers and quotes, and with one step on each."""
     for line in text.split("\n"):
-        line = line[:_LONGEST_LINE].rstrip()
+        line = line.rstrip()
         if quoted := _QUOTED.findall(line):
             yield from (step for span in quoted for step in _side_by_side(span))
             yield "."

@@ -24,8 +24,8 @@ Think as much as you need, then end your reply with one Lean code block that hol
 - One step on each line, written `have name : proposition`, with no proof.
 - Each step sees the goal's hypotheses and all earlier steps. Mention no other variable unless \
 you bind it, as in `have key (m : Nat) (hm : 0 < m) : ...`.
-- To name things for later steps you may also write `intro x h` or `obtain ⟨k, hk⟩ := h`. Use no \
-other tactic.
+- To name things for later steps you may also write `intro x h` or `obtain ⟨k, hk⟩ := h`, and \
+`rename_i x h` for the last names that are marked with ✝. Use no other tactic.
 - Every step must be true as Lean reads it. On `Nat`, subtraction stops at 0 and division rounds \
 down, and dividing by 0 gives 0. Give the type of any numeral, set or empty list that could be \
 read in two ways, as in `(1 / 2 : ℝ)`.

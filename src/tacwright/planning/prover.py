@@ -168,10 +168,13 @@ class _Run:
             self.store.keep_plan(self.key, "\n".join(lines))
 
     def share(self, chain: Chain) -> float:
-        """The time for the next subgoal. Most take little, so each may have twice its due."""
+        """The time for the next subgoal."""
         waiting = sum(link.status is Status.PENDING for link in chain.open)
-        most = _SHARE_BEFORE_REPLAN if self.may_ask else _SHARE
-        return self.effort.left * min(most, 2 / max(waiting, 1))
+        if self.may_ask:
+            # Getting stuck costs a request, and most take little, so each may have twice its due.
+            return self.effort.left * min(_SHARE_BEFORE_REPLAN, 2 / waiting)
+        # Those that get stuck share what the others leave.
+        return self.effort.left / (waiting + 1)
 
     async def advance(self, chain: Chain) -> Link | None:
         """Works through the subgoals in order. Returns one that the planner should hear of.

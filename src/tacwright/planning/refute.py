@@ -11,10 +11,11 @@ from tacwright.core.states import Session, State, TacticBudget
 from tacwright.planning.subgoal import untagged
 from tacwright.search.attempt import Timer
 
-_NEGATE = "refine (?_ : ∀ p : Prop, Not p → p) _ ?_"
+_NEGATE = "refine no_implicit_lambda% ((?_ : ∀ p : Prop, Not p → p) _ ?_)"
 """Leaves a goal that nobody wants, and then the negation of the goal that there was."""
 _HEARTBEATS = 5_000
 _MOST_VARIABLES = 8
+_DRAWN = 100
 _SIGNED = ("0", "1", "-1", "2", "-2", "3", "10")
 _FRACTIONS = ("0", "1", "-1", "2", "1 / 2", "-2", "3", "10")
 _VALUES = {
@@ -22,7 +23,6 @@ _VALUES = {
     "Int": _SIGNED,
     "Rat": _FRACTIONS,
     "Real": _FRACTIONS,
-    "Prop": ("True", "False"),
 }
 _LISTS = ("[]", "[0]", "[1]", "[0, 1]", "[1, 0]", "[1, 1]", "[2, 0, 1]")
 _NUMBER_LIST = re.compile(r"List (Nat|Int|ℕ|ℤ)")
@@ -37,14 +37,12 @@ async def counterexample(session: Session, state: State, trials: int, timer: Tim
         goal = await session.describe(state)
     if goal.hidden:
         state = await lean.last(state, f"rename_i {' '.join(goal.hidden)}") or state
-    printed = parse_goal(untagged((await session.goals(state))[0]))
-    types = {name: kind for names, kind in printed.hypotheses for name in names.split()}
-    variables = [h for h in goal.hypotheses if h.shape == "variable"]
-    ranges = [_values(variable, types.get(variable.name, "")) for variable in variables]
+    variables = _variables(goal, (await session.goals(state))[0])
+    ranges = list(variables.values())
     if not all(ranges) or len(variables) > _MOST_VARIABLES:
         return None
-    facts = [h for h in goal.hypotheses if h.shape != "variable"]
-    reverts = [f"revert {' '.join(h.name for h in group)}" for group in (facts, variables) if group]
+    facts = [h.name for h in goal.hypotheses if h.shape != "variable"]
+    reverts = [f"revert {' '.join(names)}" for names in (facts, list(variables)) if names]
     negation = await lean.last(state, "\n".join([*reverts, _NEGATE]))
     # Hypotheses that stay behind could be absurd, and would then refute anything.
     if negation is None or parse_goal((await session.goals(negation))[0]).hypotheses:
@@ -55,7 +53,7 @@ async def counterexample(session: Session, state: State, trials: int, timer: Tim
         if await lean.closes(
             negation, f"exact fun claim => absurd ({instance}) (by first | {closers})"
         ):
-            pairs = [f"{v.name} = {value}" for v, value in zip(variables, values, strict=True)]
+            pairs = [f"{name} = {value}" for name, value in zip(variables, values, strict=True)]
             return f"it fails for {', '.join(pairs)}" if pairs else "Lean proved its negation"
     return None
 
@@ -101,9 +99,20 @@ def _simp(goal: Goal, tactic: str) -> str:
     return f"{tactic} [{', '.join(own)}]" if own else tactic
 
 
+def _variables(goal: Goal, printed: str) -> dict[str, tuple[str, ...]]:
+    """In the order of the context, each with the values to try."""
+    described = {h.name: h for h in goal.hypotheses if h.shape == "variable"}
+    return {
+        name: _values(described[name], kind) if name in described else ("True", "False")
+        for names, kind in parse_goal(untagged(printed)).hypotheses
+        for name in names.split()
+        if name in described or kind == "Prop"
+    }
+
+
 def _values(variable: Hypothesis, kind: str) -> tuple[str, ...]:
     """Small values of its type, the smallest first; none if the type is not understood."""
-    if known := _VALUES.get(variable.head) or _VALUES.get(kind):
+    if known := _VALUES.get(variable.head):
         return known
     if _NUMBER_LIST.fullmatch(kind):
         return _LISTS
@@ -118,12 +127,10 @@ def _values(variable: Hypothesis, kind: str) -> tuple[str, ...]:
 
 
 def _assignments(ranges: list[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
-    """The smallest in order, taking turns with ones at random, which meet more hypotheses."""
+    """The smallest lead, and then take turns with random ones, which meet more hypotheses."""
     corner = itertools.product(*(range(min(len(values), 3)) for values in ranges))
-    random, seen = Random(0), set()
-    smallest = sorted(corner, key=sum)
-    for small in itertools.chain(smallest, itertools.repeat(None, 200)):
-        for places in (small, [random.randrange(len(values)) for values in ranges]):
-            if places is not None and tuple(places) not in seen:
-                seen.add(tuple(places))
-                yield tuple(values[at] for values, at in zip(ranges, places, strict=True))
+    smallest, random = sorted(corner, key=sum)[:_DRAWN], Random(0)
+    drawn = [tuple(random.randrange(len(values)) for values in ranges) for _ in range(_DRAWN)]
+    mixed = itertools.chain.from_iterable(zip(smallest[4:], drawn, strict=False))
+    for places in dict.fromkeys([*smallest[:4], *mixed, *drawn]):
+        yield tuple(values[at] for values, at in zip(ranges, places, strict=True))

@@ -15,12 +15,16 @@ from tacwright.core.states import Failure, Proof, Session, State, Step, TacticBu
 from tacwright.core.target import Target
 from tacwright.planning.chain import REPLAYING, Link
 
-_OUR_TAG = re.compile(r"\Acase (?:refine_\d+\.?)+(.*)\n")
+_OUR_TAG = re.compile(r"refine_\d+")
 
 
 def untagged(goal: str) -> str:
     """Without the case names that come from stating steps, which no model was trained on."""
-    return _OUR_TAG.sub(lambda found: f"case {found[1]}\n" if found[1] else "", goal)
+    first, _, rest = goal.partition("\n")
+    if not first.startswith("case ") or " : " in first:
+        return goal
+    tags = [tag for tag in first.removeprefix("case ").split(".") if not _OUR_TAG.fullmatch(tag)]
+    return f"case {'.'.join(tags)}\n{rest}" if tags else rest
 
 
 class Rooted:
