@@ -70,8 +70,6 @@ def test_json_has_one_line_for_each_hole_and_nothing_else(prove):
         "complete": True,
         "sketch": None,
         "plans": [],
-        "sketch": None,
-        "plans": [],
     }
     assert (left["declaration"], left["outcome"], left["proof"]) == ("wrong", "exhausted", None)
 

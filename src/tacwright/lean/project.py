@@ -86,7 +86,7 @@ class Project:
 
     def _imports_exist(self, file: Path) -> bool:
         header = import_header(normalize(file.read_text("utf-8", "replace")))
-        folders = [*self.search_path, self._toolchain.library]
+        folders = [*self.search_path, str(self._toolchain.library)]
         return all(
             any(Path(folder, name.replace(".", "/") + ".olean").is_file() for folder in folders)
             for name in re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", header))
