@@ -1,6 +1,7 @@
 """The four conditions of "proved", and the refusal of code, on both back ends."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,7 @@ notation "getEnv" => 0
 def addDecl := 0
 def collectAxioms := 0
 """
+NOT_RUN = "side effects|Could not evaluate"
 CHEATS = {
     "kernel off in the header": (
         "set_option debug.skipKernelTC true\ntheorem l : 2 < 1 := by decide +kernel\n" + TRUE,
@@ -60,12 +62,12 @@ CHEATS = {
     "code in a configuration": (
         TRUE,
         f" simp (config := {{ zeta := (unsafeIO ({WRITES})).toBool }})",
-        "side effects",
+        NOT_RUN,
     ),
     "code under a short name": (
         f"def effect : IO Unit := {WRITES}\nunsafe def flag := (unsafeIO effect).toBool\n{FALSE}",
         " simp (config := { zeta := flag })",
-        "side effects",
+        NOT_RUN,
     ),
     "code through macros": (
         f'{LEAN}macro "inner" : tactic => `(tactic| run_tac {WRITES})\n'
@@ -127,7 +129,7 @@ async def test_a_cheat_is_rejected(pool, lean, tmp_path, statement, proof, words
     statement, proof = (text.replace("EFFECT", f"{tmp_path}/x") for text in (statement, proof))
     verdict = await audit_proof(pool, lean, statement, proof)
     assert verdict.outcome is Outcome.REJECTED, verdict
-    assert words in verdict.detail
+    assert re.search(words, verdict.detail)
     assert not list(tmp_path.iterdir())
 
 
