@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
+from tacwright import machine
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings
 from tacwright.core.states import Policy, TacticBudget
-from tacwright.lean import machine
 from tacwright.lean.cache import cache_folder
 from tacwright.models.builtin import BuiltinPolicy
 from tacwright.models.mixture import Mixture

@@ -94,6 +94,19 @@ def test_open_theorems_are_the_problems_and_stay_out_of_each_others_way(tmp_path
     assert four.statement == "theorem four : f A.B.two := by"
 
 
+@pytest.mark.parametrize(
+    ("before", "header"),
+    [
+        ("  open A\n  open B in ", "  open A\nopen B in\n"),
+        ("  open A\n    B in\n  include h in\n  ", "open A\n    B in\ninclude h in\n"),
+        ("  open A -- in\n/-\n  open B in -/\n", "  open A -- in\n/-\n  open B in -/\n"),
+    ],
+)
+def test_what_opens_a_theorems_command_moves_to_the_margin_with_it(tmp_path, before, header):
+    (problem,) = read_problems(write(tmp_path, {"a.lean": before + "theorem t : p := sorry"}))
+    assert problem.header == header
+
+
 def test_a_file_with_nothing_open_gives_all_of_its_theorems(tmp_path):
     first, second = read_problems(write(tmp_path, {"a.lean": LIBRARY}))
     assert (first.id, second.id) == ("List.two_eq", "List.later")

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 from support.commands import write_records
+from support.projects import write_files
 from support.runs import LETTERS
 
 from tacwright import TacwrightError, evaluate_async, report
 from tacwright.core.errors import ModelUnavailable
 from tacwright.core.outcomes import Verdict
 from tacwright.core.states import Proof
+from tacwright.lean.locate import Locator
 from tacwright.lean.pool import ImportFailure
 from tacwright.provers import Crew
 from tacwright.search.attempt import Attempt
@@ -157,6 +159,18 @@ async def test_a_changed_dataset_is_refused_and_a_moved_one_is_not(bench):
     with pytest.raises(TacwrightError, match="the dataset's hash was"):
         await bench.run(passes=3)
     assert report(bench.folder)[0]["passes"] == 2
+
+
+async def test_the_files_of_a_moved_folder_are_located_where_they_now_are(
+    bench, tmp_path, monkeypatch, context
+):
+    asked = []
+    monkeypatch.setattr(Locator, "context", lambda _, near: asked.append(near) or context)
+    bench.dataset = write_files(tmp_path / "old", {"a.lean": "theorem a : True := sorry"})
+    await bench.run()
+    bench.dataset = bench.dataset.rename(tmp_path / "new")
+    await bench.run(passes=2)
+    assert asked[-1] == tmp_path / "new/a.lean"
 
 
 async def test_a_run_with_no_attempt_takes_new_settings(bench):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from support.holes import AMPLE, after, audit_proof, last_hole, scanned
 
+from tacwright import machine
 from tacwright.core.outcomes import Outcome
 from tacwright.core.states import Failure
-from tacwright.lean import machine
 from tacwright.lean.pool import ImportFailure, Pool
 from tacwright.lean.session import open_session
 

@@ -23,7 +23,7 @@ PLAN = (
 )
 STATEMENT = "theorem t {code} : 1 = 1 := by"
 PROBLEM = Problem("t", HEADER, STATEMENT, "t", informal="One is {informal}.")
-CODE = HEADER + "/-- One is {informal}. -/\n" + STATEMENT
+CODE = HEADER + "/-- One is {informal}.-/\n" + STATEMENT
 GOALS = ("x : ℕ\n⊢ {name} = x", "⊢ True")
 STATE = "x : ℕ\n⊢ {name} = x\n\n⊢ True"
 

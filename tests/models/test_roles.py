@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from random import Random
 
 import pytest
@@ -13,6 +14,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings
 from tacwright.core.states import State
 from tacwright.core.usage import Usage
+from tacwright.models.mixture import Mixture
 from tacwright.models.spelling import Spelling, parse_spelling
 
 BFS = "ByteDance-Seed/BFS-Prover-V2-7B"
@@ -106,6 +108,22 @@ async def test_a_policy_sees_the_name_and_the_path_and_seeds_its_requests():
     assert "NAME: toy\n\n---\nPROOF_BEFORE: one\ntwo\n" in server.requests[0].prompt
     first, again, other = (request.body["seed"] for request in server.requests)
     assert first == again != other
+
+
+async def test_the_models_of_a_mixture_are_asked_at_once():
+    everyone = threading.Barrier(3)
+    replies = {"a": Choice("a", (-3.0,)), "b": Choice("b", (-1.0,))}
+
+    def script(request):
+        everyone.wait(120)
+        return replies.get(request.body["model"], error(400, "the prompt is too long"))
+
+    toy = Toy({"root": {"own": (-2.0, [])}})
+    with ScriptedServer(script, models=("a", "b", "cramped")) as server:
+        async with opened(format="bfs-prover", width=1) as models:
+            served = [await models.policy(server.spelling(name)) for name in server.models]
+            stream = Mixture([toy, *served]).propose(toy, toy.root, Random(0), Usage())
+            assert [candidate.tactic async for candidate in stream] == ["b", "own", "a"]
 
 
 async def test_settings_override_a_formats_sampling_and_are_described():

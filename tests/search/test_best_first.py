@@ -135,6 +135,16 @@ async def test_only_the_audit_says_proved(audit, outcome):
     assert (attempt.verdict.outcome, attempt.proof) == (outcome, None)
 
 
+@pytest.mark.parametrize(
+    ("first", "outcome"), [(Failure.CRASH, Outcome.CRASHED), (Failure.ERROR, Outcome.TIMEOUT)]
+)
+async def test_time_that_went_wholly_on_crashes_is_no_time_out(first, outcome):
+    toy = Toy({"root": {"a": (0, first), "b": (0, Failure.CRASH), "c": (0, [])}})
+    verdict = (await search(toy, seconds=2.0)).verdict
+    assert verdict.outcome is outcome
+    assert first is Failure.CRASH or "1 of the tactics ended Lean" in verdict.detail
+
+
 @pytest.mark.parametrize(("charged", "seconds"), [(False, 1.0), (True, 4.0)])
 async def test_a_second_pass_runs_no_tactic_and_may_be_charged_all_the_same(charged, seconds):
     toy, memo = Toy(CHAIN), Memo(charged=charged)

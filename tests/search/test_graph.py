@@ -51,3 +51,15 @@ def test_a_recalled_state_has_the_path_of_the_pass_that_recalls_it():
     theirs, ours = State("x", 1, root, "theirs"), State("x", 1, root, "ours")
     memo.remember(theirs, "t", TacticBudget(), Step("t", (State("y", 1, theirs, "t"),)))
     assert memo.recall(ours, "t", TacticBudget()).states[0].path == ("ours", "t")
+
+
+def test_a_charged_memo_gives_a_small_budget_nothing_that_a_large_one_found():
+    state, small, large = State("s"), TacticBudget(10), TacticBudget(1000)
+    charged, free = Memo(charged=True), Memo()
+    for memo in (charged, free):
+        memo.remember(state, "t", small, Step("t", (), Failure.HEARTBEATS))
+        memo.remember(state, "t", large, Step("t"))
+        assert memo.recall(state, "t", large).closes
+    assert charged.recall(state, "t", small).failure is Failure.HEARTBEATS
+    assert charged.recall(state, "t", TacticBudget(100)) is None
+    assert free.recall(state, "t", small).closes

@@ -10,6 +10,7 @@ from tacwright.core.script import script
 from tacwright.core.settings import ProverSettings
 from tacwright.core.states import Proof, TacticBudget
 from tacwright.core.usage import Usage
+from tacwright.datasets.problems import read_problems
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget
 from tacwright.provers import open_crew
@@ -92,3 +93,25 @@ async def test_tidying_drops_needless_steps_and_lemmas(pool, context):
     padded = Proof("have k : 1 = 1 := rfl", (Proof("simp [Nat.mul_comm, double, Nat.add_comm]"),))
     async with target(pool, context, ": double 0 = 0", DOUBLE).open() as session:
         assert script(await tidy(session, padded, TacticBudget(), 600)) == ["simp [double]"]
+
+
+async def test_equal_problems_do_not_close_each_other(pool, context):
+    one, other = (target(pool, context, ": 1 + 7 = 8") for _ in range(2))
+    await one.hole()
+    async with other.open() as session:
+        held = set(session.worker.documents)
+        one.close()
+        one.close()
+        assert set(session.worker.documents) == held
+        assert (await session.run(session.root, "rfl", TacticBudget(seconds=600))).closes
+        other.close()
+        assert len(session.worker.documents) == len(held) - 1
+
+
+async def test_a_theorem_after_an_indented_open_is_proved(pool, context, tmp_path):
+    (tmp_path / "a.lean").write_text(
+        "section\n  open Nat in -- why\n  set_option maxRecDepth 99 in\n"
+        "  theorem t : succ 0 = 1 := sorry\nend\n"
+    )
+    (problem,) = read_problems(tmp_path)
+    assert (await attempt(ProblemTarget(pool, context, problem), policy="portfolio")).verdict.valid

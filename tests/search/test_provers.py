@@ -6,8 +6,9 @@ from support.toy import Toy
 
 from tacwright.core.errors import ModelFailure, PromptTooLong
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics, script
-from tacwright.core.states import Proof
+from tacwright.core.states import Proof, State
 from tacwright.core.usage import Usage
 from tacwright.models.mixture import Mixture
 from tacwright.search.attempt import Attempt, Pass
@@ -140,3 +141,54 @@ def test_a_block_is_cut_only_between_its_outermost_tactics():
         "· exact h",
     ]
     assert outermost_tactics("-- A plan.\n" + "\n".join(tactics) + "\n") == tactics
+
+
+async def test_a_pass_that_waits_for_anothers_check_pays_for_it_once():
+    class Slow(Toy):
+        async def audit(self, session, proof):
+            await asyncio.sleep(0)
+            return await super().audit(session, proof)
+
+    toy, memo = Slow({}, verdicts=WRONG), Memo(charged=True)
+    prover = WholeProofProver(Writer(["x"]))
+    passes = (prover.attempt(toy, Pass(n, memo=memo), Usage()) for n in range(2))
+    assert [attempt.seconds for attempt in await asyncio.gather(*passes)] == [1.0, 1.0]
+    assert toy.audited == ["x"]
+
+
+@pytest.mark.parametrize(("first", "outcome"), [("x", Outcome.TIMEOUT), ("crash", Outcome.CRASHED)])
+async def test_samples_that_the_time_leaves_unchecked_are_not_called_wrong(first, outcome):
+    toy = Toy({}, verdicts={**WRONG, "crash": Outcome.CRASHED})
+    prover = WholeProofProver(Writer([first, "right"]), samples=2)
+    assert (await prover.attempt(toy, Pass(seconds=0.5), Usage())).verdict.outcome is outcome
+
+
+async def test_a_failure_on_the_negation_is_told_but_leaves_the_outcome():
+    toy = Toy({}, opposite=Toy({"root": {"no": (0, [])}}, verdicts={"no": Outcome.CRASHED}))
+    verdict = (await Disprover(SEARCHER, SEARCHER).attempt(toy, Pass(), Usage())).verdict
+    assert verdict.outcome is Outcome.EXHAUSTED
+    assert "the negation's search failed: a proof was found" in verdict.detail
+
+
+async def test_problems_of_one_name_draw_numbers_of_their_own():
+    drawn = []
+
+    class Namesake(Toy):
+        async def problem(self, session):
+            return Problem("toy", "", f"example : {self.root.key} := by")
+
+        async def write(self, problem, count, random, usage):
+            drawn.append(random.random())
+            return [""]
+
+        async def propose(self, session, state, random, usage):
+            drawn.append(random.random())
+            return
+            yield
+
+    for claim in "ppq":
+        toy = Namesake({})
+        toy.root = State(claim)
+        await WholeProofProver(toy, finisher=SEARCHER).attempt(toy, Pass(), Usage())
+    assert drawn[:2] == drawn[2:4]
+    assert len(set(drawn)) == 4

@@ -3,10 +3,10 @@
 import asyncio
 from pathlib import Path
 
+from tacwright import machine
 from tacwright.cli.output import print_json, tell
 from tacwright.core.errors import TacwrightError
 from tacwright.core.settings import Settings
-from tacwright.lean import machine
 from tacwright.lean.audit import audit_text
 from tacwright.lean.cache import cache_folder
 from tacwright.lean.locate import Context, Locator, choose_project

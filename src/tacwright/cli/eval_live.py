@@ -12,11 +12,11 @@ from rich.text import Text
 
 from tacwright.cli.output import tell
 from tacwright.cli.plan_lines import plan_lines
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.core.plans import Planning
 from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.summary import tally_of
-from tacwright.runs.records import FAILURES, Entry
+from tacwright.runs.records import Entry
 from tacwright.runs.writer import Writer
 
 _LOG_SECONDS = 30.0

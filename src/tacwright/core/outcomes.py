@@ -29,6 +29,10 @@ class Outcome(StrEnum):
     """A proof was found, but the audit could not be completed."""
 
 
+FAILURES = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
+"""The machinery's. Such an attempt says nothing of its problem, and a run makes it again."""
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     """The audit's answer on a proof text."""

@@ -30,6 +30,10 @@ _MODIFIERS = re.compile(
     + r")\s*)*\Z"
 )
 _MODIFIERS_LENGTH = 2000
+_SCOPING = re.compile(
+    r"^([ \t]*)(open|set_option|variable|include|omit|attribute|universe|unseal|local)\b",
+    re.MULTILINE,
+)
 _NAMED = re.compile(rf"\s*({NAME})")
 _LANDMARK = re.compile(
     rf"{_BRACKET}|:=|←|(?<=\s)\|(?=\s[^\n]*=>)|(?:fun|λ)\s*\||"
@@ -123,8 +127,22 @@ def statement_from(opening: str, column: int) -> str:
 
 def as_header(text: str) -> str:
     """`text` with a newline at its end, or nothing if it is blank."""
-    text = text.rstrip(" \t")
+    text = _with_opening_at_margin(text.rstrip(" \t"))
     return "" if not text.strip() else text if text.endswith("\n") else text + "\n"
+
+
+def _with_opening_at_margin(header: str) -> str:
+    """A last `open … in`, or the like, starts the statement's command, so it goes to column 0."""
+    lines = list(_SCOPING.finditer(header, max(0, len(header) - _MODIFIERS_LENGTH)))
+    if not any(line[1] for line in lines):
+        return header
+    code = mask(header).code
+    for line in reversed(lines):
+        if code.startswith(line[2], line.start(2)):
+            if code.rsplit(None, 1)[-1] != "in":
+                break
+            header, code = header[: line.start()] + header[line.start(2) :], code[: line.start()]
+    return header
 
 
 def prose(text: str) -> str:

@@ -1,5 +1,6 @@
 """Opening users' files, with errors that name the place and the cause."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,19 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: {not_utf8(error)}") from None
+
+
+def lean_files_in(folder: Path, *, skip_unreadable: bool = False) -> Iterator[Path]:
+    """In a fixed order, leaving out hidden folders such as `.lake`."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    for parent, folders, names in os.walk(folder, onerror=None if skip_unreadable else refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith(".lean") and name != "lakefile.lean" and name[0] != ".":
+                yield Path(parent, name)
 
 
 def not_utf8(error: UnicodeDecodeError) -> str:

@@ -12,12 +12,12 @@ from pathlib import Path
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.datasets.declarations import as_header, mask
-from tacwright.datasets.files import opened, read_text
+from tacwright.datasets.files import lean_files_in, opened, read_text
 from tacwright.datasets.layouts import Fields, is_read, plain_split, problem_from
 from tacwright.datasets.records import Malformed
 from tacwright.datasets.rows import read_rows
 from tacwright.datasets.seen import Seen
-from tacwright.datasets.sources import lean_files_in, read_sources, split_named_by
+from tacwright.datasets.sources import read_sources, split_named_by
 from tacwright.lean.header import normalize
 
 __all__ = ["dataset_hash", "header_option", "plain_split", "read_problems"]

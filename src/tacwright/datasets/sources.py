@@ -15,7 +15,7 @@ from tacwright.datasets.declarations import (
     mask,
     with_answers,
 )
-from tacwright.datasets.files import read_text
+from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.records import Malformed
 from tacwright.lean.header import import_header, normalize
 
@@ -26,19 +26,6 @@ _SCOPE = re.compile(
     rf"[ \t]*({NAME})?",
     re.MULTILINE,
 )
-
-
-def lean_files_in(folder: Path) -> Iterator[Path]:
-    """In a fixed order, leaving out hidden folders such as `.lake`."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(".lean") and name != "lakefile.lean" and name[0] != ".":
-                yield Path(parent, name)
 
 
 def split_named_by(parts: Iterable[str]) -> str | None:

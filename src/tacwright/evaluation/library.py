@@ -8,9 +8,8 @@ from pathlib import Path
 from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.problem import Problem
 from tacwright.datasets.declarations import as_header, statement_from
-from tacwright.datasets.files import read_text
+from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.seen import Seen
-from tacwright.datasets.sources import lean_files_in
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context, Locator

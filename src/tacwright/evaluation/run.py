@@ -56,7 +56,8 @@ async def evaluate(
             await list_problems(run, source, wanted, settings, watcher)
         _tell_faults(run, notify)
         if next(run.unfinished(), None):
-            await _sit(run, context, _locating(locator, context), settings, watcher, notify)
+            locate = _locating(locator, context, run.definition.dataset, dataset)
+            await _sit(run, context, locate, settings, watcher, notify)
 
 
 def _resolved(dataset: Path | None, settings: EvalSettings) -> EvalSettings:
@@ -103,10 +104,18 @@ async def _sit(
         await Schedule(run, pool, crew.prover, locate, settings, watcher, notify).work(in_flight)
 
 
-def _locating(locator: Locator, default: Context) -> Locate:
-    """Lake takes a moment for each file, and a file's problems come together."""
-    context_of = lru_cache(maxsize=256)(locator.context)
+def _locating(locator: Locator, default: Context, was: str | None, dataset: Path | None) -> Locate:
+    """`was` is where the dataset lay when its problems were listed."""
     lock = asyncio.Lock()
+
+    # Lake takes a moment for each file, and a file's problems come together.
+    @lru_cache(maxsize=256)
+    def context_of(source: Path) -> Context:
+        if was and dataset and source.is_relative_to(was):
+            source = dataset / source.relative_to(was)
+        elif default.folder and not source.exists():
+            raise InputError(f"{source}: it is gone, and its options with it; put it back")
+        return locator.context(source)
 
     async def locate(problem: Problem) -> Context:
         if problem.source is None:

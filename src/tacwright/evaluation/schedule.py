@@ -14,6 +14,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
 from tacwright.core.settings import EvalSettings
 from tacwright.core.states import Proof
+from tacwright.core.tasks import together
 from tacwright.core.usage import Usage
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool, Worker
@@ -53,7 +54,6 @@ class _Job:
     waiting: deque[int]
     running: int = 0
     stopped: bool = False
-    context: Context | None = None
     target: ProblemTarget | None = None
     memo: Memo = field(default_factory=lambda: Memo(charged=True))
 
@@ -84,13 +84,7 @@ class Schedule:
 
     async def work(self, runners: int) -> None:
         """Problems whose imports do not load are left unattempted, and raised at the end."""
-        tasks = [asyncio.create_task(self._runner()) for _ in range(runners)]
-        try:
-            await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+        await together(self._runner() for _ in range(runners))
         if self._unloadable:
             cause, first = next(iter(self._causes.items()))
             others = f" and {self._unloadable - 1} more" if self._unloadable > 1 else ""
@@ -116,8 +110,7 @@ class Schedule:
 
     def _close(self, job: _Job) -> None:
         self._open.remove(job)
-        # Equal texts are one document in a worker, which the last of them frees.
-        if job.target and not any(_same_document(job, other) for other in self._open):
+        if job.target:
             job.target.close()
 
     async def _attempt(self, job: _Job, number: int) -> None:
@@ -144,10 +137,12 @@ class Schedule:
         settings, problem = self._settings, job.entry.problem
         if job.entry.fault:
             return Attempt(Verdict(Outcome.SKIPPED, job.entry.fault))
-        job.context = job.context or await self._locate(problem)
-        job.target = job.target or ProblemTarget(
-            self._pool, job.context, problem, allow_native=settings.allow_native
-        )
+        if job.target is None:
+            context = await self._locate(problem)
+            # Another pass may have got there meanwhile.
+            job.target = job.target or ProblemTarget(
+                self._pool, context, problem, allow_native=settings.allow_native
+            )
         watch = partial(self._watcher.planned, job.entry, number)
         turn = Pass(number, settings.seed, settings.timeout, job.memo, lambda: job.stopped, watch)
         return await self._prover.attempt(job.target, turn, Usage())
@@ -165,12 +160,6 @@ class Schedule:
         self._retired_cpu += sum(worker.cpu_seconds for worker in self._workers - present)
         self._workers = present
         return self._retired_cpu + sum(worker.cpu_seconds for worker in present)
-
-
-def _same_document(one: _Job, other: _Job) -> bool:
-    first, second = one.entry.problem, other.entry.problem
-    same_text = first.statement == second.statement and first.header == second.header
-    return same_text and one.context == other.context
 
 
 def _result(number: int, attempt: Attempt) -> Result:

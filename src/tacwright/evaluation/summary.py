@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.evaluation.estimates import Score, budgets, pass_at, score, wilson
 from tacwright.runs.reader import Run
-from tacwright.runs.records import FAILURES, SETTLING, UNWORKABLE, Definition, Standing
+from tacwright.runs.records import SETTLING, UNWORKABLE, Definition, Standing
 
 Summary = dict[str, Any]
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.datasets.files import lean_files_in
 from tacwright.lean.document import Edit
 from tacwright.lean.header import normalize
 
@@ -20,14 +21,7 @@ def lean_files(path: Path) -> list[Path]:
     """`path` itself, or the Lean files in that folder, leaving out hidden ones such as `.lake`."""
     if not path.is_dir():
         return [path]
-    found = []
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [
-            Path(folder, name)
-            for name in names
-            if name.endswith(".lean") and name != "lakefile.lean" and not name.startswith(".")
-        ]
+    found = [file for file in lean_files_in(path, skip_unreadable=True) if file.suffix == ".lean"]
     if not found:
         raise InputError(f"{path}: the folder has no .lean files")
     return sorted(found)

@@ -13,8 +13,8 @@ from pathlib import Path
 from tacwright.core.errors import Notify, SetupError
 from tacwright.lean.cache import cache_folder, make_once
 from tacwright.lean.install import LEAN_VERSION
-from tacwright.lean.machine import usable_cores
 from tacwright.lean.toolchain import Toolchain
+from tacwright.machine import usable_cores
 
 SOURCE = Path(__file__).with_name("worker")
 STACK_SIZE = "131072"

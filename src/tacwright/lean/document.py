@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict, dataclass
+from weakref import WeakKeyDictionary, WeakSet
 
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
@@ -16,6 +17,7 @@ from tacwright.lean.process import Cause, Reply, Unanswered
 
 COMMAND_SECONDS = 300.0
 """The limit on one command of the user's. One that takes longer is passed over."""
+_IN_USE: "WeakKeyDictionary[Pool, WeakSet[Document]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +98,7 @@ class Document:
         self.scanned = False
         self.elaboration_seconds = 0.0
         self._skipped: set[int] = set()
+        self._in_use = _IN_USE.setdefault(pool, WeakSet())
 
     def lease(self) -> AbstractAsyncContextManager[Worker]:
         return self._pool.lease(self._context, import_header(self.text), self.key)
@@ -115,6 +118,7 @@ class Document:
 
     async def reach(self, worker: Worker, commands: int) -> None:
         """Has the worker's process hold the first `commands` commands."""
+        self._in_use.add(self)
         with worker.setup:
             if self.key not in worker.documents:
                 request = {"op": "document", "setup": wire_setup(self._context), "text": self.text}
@@ -159,6 +163,10 @@ class Document:
         )
 
     def close(self) -> None:
+        """Equal texts are one document in a worker, which the last of their users frees."""
+        self._in_use.discard(self)
+        if any(other.key == self.key for other in self._in_use):
+            return
         for worker in self._pool.workers:
             if worker.documents.pop(self.key, None) is not None:
                 worker.release("documents", self.key)

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Self, TypeVar
 
+from tacwright import machine
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.usage import Stopwatch
-from tacwright.lean import machine
 from tacwright.lean.locate import Context
 from tacwright.lean.process import Cause, Process, Reply, Unanswered
 from tacwright.lean.repl.process import ReplProcess

@@ -80,7 +80,7 @@ class ProofFormat:
     def prompt(self, problem: Problem, rejections: Sequence[Rejection] = ()) -> Prompt:
         statement = problem.statement.strip()
         prose = problem.informal if self.docstring and not statement.startswith("/--") else ""
-        code = problem.header + (f"/-- {prose} -/\n" if prose else "") + statement + self.ending
+        code = problem.header + (f"/-- {prose}-/\n" if prose else "") + statement + self.ending
         prompt = self.template.fill(code=code, informal=problem.informal)
         if isinstance(prompt, str):
             return prompt

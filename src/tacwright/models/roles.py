@@ -37,10 +37,17 @@ class ModelPolicy:
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
-        prompt = self.format.prompt(await session.goals(state), session.name, state.path)
-        completions = await self.model.generate(prompt, _seeded(self.sampling, random), usage)
-        for candidate in self._ranked(completions):
+        for candidate in await self.ask(await self.prompt(session, state), random, usage):
             yield candidate
+
+    async def prompt(self, session: Session, state: State) -> Prompt:
+        return self.format.prompt(await session.goals(state), session.name, state.path)
+
+    async def ask(self, prompt: Prompt, random: Random, usage: Usage) -> list[Candidate]:
+        """Likeliest first. It needs no session, so several models can be asked at once."""
+        return self._ranked(
+            await self.model.generate(prompt, _seeded(self.sampling, random), usage)
+        )
 
     def _ranked(self, completions: list[Completion]) -> list[Candidate]:
         read = [(tactic, c) for c in completions if (tactic := self.format.read(c))]

@@ -3,13 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.core.problem import Problem
 
 SETTLING = (Outcome.PROVED, Outcome.DISPROVED)
 UNWORKABLE = (Outcome.BROKEN_STATEMENT, Outcome.SKIPPED)
-FAILURES = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
-"""The machinery's. Such an attempt says nothing of its problem, and is made again on resuming."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,11 @@ from typing import Any
 import filelock
 
 from tacwright.core.errors import InputError, SetupError
+from tacwright.core.outcomes import FAILURES
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderWriter
 from tacwright.runs.reader import RESULT_COLUMNS, Run
-from tacwright.runs.records import FAILURES, SETTLING, Definition, Result
+from tacwright.runs.records import SETTLING, Definition, Result
 from tacwright.runs.schema import APPLICATION_ID, DATABASE, FORMAT, LOCK, TABLES, is_blank, storable
 from tacwright.runs.trace import Trace, pack
 

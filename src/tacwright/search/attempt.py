@@ -33,9 +33,12 @@ class Pass:
     planned: Planning | None = None
     """That of an earlier attempt in this same pass, whose budget for the planner it shares."""
 
-    def random(self, name: str) -> Random:
-        """The same for the same seed, pass and problem, whatever else is running."""
-        return Random(f"{self.seed}:{self.number}:{name}")
+    def random(self, *problem: str) -> Random:
+        """The same for the same seed, pass and problem, whatever else is running.
+
+        Many problems share a name, such as `example`, so say what is to be proved too.
+        """
+        return Random(":".join([str(self.seed), str(self.number), *problem]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -166,6 +166,10 @@ class _Search:
             effort += f", of which {self.too_long} were too long for the model"
         if self.refusal and self.refusal.outcome is not Outcome.REJECTED:
             return Verdict(Outcome.UNAUDITED, f"a proof was found, but: {self.refusal.detail}")
+        if crashes := [edge.step.message for edge in edges if edge.step.failure is Failure.CRASH]:
+            if len(crashes) == len(edges):
+                return Verdict(Outcome.CRASHED, crashes[0])
+            effort += f"; {len(crashes)} of the tactics ended Lean: {crashes[0]}"
         if self.refusal:
             effort += f"; the audit turned down a proof: {self.refusal.detail}"
         if self.frontier or self.unranked or self.timer.left <= 0:
@@ -174,8 +178,6 @@ class _Search:
             return Verdict(
                 Outcome.EXHAUSTED, f"the expansions ran out (--expansions) after {effort}"
             )
-        if edges and all(edge.step.failure is Failure.CRASH for edge in edges):
-            return Verdict(Outcome.CRASHED, edges[0].step.message)
         return Verdict(Outcome.EXHAUSTED, f"nothing was left to try after {effort}")
 
     def wake(self, start: Node) -> None:

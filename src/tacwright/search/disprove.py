@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
 from tacwright.search.attempt import Attempt, Pass, Prover
@@ -29,6 +29,11 @@ class Disprover:
             kept = replace(
                 second, verdict=replace(second.verdict, outcome=Outcome.DISPROVED, detail=detail)
             )
+        elif second.verdict.outcome in FAILURES:
+            # Were it made again as a failure, the statement would get a second chance at a proof.
+            note = f"the negation's search failed: {second.verdict.detail}"
+            detail = f"{first.verdict.detail}; {note}"
+            kept = replace(first, verdict=replace(first.verdict, detail=detail))
         return replace(
             kept,
             expansions=first.expansions + second.expansions,

@@ -1,6 +1,5 @@
 """Which state a search takes next."""
 
-import asyncio
 import heapq
 import itertools
 import math
@@ -11,6 +10,7 @@ from typing import NamedTuple, Protocol
 from tacwright.core.errors import PromptTooLong
 from tacwright.core.models import Critic
 from tacwright.core.states import Session, State
+from tacwright.core.tasks import together
 from tacwright.core.usage import Usage
 from tacwright.search.graph import Node
 
@@ -60,12 +60,7 @@ class CriticOrder:
         self._values.setdefault(session.root, math.inf)
         new = [entry.state for entry in entries if entry.state not in self._values]
         printed = [(state, await session.goals(state)) for state in new]
-        requests = [asyncio.create_task(judge(*pair)) for pair in printed]
-        try:
-            await asyncio.gather(*requests)
-        finally:
-            for request in requests:
-                request.cancel()
+        await together(judge(*pair) for pair in printed)
         return [self._values[entry.state] for entry in entries]
 
 

@@ -60,7 +60,7 @@ class TacticProver:
             self.policy(turn),
             partial(target.audit, session),
             settings,
-            random=turn.random(session.name),
+            random=turn.random(session.name, *await session.goals(session.root)),
             memo=turn.memo,
             stop=turn.stop,
             usage=usage,

@@ -5,7 +5,7 @@ from functools import partial
 
 from tacwright.core.errors import ModelFailure, PromptTooLong
 from tacwright.core.models import ProofWriter, Rejection
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import FAILURES, Outcome, Verdict
 from tacwright.core.script import outermost_tactics
 from tacwright.core.states import Proof, Session
 from tacwright.core.target import Target
@@ -13,8 +13,6 @@ from tacwright.core.usage import Usage
 from tacwright.search.attempt import Attempt, OutOfTime, Pass, Sample, Timer
 from tacwright.search.memo import Memo
 from tacwright.search.tactic_prover import TacticProver, in_session
-
-_MACHINERY = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +34,8 @@ class WholeProofProver:
         try:
             verdict = await self._sample(target, session, turn, timer, usage, samples)
         except OutOfTime:
-            verdict = Verdict(Outcome.TIMEOUT, "the time ran out (--timeout) while the model wrote")
+            detail = "the time ran out (--timeout) before the next proof"
+            verdict = _failure(samples) or Verdict(Outcome.TIMEOUT, detail)
         except PromptTooLong as error:
             verdict = Verdict(Outcome.EXHAUSTED, str(error))
         except ModelFailure as error:
@@ -50,7 +49,7 @@ class WholeProofProver:
         openings = [outermost_tactics(text) for text in dict.fromkeys(s.proof for s in samples)]
         rest = replace(turn, seconds=timer.left)
         search = await self.finisher.search(target, rest, usage, session, openings)
-        if verdict.outcome in _MACHINERY and not search.proof:
+        if verdict.outcome in FAILURES and not search.proof:
             search = replace(search, verdict=verdict)
         return replace(search, samples=attempt.samples, seconds=attempt.seconds + search.seconds)
 
@@ -64,8 +63,8 @@ class WholeProofProver:
         samples: list[Sample],
     ) -> Verdict:
         """Adds to `samples` as it goes. One that passes is the last."""
-        problem, random = await target.problem(session), turn.random(session.name)
-        memo = turn.memo or Memo()
+        problem = await target.problem(session)
+        random, memo = turn.random(session.name, problem.statement), turn.memo or Memo()
 
         async def check(proof: str) -> Verdict:
             async def audit() -> Verdict:
@@ -75,17 +74,21 @@ class WholeProofProver:
                 verdict = await target.audit(session, Proof(proof))
                 return replace(verdict, seconds=timer.spent - started)
 
-            verdict, known = await memo.check_once(session.root, proof, audit)
-            if known and memo.charged:
-                timer.charge(verdict.seconds)
+            asked = timer.spent
+            verdict = await memo.check_once(session.root, proof, audit)
+            if memo.charged:
+                # One check's time, whether this pass made it, waited for it or came after it.
+                timer.charge(verdict.seconds - (timer.spent - asked))
             samples.append(Sample(proof, verdict))
             return verdict
 
         written = await timer.wait(self.writer.write(problem, self.samples, random, usage))
         for proof in dict.fromkeys(written):
+            if samples and timer.left <= 0:
+                raise OutOfTime
             if (verdict := await check(proof)).passed:
                 return verdict
-            if timer.left <= 0 or turn.stop():
+            if turn.stop():
                 break
         for sample in [s for s in samples if s.verdict.outcome is Outcome.REJECTED]:
             history = [Rejection(sample.proof, sample.verdict.detail)]
@@ -99,12 +102,11 @@ class WholeProofProver:
                 if (verdict := await check(proof)).passed:
                     return verdict
                 history.append(Rejection(proof, verdict.detail))
-        return _summary(samples)
+        if not samples:
+            return Verdict(Outcome.MODEL_ERROR, "the model sent no completion")
+        return _failure(samples) or samples[-1].verdict
 
 
-def _summary(samples: list[Sample]) -> Verdict:
+def _failure(samples: list[Sample]) -> Verdict | None:
     """A sample that the machinery failed on may have been right, so it outweighs wrong ones."""
-    if not samples:
-        return Verdict(Outcome.MODEL_ERROR, "the model sent no completion")
-    failed = [s for s in samples if s.verdict.outcome in _MACHINERY]
-    return (failed or samples)[-1].verdict
+    return next((s.verdict for s in reversed(samples) if s.verdict.outcome in FAILURES), None)

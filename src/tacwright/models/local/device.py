@@ -1,15 +1,12 @@
 """Where a model runs, and how much of the machine it may take."""
 
-import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
-import psutil
 import torch
 
-GIB = 1 << 30
-_CGROUP = Path("/sys/fs/cgroup")
+from tacwright.machine import GIB, usable_cores, usable_memory
+
 _TORCH_THREADS = torch.get_num_threads()
 
 
@@ -31,7 +28,7 @@ class Device:
     def free_bytes(self) -> int:
         if self.kind == "cuda":
             return torch.cuda.mem_get_info()[0]
-        return min([int(psutil.virtual_memory().available), *_container_limit("memory.max")])
+        return usable_memory()
 
     def limits(self) -> Limits:
         """To be asked once the weights are in place."""
@@ -53,13 +50,8 @@ def leave_cores_to_lean() -> None:
     """Limits the calling thread's torch to half of the cores, unless the user chose a number."""
     if "OMP_NUM_THREADS" in os.environ:
         return
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    if quota := _container_limit("cpu.max"):
-        cores = min(cores, math.ceil(quota[0] / quota[1]))
     torch.get_num_threads()  # A thread's first use of torch would undo an earlier setting.
-    torch.set_num_threads(max(1, min(cores // 2, _TORCH_THREADS)))
+    torch.set_num_threads(max(1, min(usable_cores() // 2, _TORCH_THREADS)))
 
 
 def release() -> None:
@@ -74,10 +66,3 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
         isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
     )
-
-
-def _container_limit(name: str) -> list[int]:
-    try:
-        return [int(word) for word in (_CGROUP / name).read_text().split()]
-    except (OSError, ValueError):
-        return []

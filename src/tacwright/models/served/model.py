@@ -1,11 +1,11 @@
 """A language model on a server."""
 
-import asyncio
 import re
 from dataclasses import replace
 
 from tacwright.core.errors import InputError, ModelUnavailable, PromptTooLong
 from tacwright.core.models import Completion, Prompt, Sampling
+from tacwright.core.tasks import together
 from tacwright.core.usage import Usage
 from tacwright.models.served.dialects import Body
 from tacwright.models.served.faults import Rejected
@@ -70,13 +70,7 @@ class ServedModel:
         # With more lanes, parts would wait for each other, and stop the attempt's clock.
         width = max(1, self._connection.capacity // (most if self._dialect.slots else 1))
         needed = len(range(first, sampling.count, most))
-        lanes = [asyncio.create_task(lane()) for _ in range(min(width, needed))]
-        try:
-            await asyncio.gather(*lanes)
-        finally:
-            for task in lanes:
-                task.cancel()
-            await asyncio.gather(*lanes, return_exceptions=True)
+        await together(lane() for _ in range(min(width, needed)))
         return [completion for start in sorted(parts) for completion in parts[start]]
 
     async def _ask(self, prompt: Prompt, sampling: Sampling, usage: Usage) -> list[Completion]:
