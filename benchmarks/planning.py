@@ -9,8 +9,10 @@ within the first 1,000 lines of its file. Its plan is its proof's leading `intro
 `have`s come first, ties go by the SHA-256 of module and name, and a file gives at most four. The
 first `--count` whose plans Lean accepts are taken.
 
-Every arm has one Lean worker and `--seconds` in all, so several provers share that time. Run it on
-an idle machine. Results are added to `--log` as they come, and the same command resumes.
+Every arm has one Lean worker and `--seconds` in all, so several provers share that time. A worker's
+caches favour the arms that come later, so the order varies by theorem. The seconds are on the clock
+and stand for CPU time only on an idle machine; the workers' real CPU time is reported too. Results
+are added to `--log` as they come, and the same command resumes.
 """
 
 import argparse
@@ -180,7 +182,8 @@ class Benchmark:
                 return False
             with tempfile.TemporaryDirectory() as folder:
                 (file := Path(folder) / "plan.txt").write_text(candidate.plan, "utf-8")
-                for arm, provers in arms.items():
+                order, first = list(arms.items()), len(name) % len(arms)
+                for arm, provers in order[first:] + order[:first]:
                     planned = {"plan": file, "provers": provers} if provers else {}
                     settings = EvalSettings(timeout=self.options.seconds, jobs=1, **planned)
                     self.keep(name, arm, await measure(pool, target, settings))
@@ -188,7 +191,7 @@ class Benchmark:
 
     async def all(self) -> Row:
         found = candidates(self.locator)
-        waiting, taken = iter(found), []
+        waiting, taken = iter(found), list[str]()
 
         async def lane() -> None:
             while len(taken) < self.options.count and (candidate := next(waiting, None)):

@@ -1,6 +1,7 @@
 """Planning and replanning on real Lean, with a scripted chat server for the planner."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 from support.plans import CLIMB, FIRST, GOOD, SECOND, in_order, searcher, statuses
@@ -65,6 +66,7 @@ async def test_the_planner_is_not_asked_about_an_easy_or_broken_statement(rig):
     ("step", "complaint"),
     [
         ("have bad : g 0 < 1", "Unknown identifier `g`"),
+        ("have bad : [] = []", "implicit argument"),
         ("have bad : Nat", "not a proposition"),
         ("have bad : f 0 = sorry", "it uses `sorry`"),
         ("have bad : f 0 = ?x", "placeholder"),
@@ -119,6 +121,14 @@ async def test_a_plan_that_would_not_close_the_goal_is_only_advised_against(rig)
     assert attempt.verdict.valid and attempt.planning.plans[0].closes is False
     assert "did not reach the goal" in last_message(rig.requests[1])
     assert "have far2" in last_message(rig.requests[1])
+
+
+async def test_the_planner_is_reminded_of_every_step_that_was_not_kept(rig):
+    rest = "obtain ⟨k, hk⟩ := some\nhave more : f 0 < f (k + 1)"
+    opened = replace(CLIMB, header=CLIMB.header + "open Nat\n")
+    await rig.attempt(in_order(f"have some : ∃ k, f 0 < f k\n{rest}", GOOD), problem=opened)
+    assert f"still serves:\n{rest}" in last_message(rig.requests[1])
+    assert "open Nat" in last_message(rig.requests[1])
 
 
 async def test_a_stuck_main_goal_is_replanned(rig):

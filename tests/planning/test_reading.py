@@ -39,7 +39,7 @@ def texts(reply, **options):
         f"```\n{A}\n{B}\n```\nThe key step is\n```\n{B}\n```",
         f"```lean\ntheorem t (x y z : Nat) : x < z := by\n  {A} := by sorry\n  {B} := sorry\n"
         "  omega\n```",
-        f"```lean\n{A} := by\n  have c : x < y := by\n    sorry\n  omega\n{B} := by\nintro q```",
+        f"```lean\n{A} := by\n  have c : x < y := by\n    simp\n  omega\n{B} := by\nintro q```",
         f"```lean\n-- have c : False\n{A} -- easy := rfl\n/- have d : False -/\n{B}\n```",
         "have a :\n    x ≤\n    y\nhave b : y\n< z",
         f"{A}; {B}",
@@ -48,6 +48,15 @@ def texts(reply, **options):
         f"{A}\n    {B}",
         json.dumps([A, B]),
         f"```json\n{json.dumps({'t': {'plan': [A, B], 'progress': 0}})}\n```",
+        json.dumps({"reasoning": "We have two steps.", "steps": [A, {"id": 2, "lean": B}]}),
+        f"<answer>{A}\n{B}</answer>",
+        f"<plan>\n{A}\n{B}\n</plan><|im_end|>",
+        f"1. **{A}** (by monotonicity)\n2. **{B}**: trivial",
+        f"We could `intro x` first, but need not.\n\n{A}\n{B}",
+        f"An idea:\n```\nhave key : x = 5\n```\nNo. The final plan:\n```\n{A}\n{B}\n```",
+        f"```\n{A}\nhave b : z < y\n```\nOops, that should be\n```\n{B}\n```",
+        f"```\n{A}\n{B}\n```\nThe key step is\n```\nhave b : ...\n```",
+        f"```lean\n{B} := by\n  {A} := by sorry\n  intro q\n  have c : q := sorry\n```",
         f"\x1b{A}\x00\n\ud800{B}",
     ],
 )
@@ -93,6 +102,16 @@ exact foo
         Claim("", ": ∃ k, n = k + 1"),
         Move("obtain ⟨k, hk⟩ := this"),
     ]
+
+
+def test_mathlibs_ways_of_taking_a_fact_apart():
+    reply = "```\nrcases h 2 with ⟨k, hk⟩\nrcases g with a | b\nobtain c | c : p ∨ q := sorry\n```"
+    assert texts(reply) == ["obtain ⟨k, hk⟩ := h 2", "have : p ∨ q"]
+
+
+def test_steps_that_differ_only_in_where_a_space_falls_are_both_kept():
+    steps = read_steps("have a : gcd 1 12 = 1\nhave b : gcd 11 2 = 1")
+    assert continuation([], steps, "⊢ True") == steps
 
 
 @pytest.mark.parametrize("reply", ["", "I have no idea.", "have", "have h :", f"<think>{A}", "{}"])

@@ -125,6 +125,29 @@ async def test_a_later_pass_starts_from_what_an_earlier_one_proved(rig):
     assert rig.policy.asked.count("f 0 < f 1") == 1
 
 
+async def test_a_plan_that_worked_is_not_paid_for_again(rig):
+    first = await rig.attempt(in_order(f"have hard : f 1 + 2 ≤ f 3\n{GOOD}"))
+    rig.policy.asked.clear()
+    again = await rig.attempt(in_order("nothing"))
+    assert again.verdict.valid and again.proof == first.proof
+    assert (rig.requests, rig.policy.asked) == ([], ["f 0 + 2 ≤ f 2"])
+
+
+async def test_a_pass_neither_takes_nor_clears_the_plan_of_another(rig, monkeypatch):
+    spinner = Spinner(searcher(rig.policy), lambda goal: goal == "f 1 < f 2")
+    quick, rig.team = rig.team, Team([spinner])
+    work = asyncio.create_task(rig.attempt(in_order(GOOD)))
+    await spinner.spinning.wait()
+    work.cancel()
+    await asyncio.wait([work])
+    rig.team = quick
+    other = await rig.attempt(in_order(FIRST), replans=0, turn={"number": 1})
+    assert [plan.source for plan in other.planning.plans] == ["planner"]
+    # What several plans have left may be longer than any one of them.
+    monkeypatch.setattr("tacwright.planning.planner.MOST_STEPS", 1)
+    assert (await rig.attempt(in_order("nothing"))).verdict.valid and rig.requests == []
+
+
 async def test_a_proof_is_found_again_in_another_plan_and_after_an_edit(rig):
     await rig.attempt(plan=FIRST)
     edited = replace(CLIMB, header="-- A remark.\n" + CLIMB.header)

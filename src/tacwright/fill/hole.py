@@ -30,7 +30,7 @@ from tacwright.search.tidy import tidy
 _UNCONDITIONAL_SHARE = 0.25
 """Of the time, under `assume_sorried`: a proof that assumes nothing is worth looking for first."""
 _TIDY_SECONDS = 4.0
-_WHOLE_PROOF = TacticBudget(200_000, 60.0)
+_STEP_HEARTBEATS, _WHOLE_PROOF_SECONDS = 200_000, 60.0
 _HEADER_CHARACTERS = 6_000
 """How much of the text before a declaration a model is shown."""
 
@@ -65,9 +65,13 @@ class HoleTarget:
 
     async def audit(self, session: Session, proof: Proof) -> Verdict:
         session = cast(LeanSession, session)
-        step = await session.run_explained(session.root, "\n".join(script(proof)), _WHOLE_PROOF)
+        # The file may have raised its own limit, which is for the audit of the edit to apply.
+        budget = TacticBudget(_STEP_HEARTBEATS * proof.size, _WHOLE_PROOF_SECONDS)
+        step = await session.run_explained(session.root, "\n".join(script(proof)), budget)
         if step.failure is Failure.CRASH:
             return Verdict(Outcome.CRASHED, step.message)
+        if step.failure is Failure.TIMEOUT:
+            return Verdict(Outcome.TIMEOUT, step.message)
         if not step.closes:
             left = [goal for state in step.states for goal in await session.goals(state)]
             return Verdict(Outcome.REJECTED, step.message or "\n".join(["unsolved goals", *left]))

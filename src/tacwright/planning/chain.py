@@ -71,6 +71,10 @@ class Link:
         return self.accepts(await self.check(session, tactics, budget))
 
 
+def within(budget: TacticBudget, seconds: float) -> TacticBudget:
+    return replace(budget, seconds=min(budget.seconds, max(seconds, 0.001)))
+
+
 class Invalid(Exception):
     """A plan that cannot be used. The message is for the planner as much as for the user."""
 
@@ -79,7 +83,7 @@ async def place(session: Session, state: State, step: PlanStep | None, seconds: 
     """States `step` at `state`, or raises `Invalid` with Lean's error."""
     if step is None:
         return Link(None, state, state, state)
-    budget = replace(STATING, seconds=min(STATING.seconds, max(seconds, 0.001)))
+    budget = within(STATING, seconds)
     tactic = step.text if isinstance(step, Move) else f"{step.text} := ?_"
     result = await session.run(state, tactic, budget, apart=True)
     counts = [left.goal_count for left in result.states]
@@ -160,12 +164,13 @@ class Chain:
             raise Invalid("\n".join(errors))
         return await self._ending(session, links, state)
 
-    async def proven_part(self, session: Session) -> "Chain":
+    async def proven_part(self, session: Session, timer: Timer) -> "Chain":
         """The steps that stand without any that is unproved."""
         links, state = [], self.links[0].before
         for old in self.live[:-1]:
             link = await _moved(session, old, state) if old.settled else None
-            if link and (link.before == old.before or await _still_holds(session, link, REPLAYING)):
+            budget = within(REPLAYING, timer.left)
+            if link and (link.before == old.before or await _still_holds(session, link, budget)):
                 links.append(link)
                 state = link.after
         return await self._ending(session, links, state)
@@ -174,7 +179,7 @@ class Chain:
         target = parse_goal((await session.goals(state))[0]).target
         return Chain([*links, Link(None, state, state, state)], target, self.scope)
 
-    async def drop_false(self, session: Session, false: Link) -> None:
+    async def drop_false(self, session: Session, false: Link, timer: Timer) -> None:
         """Goes on without a step from which anything would follow."""
         state = false.before
         for old in self.links[self.links.index(false) + 1 :]:
@@ -184,7 +189,7 @@ class Chain:
             if link is None:
                 old.status, old.detail = Status.UNUSED, "it needs a step that is false"
                 continue
-            if not await _still_holds(session, link, REPLAYING):
+            if not await _still_holds(session, link, within(REPLAYING, timer.left)):
                 old.status, old.proof = Status.PENDING, None
             old.move_to(link)
             state = link.after
@@ -285,7 +290,6 @@ async def _all_moved(
         state = link.after
     # The main goal is the likeliest to need a step.
     for link in reversed(moved):
-        budget = replace(STATING, seconds=min(STATING.seconds, max(timer.left, 0.001)))
-        if not await _still_holds(session, link, budget):
+        if not await _still_holds(session, link, within(STATING, timer.left)):
             return None
     return moved

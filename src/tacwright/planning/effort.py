@@ -17,6 +17,7 @@ from tacwright.search.graph import Graph
 from tacwright.search.memo import Memo
 
 _MACHINERY = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
+_REPLAY_SHARE = 0.5
 
 
 class _WallClock:
@@ -61,6 +62,10 @@ class Effort:
 
     def timer(self, session: Session | None, seconds: float) -> Timer:
         return Timer(session or _WallClock(), self.usage, seconds)
+
+    def replay_timer(self, session: Session) -> Timer:
+        """For running known proofs again, which is usually quick, but not if they are stale."""
+        return self.timer(session, self.left * _REPLAY_SHARE)
 
     def pay(self, races: Sequence[Race]) -> None:
         """For races that were run side by side."""

@@ -37,12 +37,15 @@ class Planner:
 
 
 async def validate(
-    effort: Effort, session: Session, kept: Chain, steps: Sequence[PlanStep]
+    effort: Effort, session: Session, kept: Chain, steps: Sequence[PlanStep], *, saved: bool = False
 ) -> Chain:
-    """`kept` with whatever is new in `steps`. Raises `Invalid`."""
+    """`kept` with whatever is new in `steps`. Raises `Invalid`.
+
+    Steps that were `saved` may be those of several plans, and so more than one plan may have.
+    """
     goal = untagged((await session.goals(kept.main.goal))[0])
     new = continuation(kept.steps, steps, goal)
-    if len(new) > MOST_STEPS:
+    if len(new) > MOST_STEPS and not saved:
         raise Invalid(f"it has {len(new)} steps, and {MOST_STEPS} is the most that a plan may have")
     chain = await kept.extended(session, new, effort.timer(session, effort.left))
     if not any(isinstance(step, Claim) for step in steps):

@@ -8,7 +8,8 @@ from tacwright.core.models import Message
 from tacwright.core.problem import Problem
 from tacwright.planning.steps import PlanStep, as_text
 
-_SCOPE_LINE = re.compile(r"^(?:public )?(?:import|open|namespace) .*", re.MULTILINE)
+_IMPORT_LINE = re.compile(r"^(?:public )?import .*", re.MULTILINE)
+_SCOPE_LINE = re.compile(r"^(?:open|namespace) .*", re.MULTILINE)
 _SCOPE_LINES = 20
 _GLOSSARY_CHARACTERS = 8_000
 _ECHO_CHARACTERS = 6_000
@@ -99,7 +100,10 @@ def opening(brief: Brief, *, short: bool = False) -> tuple[Message, ...]:
 def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]:
     """The reply is echoed as it was understood, which leaves out its reasoning."""
     echo = _code(as_text(steps)[:_ECHO_CHARACTERS]) if steps else "(no plan)"
-    again = "Send the whole corrected plan, as `have` lines in one Lean code block."
+    again = (
+        "Send the whole corrected plan, as `have` lines in one Lean code block. "
+        "Lines with other tactics, such as `let`, `set` and `cases`, are not read."
+    )
     return (
         Message("assistant", echo),
         Message("user", f"That plan was rejected:\n\n{rejection}\n\n{again}"),
@@ -108,12 +112,13 @@ def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]
 
 def _request(brief: Brief) -> str:
     problem = brief.problem
-    scope = "\n".join(list(dict.fromkeys(_SCOPE_LINE.findall(problem.header)))[:_SCOPE_LINES])
-    parts = [
-        f"The file begins with:\n{_code(scope)}"
-        if "import" in scope
-        else "The file has no imports: there is core Lean, and no Mathlib."
-    ]
+    imports, opened = (
+        list(dict.fromkeys(line.findall(problem.header)))[-_SCOPE_LINES:]
+        for line in (_IMPORT_LINE, _SCOPE_LINE)
+    )
+    parts = [] if imports else ["The file has no imports: there is core Lean, and no Mathlib."]
+    if scope := "\n".join(imports + opened):
+        parts.append(f"The file begins with:\n{_code(scope)}")
     if brief.glossary:
         entries = "\n\n".join(brief.glossary)[:_GLOSSARY_CHARACTERS]
         parts.append(f"The goal depends on these, shown by their equations:\n{_code(entries)}")

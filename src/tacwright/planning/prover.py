@@ -71,6 +71,8 @@ class _Run:
         self.notes: list[str] = []
         terms = f"{prover.planner and prover.planner.name}\n{empty.scope}\n{as_text(given)}"
         self.key = hashlib.sha256(terms.encode()).hexdigest()[:32]
+        # Passes that run side by side must neither take nor clear each other's plans.
+        self.own_key = f"{self.key}:{effort.turn.number}"
 
     @property
     def may_ask(self) -> bool:
@@ -92,10 +94,11 @@ class _Run:
             return direct if direct.proof else self.give_up(direct.verdict)
         attempt = await self.conclude(effort.chain)
         if self.talk:
-            # Only work that was cut off is resumed. Otherwise the next pass plans afresh.
-            proven = [link.step for link in effort.chain.live if link.step and link.settled]
-            self.store.keep_plan(f"{self.key}:proven", "" if attempt.proof else as_text(proven))
-            self.store.keep_plan(self.key, "")
+            # A plan that worked is taken up again, as by `--write` after a look at the proof.
+            # After one that failed, the next pass plans afresh.
+            proven = as_text(link.step for link in effort.chain.live if link.step and link.settled)
+            self.store.keep_plan(f"{self.key}:proven", "" if attempt.proof else proven)
+            self.store.keep_plan(self.own_key, proven if attempt.proof else "")
         return attempt
 
     async def search_directly(self, seconds: float, *, again: bool = False) -> Attempt:
@@ -110,10 +113,10 @@ class _Run:
         return effort.attempt(last.verdict, last.proof, last.strategy)
 
     async def begin(self) -> None:
-        """Takes up a plan that was cut off, else the one that was given, else asks for one."""
+        """Takes up a plan that worked or was cut off, else the given one, else asks for one."""
         if not self.effort.may_go_on:
             return
-        if self.talk and (saved := self.store.plan(self.key)):
+        if self.talk and (saved := self.store.plan(self.own_key)):
             with suppress(Invalid):
                 await self.adopt(read_steps(saved, code=True), "resumed")
                 return
@@ -134,9 +137,9 @@ class _Run:
 
     async def adopt(self, steps: Sequence[PlanStep], source: Source) -> None:
         async with self.effort.session() as session:
-            self.effort.record(
-                Plan(source), await validate(self.effort, session, self.empty, steps)
-            )
+            saved = source == "resumed"
+            chain = await validate(self.effort, session, self.empty, steps, saved=saved)
+        self.effort.record(Plan(source), chain)
         self.publish()
 
     async def proven_before(self) -> Chain:
@@ -145,10 +148,11 @@ class _Run:
             async with self.effort.session() as session:
                 with suppress(Invalid):
                     steps = read_steps(saved, code=True)
-                    chain = await validate(self.effort, session, self.empty, steps)
+                    chain = await validate(self.effort, session, self.empty, steps, saved=True)
+                    timer = self.effort.replay_timer(session)
                     for link in chain.open[:-1]:
-                        await self.workshop.recall(session, chain, link)
-                    return await chain.proven_part(session)
+                        await self.workshop.recall(session, chain, link, timer)
+                    return await chain.proven_part(session, timer)
         return self.empty
 
     async def ask(self, kept: Chain, advice: Sequence[str] = ()) -> None:
@@ -165,7 +169,7 @@ class _Run:
                 step.proved_by(step.hint) if isinstance(step, Claim) and step.hint else step.text
                 for step in chain.steps
             ]
-            self.store.keep_plan(self.key, "\n".join(lines))
+            self.store.keep_plan(self.own_key, "\n".join(lines))
 
     def share(self, chain: Chain) -> float:
         """The time for the next subgoal."""
@@ -205,7 +209,7 @@ class _Run:
                 if self.talk:
                     self.talk.tell_trouble(chain, link)
                 async with self.effort.session() as session:
-                    await chain.drop_false(session, link)
+                    await chain.drop_false(session, link, self.effort.replay_timer(session))
             if false and self.may_ask:
                 return false[0]
         return None
@@ -214,9 +218,6 @@ class _Run:
         assert self.talk is not None
         effort, advice = self.effort, []
         self.talk.tell_trouble(chain, trouble)
-        later = chain.links[chain.links.index(trouble) + 1 :]
-        if rest := [link.step for link in later if link.step and not link.settled]:
-            advice.append(f"That plan went on as follows. Keep what still serves:\n{as_text(rest)}")
         if trouble.step and trouble.status is Status.STUCK and effort.may_go_on:
             if not chain.main.settled:
                 await self.workshop.prove(chain, [chain.main], effort.left * _CLOSING_SHARE)
@@ -233,7 +234,10 @@ class _Run:
         if not chain.open or trouble.status is Status.UNUSED:
             return
         async with effort.session() as session:
-            kept = await chain.proven_part(session)
+            kept = await chain.proven_part(session, effort.replay_timer(session))
+        later = chain.links[chain.links.index(trouble) + 1 :]
+        if rest := as_text(x.step for x in later if x.step and x.step not in kept.steps):
+            advice.insert(0, f"That plan went on as follows. Keep what still serves:\n{rest}")
         await self.ask(kept, advice)
 
     async def prune(self, chain: Chain) -> None:
@@ -267,7 +271,7 @@ class _Run:
 
     async def do_without(self, chain: Chain) -> None:
         async with self.effort.session() as session:
-            part = await chain.proven_part(session)
+            part = await chain.proven_part(session, self.effort.replay_timer(session))
         await self.workshop.prove(part, [part.main], self.effort.left)
         if part.main.settled:
             chain.become(part)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 _WORD = re.compile(r"(?<![\w.'])[^\W\d][\w'!?]*")
+_SPACING = re.compile(r"(?<!\w) | (?!\w)")
+"""Between two names or numerals a space has a meaning: `f 1 12` is not `f 11 2`."""
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RESERVED = {"_", "rfl", "at", "by", "do", "from", "fun", "have", "in", "let", "show", "with"}
 
@@ -28,7 +30,7 @@ class Claim:
     @property
     def gist(self) -> str:
         """Equal for claims that differ only in name and spacing."""
-        return "".join(self.signature.split())
+        return _SPACING.sub("", " ".join(self.signature.split()))
 
     def proved_by(self, tactics: str) -> str:
         return f"{self.text} := by\n{textwrap.indent(tactics, '  ')}"
@@ -42,7 +44,7 @@ class Move:
 
     @property
     def gist(self) -> str:
-        return "".join(self.text.split())
+        return _SPACING.sub("", " ".join(self.text.split()))
 
 
 PlanStep = Claim | Move

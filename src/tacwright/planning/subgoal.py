@@ -13,7 +13,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.script import script
 from tacwright.core.states import Failure, Proof, Session, State, Step, TacticBudget
 from tacwright.core.target import Target
-from tacwright.planning.chain import REPLAYING, Link
+from tacwright.planning.chain import REPLAYING, Link, within
 
 _OUR_TAG = re.compile(r"refine_\d+")
 
@@ -63,6 +63,8 @@ class Rooted:
 class SubgoalTarget:
     whole: Target
     link: Link
+    seconds: float
+    """The most that checking one proof may take. A model's may run for ever."""
 
     @asynccontextmanager
     async def open(self, *, explain: bool = False) -> AsyncIterator[Rooted]:
@@ -76,7 +78,8 @@ class SubgoalTarget:
 
     async def audit(self, session: Session, proof: Proof) -> Verdict:
         """Never "proved": that is for the audit of the joined proof to say."""
-        step = await self.link.check(session, "\n".join(script(proof)), REPLAYING)
+        budget = within(REPLAYING, self.seconds)
+        step = await self.link.check(session, "\n".join(script(proof)), budget)
         if self.link.accepts(step):
             return Verdict(Outcome.CONDITIONAL, "it waits for the rest of the plan")
         if step.failure is Failure.CRASH:

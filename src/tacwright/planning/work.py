@@ -9,19 +9,22 @@ from tacwright.core.plans import Status
 from tacwright.core.script import script
 from tacwright.core.states import Proof, Session, TacticBudget
 from tacwright.planning.cache import SubgoalCache
-from tacwright.planning.chain import REPLAYING, Chain, Link
+from tacwright.planning.chain import REPLAYING, Chain, Link, within
 from tacwright.planning.effort import Effort
 from tacwright.planning.refute import contradicts, counterexample
 from tacwright.planning.steps import Claim
 from tacwright.planning.subgoal import Rooted, SubgoalTarget
 from tacwright.planning.team import Race
+from tacwright.search.attempt import Timer
 from tacwright.search.tidy import tidy
 
 _FIRST_TRIALS, _LATER_TRIALS = 8, 60
 """Values tried against a subgoal before it is searched, and once it is stuck."""
 _REFUTING_SHARE = 0.15
 _HINT_SHARE = 0.5
-"""Both are of a subgoal's own time."""
+_LEAST_SEARCH_SHARE = 0.25
+"""All three are of a subgoal's own time."""
+_LEAST_CHECK_SECONDS = 3.0
 _TIDY_SHARE, _TIDY_SECONDS = 0.05, 3.0
 
 
@@ -31,10 +34,9 @@ class Workshop:
     cache: SubgoalCache
     tidies: bool
 
-    async def recall(self, session: Session, chain: Chain, link: Link) -> bool:
+    async def recall(self, session: Session, chain: Chain, link: Link, timer: Timer) -> bool:
         for proof in self.cache.proofs(chain.key(link)):
-            seconds = min(REPLAYING.seconds, max(self.effort.left / 2, 0.001))
-            if await link.holds(session, proof, replace(REPLAYING, seconds=seconds)):
+            if timer.left > 0 and await link.holds(session, proof, within(REPLAYING, timer.left)):
                 link.recalled = True
                 self._settle(chain, link, proof)
                 return True
@@ -42,10 +44,11 @@ class Workshop:
 
     async def prove(self, chain: Chain, links: Sequence[Link], seconds: float) -> None:
         """One subgoal gets the whole team. Several get one prover each, side by side."""
-        effort = self.effort
+        effort, started = self.effort, self.effort.spent
         effort.trace(chain)
         for link in links:
-            await self._prepare(chain, link, seconds)
+            await self._prepare(chain, link, seconds / len(links))
+        seconds = max(seconds - (effort.spent - started), seconds * _LEAST_SEARCH_SHARE)
         links = [link for link in links if link.status in (Status.PENDING, Status.STUCK)]
         if links and effort.may_go_on:
             await self._search_all(chain, links, min(seconds, effort.left))
@@ -80,10 +83,11 @@ class Workshop:
         effort, step = self.effort, link.step
         async with effort.session() as session:
             started = session.clock()
-            if await self.recall(session, chain, link) or link.searches:
+            known = await self.recall(session, chain, link, effort.replay_timer(session))
+            if known or link.searches:
                 return
             if isinstance(step, Claim):
-                budget = replace(REPLAYING, seconds=min(REPLAYING.seconds, seconds * _HINT_SHARE))
+                budget = within(REPLAYING, seconds * _HINT_SHARE)
                 if step.hint and await link.holds(session, step.hint, budget):
                     self._settle(chain, link, step.hint)
                 else:
@@ -100,7 +104,7 @@ class Workshop:
         effort.show()
         try:
             with self.cache.proving(key, statement) as beaten:
-                target = SubgoalTarget(effort.target, link)
+                target = SubgoalTarget(effort.target, link, max(seconds, _LEAST_CHECK_SECONDS))
                 race = await effort.team.race(target, turn, effort.usage, only=only, beaten=beaten)
                 if race.attempts and (proof := race.attempts[-1].proof):
                     # Kept at once: tidying takes time, in which the process may be killed.
@@ -120,7 +124,7 @@ class Workshop:
         link.exhausted = all(a.verdict.outcome is not Outcome.TIMEOUT for a in race.attempts)
         if link.status is Status.PENDING:
             async with self.effort.session() as session:
-                if not await self.recall(session, chain, link):
+                if not await self.recall(session, chain, link, self.effort.replay_timer(session)):
                     link.status, link.exhausted = Status.STUCK, False
         elif link.settled and self.tidies and (proof := race.attempts[-1].proof):
             await self._tidy(chain, link, proof)
@@ -130,7 +134,7 @@ class Workshop:
         async with self.effort.session() as session:
             tidied = await tidy(Rooted(session, link.goal), proof, TacticBudget(), seconds)
             text = "\n".join(script(tidied))
-            if text != link.proof and await link.holds(session, text, REPLAYING):
+            if text != link.proof and await link.holds(session, text, within(REPLAYING, seconds)):
                 self._settle(chain, link, text)
 
     def _settle(self, chain: Chain, link: Link, proof: str) -> None:
