@@ -74,7 +74,7 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     """Audits proofs: those in a JSON Lines or Lean file, or mappings with the same fields.
 
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
-    `lean`, `project` and `install`. There is one result for each record, in order.
+    `lean`, `project`, `repl` and `install`. There is one result for each record, in order.
     """
     return _wait(verify_async(records, **options))
 

@@ -115,3 +115,17 @@ async def test_a_theorem_after_an_indented_open_is_proved(pool, context, tmp_pat
     )
     (problem,) = read_problems(tmp_path)
     assert (await attempt(ProblemTarget(pool, context, problem), policy="portfolio")).verdict.valid
+
+
+async def test_a_header_that_kills_lean_is_a_crash_and_not_a_broken_statement(context):
+    async with Pool(1) as pool:
+        doomed = target(pool, context, ": 1 = 1", "#eval (IO.Process.exit 3 : IO Unit)\n")
+        assert (await attempt(doomed)).verdict.outcome is Outcome.CRASHED
+
+
+async def test_a_header_cannot_read_the_key(context, monkeypatch):
+    monkeypatch.setenv("TACWRIGHT_API_KEY", "hush")
+    header = '#eval show IO Unit from do throw (.userError s!"{← IO.getEnv "TACWRIGHT_API_KEY"}")\n'
+    async with Pool(1) as pool:
+        verdict = (await attempt(target(pool, context, ": 1 = 1", header))).verdict
+    assert verdict.detail == "1:0: none"

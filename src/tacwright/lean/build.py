@@ -62,7 +62,7 @@ def build_worker(toolchain: Toolchain, notify: Notify) -> WorkerProgram:
     def make(staging: Path) -> None:
         if not failure.is_file():
             version = toolchain.version
-            notify(f"Building the worker for Lean {version}, once; this takes about a minute")
+            notify(f"Building the worker for Lean {version}, once; this takes a minute or two")
             if errors := _compile(toolchain, staging, notify):
                 failure.write_bytes(errors)
         if failure.is_file():

@@ -97,7 +97,8 @@ class Document:
         self.commands: list[Command] = []
         self.scanned = False
         self.elaboration_seconds = 0.0
-        self._skipped: set[int] = set()
+        self.passed_over: dict[int, str] = {}
+        """The commands that stop or kill Lean, and how they did."""
         self._in_use = _IN_USE.setdefault(pool, WeakSet())
 
     def lease(self) -> AbstractAsyncContextManager[Worker]:
@@ -172,15 +173,21 @@ class Document:
                 worker.release("documents", self.key)
 
     async def _read_command(self, worker: Worker, index: int) -> Reply:
+        deaths = 0
+
         async def attempt() -> Reply:
+            nonlocal deaths
             await self.reach(worker, index)
             started = time.monotonic()
             try:
                 report = await self._advance(worker, index)
             except Unanswered as error:
-                if error.cause is Cause.OUTSIDE or index in self._skipped:
+                if error.cause is Cause.OUTSIDE or index in self.passed_over:
                     raise
-                self._skipped.add(index)
+                deaths += 1
+                # A process can be full from earlier work, so a fresh one gets a try.
+                if error.cause is not Cause.MEMORY or deaths > 1:
+                    self.passed_over[index] = str(error)
                 return await worker.persist(attempt)
             self.elaboration_seconds += time.monotonic() - started
             return report
@@ -188,7 +195,7 @@ class Document:
         return await worker.persist(attempt)
 
     async def _advance(self, worker: Worker, index: int) -> Reply:
-        request = {"op": "advance", "command": index, "skip": index in self._skipped}
+        request = {"op": "advance", "command": index, "skip": index in self.passed_over}
         report: Reply = (await self._call(worker, request))["report"]
         worker.documents[self.key] = max(worker.documents[self.key], index + 1)
         return report

@@ -51,6 +51,8 @@ class ProblemTarget:
                 async with document.lease() as worker:
                     async for _ in document.scan(worker):
                         pass
+        for command, cause in document.passed_over.items():
+            raise LeanFailure(f"line {document.commands[command].line}: {cause}")
         # Under `warningAsError`, the `sorry` that stands in for the proof is itself an error.
         for error in document.errors:
             if not error.text.startswith("declaration uses"):
@@ -77,7 +79,7 @@ class ProblemTarget:
     async def audit(self, session: Session, proof: Proof) -> Verdict:
         session = cast(LeanSession, session)
         async with session.turn():
-            return await audit_on(
+            verdict = await audit_on(
                 session.worker,
                 self._context,
                 trusted=self._text,
@@ -86,6 +88,7 @@ class ProblemTarget:
                 allow_native=self._allow.native,
                 seconds=AUDIT_SECONDS,
             )
+        return replace(verdict, detail=verdict.detail.removesuffix(" (--timeout)"))
 
     def negation(self) -> Target:
         return Negation(self._document, self.hole, self._problem.header, self._allow)

@@ -12,6 +12,8 @@ from tacwright.core.errors import Notify, SetupError
 from tacwright.lean.install import LEAN_VERSION, SIZE, install_folder, install_lean
 
 _PROJECT = "the project's lean-toolchain"
+_SECRETS = ("TACWRIGHT_API_KEY", "OPENAI_API_KEY")
+"""A header could print these into an error, which a run would store."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,8 @@ class Toolchain:
     def environment(self) -> dict[str, str]:
         """The process environment under which its tools find each other."""
         path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
-        return {**os.environ, "PATH": path, "LEAN_SYSROOT": str(self.prefix)}
+        inherited = {name: value for name, value in os.environ.items() if name not in _SECRETS}
+        return {**inherited, "PATH": path, "LEAN_SYSROOT": str(self.prefix)}
 
 
 def find_toolchain(

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import FAILURES, Verdict
 from tacwright.core.plans import Plan, Planning
 from tacwright.core.states import Proof, Session, Step
 from tacwright.core.target import Target
@@ -16,7 +16,6 @@ from tacwright.search.attempt import Attempt, Pass, Timer
 from tacwright.search.graph import Graph
 from tacwright.search.memo import Memo
 
-_MACHINERY = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
 _REPLAY_SHARE = 0.5
 
 
@@ -74,7 +73,7 @@ class Effort:
         self._overlap += sum(costs) - self.team.elapsed(costs)
         for attempt in (attempt for race in races for attempt in race.attempts):
             self._attempts.append(replace(attempt, graph=None))
-            if attempt.verdict.outcome in _MACHINERY:
+            if attempt.verdict.outcome in FAILURES:
                 self.failure = attempt.verdict
             if attempt.graph:
                 self._graft(attempt.graph)
