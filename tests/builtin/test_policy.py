@@ -8,6 +8,7 @@ from tacwright.core.usage import Usage
 from tacwright.lean.locate import Locator
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.models.builtin import terms
+from tacwright.models.builtin.squares import squares_in
 from tacwright.provers import open_crew
 from tacwright.search.attempt import Pass
 
@@ -69,3 +70,18 @@ def test_terms_are_picked_from_printed_text():
     assert terms.absolutes(text) == ["x₁ - 3"]
     assert terms.moduli(text) == [7, 12]
     assert terms.numerals(text) == [2, 1, 3, 7, 12, 0]
+
+
+@pytest.mark.parametrize(
+    ("relation", "squares"),
+    [
+        ("12 * x ≤ 4 * x ^ 2 + 9", ["(2 * x - 3)"]),
+        ("x ^ 2 + 2 * y' ^ 2 + 1 ≥ 2 * x * y' + 2 * y'", ["(x - y')", "(y' - 1)"]),
+        ("x / 2 < x * x", ["(4 * x - 1)"]),
+        ("x ^ 3 ≤ x", []),
+        ("f x ≤ x ^ 2", []),
+        ("x / 0 ≤ x ^ 2", []),
+    ],
+)
+def test_squares_are_completed(relation, squares):
+    assert squares_in(relation, ["x", "y'"]) == squares

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tacwright.core.states import Session, TacticBudget
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
+from tacwright.models.builtin.squares import squares_in
 
 # A file may know a tactic's syntax and lack the lemmas behind it, so these must prove something.
 _TRIED = ("omega", "grind")
@@ -117,6 +118,14 @@ def _arithmetic(scene: Scene) -> Iterator[Idea]:
 def _hinted_nlinarith(scene: Scene) -> Iterator[Idea]:
     """Squares are not negative: the hints that most inequalities of low degree need."""
     numbers = [v.name for v in scene.variables if v.head in ("Real", "Rat", "Int")][:4]
+    completed = squares_in(scene.printed.target, numbers)
+    supposed = [s for fact in scene.facts for s in squares_in(scene.type_of(fact), numbers)][:3]
+    left, equals, right = scene.printed.target.partition(" = ")
+    if equals and numbers and scene.goal.shape in ("eq", "variable_eq") and len(left + right) < 60:
+        supposed.append(f"({left} - ({right}))" if " " in right else f"({left} - {right})")
+    for cost, squares in ((0.7, completed), (1.6, supposed and completed + supposed)):
+        if squares:
+            yield _with_squares(cost, squares)
     pairs = [(a, b) for i, a in enumerate(numbers) for b in numbers[i + 1 :]]
     families = [
         [f"({a} - {b})" for a, b in pairs] + numbers,
@@ -124,8 +133,12 @@ def _hinted_nlinarith(scene: Scene) -> Iterator[Idea]:
         [f"({a} {sign} 1)" for a in numbers for sign in "-+"] + [f"({a} - {b})" for a, b in pairs],
     ]
     for rank, squares in enumerate(filter(None, families)):
-        hints = ", ".join(f"sq_nonneg {square}" for square in squares)
-        yield Idea(1.8 + 0.7 * rank, f"nlinarith [{hints}]", PATIENT)
+        yield _with_squares(1.8 + 0.7 * rank, squares)
+
+
+def _with_squares(cost: float, terms: list[str]) -> Idea:
+    hints = ", ".join(f"sq_nonneg {term}" for term in dict.fromkeys(terms))
+    return Idea(cost, f"nlinarith [{hints}]", PATIENT)
 
 
 def _provers(scene: Scene) -> Iterator[Idea]:
