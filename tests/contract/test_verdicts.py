@@ -8,6 +8,7 @@ import pytest
 from support.holes import audit_proof
 
 from tacwright.core.outcomes import Outcome
+from tacwright.datasets.records import parse_record
 from tacwright.lean import pool as pools
 from tacwright.lean.audit import audit_text
 
@@ -86,6 +87,10 @@ TEXTS = {
     "nothing": ("open Nat", Outcome.REJECTED),
     "one bad example": (f"{TRUE} decide\nexample : False := sorry", Outcome.REJECTED),
     "exit": (f"{TRUE} decide\n#exit\nexample : False := trivial", Outcome.REJECTED),
+    "unsafe claim named like compiled code": (
+        f"{TRUE} decide\nunsafe def _spec_1 : False := lcProof",
+        Outcome.REJECTED,
+    ),
     "eval": (f"#eval {WRITES}\n{TRUE} decide", Outcome.REJECTED),
     "own elaborator": (
         f'{LEAN}syntax (name := go) "go" : tactic\n'
@@ -139,6 +144,17 @@ async def test_every_declaration_of_a_whole_text_is_audited(pool, lean, tmp_path
     verdict = await audit_text(pool, lean, trusted="", untrusted=text, is_proof=False, seconds=600)
     assert verdict.outcome is outcome, verdict
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("backend", ["repl"], indirect=True)
+@pytest.mark.parametrize("code", ["", "-- I give up", "def a := 1\n", "example : a = 1 := rfl"])
+async def test_a_header_does_not_make_up_for_code_that_declares_nothing(pool, lean, code):
+    record = parse_record({"header": "def a := 1", "code": code}, 1, "")
+    verdict = await audit_text(
+        pool, lean, trusted=record.trusted, untrusted=record.untrusted, is_proof=False, seconds=600
+    )
+    assert verdict.valid == code.startswith("example"), verdict
+    assert verdict.valid or "no declaration" in verdict.detail
 
 
 async def test_hostile_notation_does_not_stop_an_honest_proof(pool, lean):

@@ -90,8 +90,10 @@ def parse_record(fields: object, number: int, place: str) -> Record | Malformed:
     if header and not header.endswith("\n"):
         header += "\n"
     if "proof" not in texts:
-        # The whole text may well have its header in it.
-        return Record(identifier, place, header, texts["code"].removeprefix(header), is_proof=False)
+        # The whole text may well have its header in it. Were nothing left, the header would be
+        # taken for a user's file, and would pass by its own declarations.
+        code = texts["code"].removeprefix(header) or "\n"
+        return Record(identifier, place, header, code, is_proof=False)
     statement, proof = _PLACEHOLDER.sub(r"\1", texts["formal_statement"]), texts["proof"]
     return Record(identifier, place, header + statement, _set_off(statement, proof), True)
 

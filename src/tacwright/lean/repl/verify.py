@@ -112,6 +112,8 @@ class Verifier:
         self, reader: Reader, point: Point, trusted: int, allow: Allowed
     ) -> Verdict:
         verdicts: list[Verdict] = []
+        # A header's declarations are audited, but do not make up for a text that has none.
+        text_start = trusted if trusted < len(reader.data) else 0
         declared = False
         while not (command := await reader.read(point))["errors"]:
             if command["end"]:
@@ -132,7 +134,8 @@ class Verifier:
                 if not verdict.passed:
                     return _located(reader, command, verdict)
                 verdicts.append(verdict)
-                declared = declared or bool(parts(command, "value", "declaration"))
+                if parts(command, "value", "declaration") and command["span"][1] > text_start:
+                    declared = True
             point = replace(point.past(command), snapshot=_SCRATCH, ledger=_SCRATCH)
         return of_error(Outcome.REJECTED, command["errors"][0])
 
@@ -141,7 +144,7 @@ def _judge_declared(account: Reply, allow: Allowed) -> Verdict | None:
     """None if it is all code that the kernel has no say in."""
     for constant in account["constants"]:
         # The older compiler keeps its intermediate code as unsafe constants of the same type.
-        is_code = constant["parts"][-1].startswith(("_cstage", "_spec"))
+        is_code = constant["parts"][-1].startswith(("_cstage", "_spec")) and not constant["place"]
         if constant["unsafe"] and constant["claim"] and not is_code:
             return rejected(f"`{rules.shown(constant)}` is unsafe, so it proves nothing")
     return rules.judge(account, allow) if any(map(rules.is_safe, account["constants"])) else None
