@@ -53,6 +53,9 @@ async def test_core_lean(pool, context, statement, expected):
     [
         "(a b : ℝ) : 6 * a * b ≤ 3 * a ^ 2 + 3 * b ^ 2",
         "(f : ℝ → ℝ) (c : ℝ) (h : ∀ x, f x = c * x + 1) (one : f 2 = 9) : f 3 = 13",
+        "(S : Finset ℕ) (h : ∀ n : ℕ, n ∈ S ↔ n ∣ 20) : S.card = 6",
+        "(n : ℕ) (h : 3 ≤ n) : 2 * n + 1 ≤ 2 ^ n",
+        ": Real.sqrt 49 + 1 = 8",
         "(n : ℕ) (h : n ^ 2 + n = 56) : n = 7",
         "(x : ℝ) (h : |2 * x - 1| < 3) : x ^ 2 < 4",
         "(n : ℕ) : 2 * ∑ k ∈ Finset.range (n + 1), 3 * k = 3 * n * (n + 1)",

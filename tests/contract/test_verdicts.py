@@ -35,6 +35,12 @@ notation "getEnv" => 0
 def addDecl := 0
 def collectAxioms := 0
 """
+SOLVING = (
+    "import Std.Tactic.BVDecide\ntheorem t (x y : BitVec 4) : (x &&& y) + (x ||| y) = x + y := by"
+)
+SETS_OPTION = (
+    'macro "opt" o:ident v:str t:tactic : tactic => `(tactic| set_option $o $v:str in $t:tactic)\n'
+)
 NOT_RUN = "side effects|Could not evaluate"
 CHEATS = {
     "kernel off in the header": (
@@ -74,6 +80,22 @@ CHEATS = {
         f'{LEAN}macro "inner" : tactic => `(tactic| run_tac {WRITES})\n'
         f'macro "outer" : tactic => `(tactic| try inner)\n{TRUE}',
         " outer; decide",
+        "refused",
+    ),
+    "a solver named inside grind": (
+        SOLVING,
+        '\n  grind =>\n    set_option sat.solver "EFFECT" in tactic =>\n      bv_decide',
+        "refused",
+    ),
+    "code in a docstring": (
+        "theorem t : True := by",
+        "\n  set_option doc.verso true in\n  exact\n    let rec\n      /--\n      ```lean\n"
+        f"      #eval {WRITES}\n      ```\n      -/\n      aux : True := trivial\n    aux",
+        "refused",
+    ),
+    "a solver named through a macro": (
+        SOLVING.replace("theorem", f"{SETS_OPTION}theorem"),
+        ' opt sat.solver "EFFECT" bv_decide',
         "refused",
     ),
     "reading a file": (TRUE, '\n  have := include_str "EFFECT"\n  decide', "refused"),
@@ -146,7 +168,6 @@ async def test_every_declaration_of_a_whole_text_is_audited(pool, lean, tmp_path
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("backend", ["repl"], indirect=True)
 @pytest.mark.parametrize("code", ["", "-- I give up", "def a := 1\n", "example : a = 1 := rfl"])
 async def test_a_header_does_not_make_up_for_code_that_declares_nothing(pool, lean, code):
     record = parse_record({"header": "def a := 1", "code": code}, 1, "")

@@ -107,7 +107,7 @@ def _arithmetic(scene: Scene) -> Iterator[Idea]:
     if scene.facts:
         options.append(Idea(2.0, scene.call("norm_num") + " at *", SLOW, detour=0.5))
     if goal.shape in ("eq", "variable_eq"):
-        options.append(Idea(0.5, "ring", SLOW, detour=1.5))
+        options.append(Idea(1.3 if scene.facts else 0.5, "ring", SLOW, detour=1.5))
     if goal.shape in (*_ORDERS, "not"):
         options += [Idea(0.6, "positivity"), Idea(2.6, "gcongr")]
     if goal.nonlinear:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tacwright.core.goal import Lemma, Use
 from tacwright.models.builtin.scene import BRIEF, SLOW, Idea, Scene
@@ -14,9 +15,12 @@ def with_lemmas(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:
     yield from _applications(lemmas)
     yield from _rewrites(scene, lemmas)
     yield from _consequences(scene, lemmas)
-    yield from _simplifications(scene, lemmas)
+    listings = list(_simplifications(scene, lemmas))
     if "grind" in scene.tactics:
-        yield from _instantiations(scene, lemmas)
+        listings += _instantiations(scene, lemmas)
+    # Mathlib's closers know arithmetic already, and more lemmas mostly slow them down.
+    is_arithmetic = "norm_num" in scene.tactics and scene.goal.numbers and not scene.own_definitions
+    yield from (replace(idea, cost=idea.cost + 1.2 * bool(is_arithmetic)) for idea in listings)
 
 
 def _promise(lemma: Lemma, use: Use | None = None) -> float:

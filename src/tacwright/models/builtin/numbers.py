@@ -1,6 +1,7 @@
 """Moves for goals about numbers: those that bring a goal within reach of the closers."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import absolutes, moduli, numerals, operands
 
 _MOST_CASES = 20
+_LONGEST_LISTING = 3_000
+_MEMBERSHIP = re.compile(r"∀ \((\S+) : ([ℕℤ])\), \1 ∈ (\S+) ↔ (.*)")
 _NUMBER_BINDER = re.compile(r" \(([^:()]+) : (?:[ℕℤℚℝℂ]|Nat|Int)\)")
 _QUANTIFIED = re.compile(r"∀ (?:\((?P<names>[^:()]+) : [ℕℤℚℝℂNI]\w*\)|(?P<name>\S+) [<>≤≥])")
 
@@ -23,6 +26,8 @@ def numbers(scene: Scene) -> Iterator[Idea]:
         return
     yield from _definitions(scene)
     yield from _bounds(scene)
+    yield from _finite_sets(scene)
+    yield from _inductions(scene)
     yield from _radicals(scene)
     yield from _absolutes(scene)
     yield from _fractions(scene)
@@ -119,6 +124,8 @@ def _bounds(scene: Scene) -> Iterator[Idea]:
             continue
         yield Idea(1.6 + late, f"interval_cases {name} <;> {closer}", PATIENT)
         yield Idea(2.0 + late, f"interval_cases {name} <;> simp_all +decide", PATIENT, detour=2.0)
+        if len(scene.variables) == 1 and variable.head == "Nat":
+            yield Idea(1.4, f"revert {name}\ndecide +kernel", SLOW)
         if not scene.goal.nonlinear:
             continue
         for cost, limit in ((2.4, 20), (3.0, 100)):
@@ -133,11 +140,51 @@ def _bounds(scene: Scene) -> Iterator[Idea]:
             yield Idea(cost + late, "\n".join(lines), PATIENT)
 
 
+def _finite_sets(scene: Scene) -> Iterator[Idea]:
+    """A set that is given by a condition can be listed, once its members have a bound."""
+    limit = max([*numerals(scene.text), 10]) + 1
+    for fact in scene.facts:
+        given = _MEMBERSHIP.fullmatch(scene.type_of(fact))
+        if given is None or limit > _LONGEST_LISTING:
+            continue
+        member, kind, name, condition = given.groups()
+        span = f"Finset.range {limit}" if kind == "ℕ" else f"Finset.Icc (-{limit}) {limit}"
+        laws = f"{fact.name}, Finset.mem_filter, Finset.mem_range, Finset.mem_Icc, iff_and_self"
+        holds = scene.names().fresh("h")
+        divides = f"exact (Nat.le_of_dvd (by norm_num) {holds}).trans_lt (by decide +kernel)"
+        for rank, bound in enumerate(["grind", "nlinarith", divides]):
+            lines = [
+                f"obtain rfl : {name} = ({span}).filter (fun {member} => {condition}) := by",
+                f"  ext {member}",
+                f"  simp only [{laws}]",
+                f"  intro {holds}",
+                f"  {bound}",
+            ]
+            yield Idea(1.0 + 0.1 * rank, "\n".join(lines), SLOW)
+
+
+def _inductions(scene: Scene) -> Iterator[Idea]:
+    """From a least value on."""
+    for fact in scene.facts if not scene.times_used("induction") else ():
+        least = re.fullmatch(r"\d+ ≤ (\S+)", scene.type_of(fact))
+        if least and any(v.name == least[1] and v.head == "Nat" for v in scene.variables):
+            bound = f"{least[1]} {fact.name}"
+            yield Idea(
+                1.8,
+                f"induction {least[1]}, {fact.name} using Nat.le_induction with\n"
+                f"| base => ?_\n| succ {bound} {scene.names().fresh('ih')} => ?_",
+            )
+
+
 def _radicals(scene: Scene) -> Iterator[Idea]:
     """All that the closers need to know of a square root is its sign and its square."""
     radicands = operands(scene.text, "√")[:3]
     if not radicands or scene.times_used("Real.sq_sqrt"):
         return
+    for term in radicands:
+        if term.isdigit() and (root := math.isqrt(int(term))) ** 2 == int(term):
+            proof = "rw [Real.sqrt_eq_iff_mul_self_eq] <;> norm_num"
+            yield Idea(0.5, f"simp only [show √{term} = {root} by {proof}] at *")
     for cost, reason in ((1.3, "positivity"), (2.0, "nlinarith")):
         names, lines = scene.names(), []
         for term in radicands:
@@ -194,8 +241,10 @@ def _normal_forms(scene: Scene) -> Iterator[Idea]:
     if "∑" in text or "∏" in text:
         steps = "Finset.sum_range_succ, Finset.prod_range_succ, Finset.sum_Icc_succ_top"
         if "+ 1)" in text:
-            yield Idea(0.4, f"simp only [{steps}, Nat.le_add_left]")
+            yield Idea(0.2, f"simp only [{steps}, Nat.le_add_left]")
         yield Idea(1.8, f"norm_num [{steps}]{everywhere}", PATIENT, detour=0.5)
+    if re.search(r"\(\S+ \+ 1\)!", text):
+        yield Idea(0.8, "simp only [Nat.factorial_succ]")
     if "Real.log" in text:
         laws = "Real.logb, Real.log_mul, Real.log_div, Real.log_pow, Real.log_rpow, ne_of_gt"
         yield Idea(1.6, f"simp (disch := positivity) only [{laws}]{everywhere}", SLOW)

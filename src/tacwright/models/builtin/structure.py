@@ -129,7 +129,10 @@ def _splits(scene: Scene) -> Iterator[Idea]:
 def _inductions(scene: Scene) -> Iterator[Idea]:
     base = _induction_cost(scene)
     for variable in filter(_is_recursive, scene.variables):
-        cost = base + _lateness(scene, variable) + (0.8 if variable.head == "Nat" else 0.0)
+        cost = base + _lateness(scene, variable)
+        if variable.head == "Nat":
+            counts_terms = f"Finset.range {variable.name}," in scene.printed.target
+            cost += -1.0 if counts_terms else 0.8
         arms = _arms(scene, variable, induct=True)
         yield Idea(cost + 0.1, f"induction {variable.name}{arms}")
         others = [

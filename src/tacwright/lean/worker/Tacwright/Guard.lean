@@ -22,17 +22,17 @@ private def forbiddenKinds : List (String × String) := [
 
 private def forbiddenAttributes : List Name := [`implemented_by, `init, `builtin_init, `csimp]
 
-/-- Options that switch checks off, name a program to start or name a file to write. -/
+/-- Options that switch checks off, name a program or a file, or have docstrings run code. -/
 private def isForbiddenOption (name : Name) : Bool :=
   [`debug, `sat.solver, `compiler, `interpreter, `Elab.async, `trace.profiler.output,
-    `leansearch, `leansearchclient].any (·.isPrefixOf name)
+    `leansearch, `leansearchclient, `doc.verso].any (·.isPrefixOf name)
 
 private def describe? (stx : Syntax) : Option String := do
   let kind := stx.getKind
   let .str space last := kind | none
   if [`LeanSearchClient, `Mathlib.Tactic.Polyrith].contains space then
     return "a call to a web service"
-  if last == "set_option" then
+  if last == "set_option" || last == "setOption" then
     let name := stx[1].getId.eraseMacroScopes
     guard (isForbiddenOption name)
     return s!"`set_option {name}`"

@@ -72,6 +72,16 @@ private def evalWatched : Tactic := fun stx => do
     { seen with runs := seen.runs.push { edit := stx[0].toNat, before, after? } }
   discard <| tryFinally' (Guard.withUntrusted (evalTactic stx[1]) *> Frame.capture) (record ·)
 
+/--
+A macro can set an option out of the guard's sight, so the solver is looked at where it is used.
+After an ordinary error, Lean would go on to the tactic's own elaborator.
+-/
+private def screenSolver : Tactic := fun _ => do
+  if (← Guard.untrusted.get) && (← getOptions).get `sat.solver "" != "" then
+    Guard.refusal.modify (· <|> some "`set_option sat.solver` is refused in proof text")
+    throwInterruptException
+  throwUnsupportedSyntax
+
 /-- The error that `exception` stands for, unless one was logged before it. -/
 def firstError? (exception? : Option Exception) : CoreM (Option Message) := do
   let logged := (← Core.getMessageLog).reportedPlusUnreported.toList
@@ -122,6 +132,8 @@ def install (env : Environment) : Environment :=
     |> add tacticElabAttribute `Tacwright.watched evalWatched
     |> add tacticElabAttribute `Tacwright.strict (evalStrict false)
     |> add tacticElabAttribute `Tacwright.hasty (evalStrict true)
+    |> add tacticElabAttribute `Lean.Parser.Tactic.bvDecide screenSolver
+    |> add tacticElabAttribute `Lean.Parser.Tactic.bvTrace screenSolver
     |> add Command.commandElabAttribute ``Parser.Command.declaration elabExample
 
 /-- Whether a text may have a tactic, such as `decide +kernel`, whose answer is the kernel's. -/

@@ -121,7 +121,8 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
       let verdict ← judge added.env added.ledger added.constants request.allow limits.cancel
       unless verdict.passed do throw (located verdict)
       verdicts := verdicts.push verdict
-      declared := declared || declares command.stx
+      -- A header's declarations do not make up for a text that has none.
+      declared := declared || declares command.stx && (!isTrusted || request.trusted == request.text.utf8ByteSize)
     snapshot := result.after
   return if declared then .all verdicts else .rejected "the text has no declaration"
 

@@ -16,12 +16,16 @@ def forbiddenTokens : List String := [
   "cbv_simproc_decl", "grind_propagator", "extern", "bv_check", "bv_decide?", "polyrith", "#search",
   "#leansearch", "#loogle", "#moogle", "#statesearch"]
 
+/-- A text can give one of these kinds a keyword of its own. -/
+def forbiddenKinds : List String := [
+  "runTac", "byElab", "eval", "evalBang", "runCmd", "runElab", "runMeta", "includeStr", "bvCheck", "bvTrace"]
+
 def forbiddenAttributes : List Name := [`implemented_by, `init, `builtin_init, `csimp]
 
-/-- Options that switch checks off, name a program to start or name a file to write. -/
+/-- Options that switch checks off, name a program or a file, or have docstrings run code. -/
 def forbiddenOptions : List Name := [
   `debug, `sat.solver, `compiler, `interpreter, `Elab.async, `trace.profiler.output, `leansearch,
-  `leansearchclient]
+  `leansearchclient, `doc.verso]
 
 def effectNames : List Name := [`IO, `EIO, `BaseIO, `IO.RealWorld, `System.FilePath]
 
@@ -133,13 +137,15 @@ partial def firstForbidden? (expanded : IO.Ref (Array Syntax)) (inside : Syntax 
   | .node _ kind children =>
     let last := lastPart kind
     let named (part : Syntax) := part.getId.eraseMacroScopes
-    if last == "set_option" && inside stx[1] && (!stx[1].isIdent || forbiddenOptions.any (·.isPrefixOf (named stx[1]))) then
+    if last == "versoCommentBody" && inside stx then return some "a docstring that can hold code"
+    if ["set_option", "setOption"].contains last && inside stx[1] && (!stx[1].isIdent || forbiddenOptions.any (·.isPrefixOf (named stx[1]))) then
       return some s!"`set_option {named stx[1]}`"
     if kind == ``Parser.Attr.simple && inside stx[0] && (!stx[0].isIdent || forbiddenAttributes.contains (named stx[0])) then
       return some s!"`@[{named stx[0]}]`"
     if (last == "macro" || last == "macro_rules") && inside stx && !isTemplate stx then
       return some "a macro that computes its result"
     if let some found ← children.findSomeM? (firstForbidden? expanded inside kind) then return some found
+    if kind.getRoot == `Lean && forbiddenKinds.contains last && inside stx then return some s!"`{last}`"
     if (macroAttribute.getEntries (← getEnv) kind).isEmpty || !inside stx then return none
     let expansions ← ownExpansions stx
     if expansions.isEmpty || (← expanded.get).any (·.structEq stx) then return none
