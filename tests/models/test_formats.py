@@ -151,7 +151,7 @@ def test_a_repair_shows_each_try_and_its_error():
         ("deepseek-ai/DeepSeek-Prover-V2-7B", "deepseek-v2"),
         ("Goedel-LM/Goedel-Prover-V2-8B", "goedel-v2"),
         ("AI-MO/Kimina-Prover-Distill-8B", "kimina"),
-        ("/work/bfs-prover/llama", None),
+        ("/models/bfs-prover/llama", None),
         ("x" * 5000, None),
     ],
     ids=lambda value: str(value)[:40],
