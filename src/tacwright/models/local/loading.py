@@ -20,9 +20,9 @@ from transformers import (
 from transformers.utils import logging
 
 from tacwright.core.errors import ModelUnavailable
+from tacwright.machine import GIB
 from tacwright.models.local.checkpoint import Checkpoint
 from tacwright.models.local.device import (
-    GIB,
     Device,
     choose_device,
     is_out_of_memory,
