@@ -6,7 +6,8 @@ import os
 import secrets
 import signal
 import subprocess
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,20 @@ class _Chatter(asyncio.Protocol):
         self.tail = (self.tail + data)[-400:]
 
 
+@contextmanager
+def handing_over(theirs: Iterable[int], ours: Iterable[int], complaint: str) -> Iterator[None]:
+    """Closes a child's ends of its pipes once it is started, and our ends too if it cannot be."""
+    try:
+        yield
+    except OSError as error:
+        for descriptor in ours:
+            os.close(descriptor)
+        raise SetupError(f"{complaint}: {error}") from error
+    finally:
+        for descriptor in theirs:
+            os.close(descriptor)
+
+
 class Process:
     """Answers one request at a time. `repl/` has a subclass that drives the community REPL."""
 
@@ -91,7 +106,10 @@ class Process:
         their_requests, requests = os.pipe()
         replies, their_replies = os.pipe()
         chatter, their_chatter = os.pipe()
-        try:
+        theirs = their_requests, their_replies, their_chatter
+        with handing_over(
+            theirs, (requests, replies, chatter), f"{program.folder}: the worker cannot be started"
+        ):
             self._child = subprocess.Popen(
                 [*program.command(), f"/dev/fd/{their_requests}", f"/dev/fd/{their_replies}"],
                 stdin=subprocess.DEVNULL,
@@ -103,13 +121,6 @@ class Process:
                 # Ctrl-C is for us to handle, and a kill must reach whatever Lean started.
                 start_new_session=True,
             )
-        except OSError as error:
-            for descriptor in (requests, replies, chatter):
-                os.close(descriptor)
-            raise SetupError(f"{program.folder}: the worker cannot be started: {error}") from error
-        finally:
-            for descriptor in (their_requests, their_replies, their_chatter):
-                os.close(descriptor)
         await self._attach(requests, replies, _Lines(self), chatter)
 
     async def _attach(

@@ -51,7 +51,8 @@ class ProblemTarget:
                 async with document.lease() as worker:
                     async for _ in document.scan(worker):
                         pass
-        for command, cause in document.passed_over.items():
+        if document.passed_over:
+            command, cause = min(document.passed_over.items())
             raise LeanFailure(f"line {document.commands[command].line}: {cause}")
         # Under `warningAsError`, the `sorry` that stands in for the proof is itself an error.
         for error in document.errors:

@@ -13,7 +13,7 @@ from typing import Self
 import psutil
 
 from tacwright.core.errors import LeanFailure, SetupError, TacwrightError
-from tacwright.lean.process import Cause, Process, Reply, Unanswered
+from tacwright.lean.process import Cause, Process, Reply, Unanswered, handing_over
 from tacwright.lean.repl.adapter import Adapter
 from tacwright.lean.repl.program import ReplProgram
 
@@ -102,7 +102,10 @@ class ReplProcess(Process):
         their_requests, requests = os.pipe()
         replies, their_replies = _open_output()
         chatter, their_chatter = os.pipe()
-        try:
+        theirs = their_requests, their_replies, their_chatter
+        with handing_over(
+            theirs, (requests, replies, chatter), f"{self._program.binary}: cannot be started"
+        ):
             self._child = subprocess.Popen(
                 [self._program.binary],
                 stdin=their_requests,
@@ -120,13 +123,6 @@ class ReplProcess(Process):
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
-        except OSError as error:
-            for descriptor in (requests, replies, chatter):
-                os.close(descriptor)
-            raise SetupError(f"{self._program.binary}: cannot be started: {error}") from error
-        finally:
-            for descriptor in (their_requests, their_replies, their_chatter):
-                os.close(descriptor)
         await self._attach(requests, replies, self._output, chatter)
 
     @property
