@@ -67,7 +67,7 @@ def stage(name: str, folder: Path, real_lean: bool) -> dict[str, Any]:
         (summary,) = tacwright.report(folder / "run", html=folder / "report.html")
         written = folder / "report.html"
     else:
-        scripted = patch("tacwright.evaluation.run.open_crew", stand_in_crew)
+        scripted = patch("tacwright.runs.local.open_crew", stand_in_crew)
         with nullcontext() if real_lean else scripted:
             summary = tacwright.evaluate(
                 folder / "set.jsonl", run=folder / "run", policy="portfolio"

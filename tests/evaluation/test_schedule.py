@@ -49,7 +49,7 @@ def bench(tmp_path, monkeypatch):
         bench.made.clear()
         return await evaluate_async(bench.dataset, run=bench.folder, **{"jobs": 1, **options})
 
-    monkeypatch.setattr("tacwright.evaluation.run.open_crew", open_crew)
+    monkeypatch.setattr("tacwright.runs.local.open_crew", open_crew)
     bench.run = run
     return bench
 

@@ -14,9 +14,8 @@ from tacwright.datasets.problems import read_problems
 from tacwright.datasets.records import Malformed
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher
-from tacwright.lean.locate import Locator
-from tacwright.lean.pool import Pool
 from tacwright.runs.records import Definition
+from tacwright.runs.site import Site
 from tacwright.runs.writer import Writer
 
 Source = AsyncGenerator[Problem | Malformed, None]
@@ -24,16 +23,15 @@ Source = AsyncGenerator[Problem | Malformed, None]
 _SPLITS_NAMED = 10
 
 
-async def dataset_source(path: Path, settings: EvalSettings) -> Source:
-    for item in read_problems(path, header=settings.header, checkout=settings.checkout):
+async def problems_from(dataset: Path | None, settings: EvalSettings, site: Site) -> Source:
+    """Those of `dataset`, or else of `settings.library`."""
+    if dataset is None:
+        async for problem in library_problems(settings.library, site.pool, site.locator):
+            yield problem
+        return
+    for item in read_problems(dataset, header=settings.header, checkout=settings.checkout):
         yield item
         await asyncio.sleep(0)  # Or Ctrl-C would wait for the end of the file.
-
-
-async def library_source(locator: Locator, settings: EvalSettings) -> Source:
-    async with Pool(settings.jobs, settings.memory_bytes) as pool:
-        async for problem in library_problems(settings.library, pool, locator):
-            yield problem
 
 
 async def list_problems(

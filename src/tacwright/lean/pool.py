@@ -155,10 +155,14 @@ class Worker:
 class Pool:
     """Lets `jobs` workers run at once, and keeps a few more warm for other imports."""
 
-    def __init__(self, jobs: int | None = None, memory_limit: int | None = None) -> None:
+    def __init__(
+        self, jobs: int | None = None, memory_limit: int | None = None, *, keep_warm: bool = False
+    ) -> None:
+        """With `keep_warm`, it keeps as many as fit in the memory."""
         self.jobs = jobs or machine.default_jobs()
         self._memory_limit = memory_limit or machine.default_memory_limit(self.jobs)
-        self._capacity = max(self.jobs, min(self.jobs + _SPARE_WORKERS, machine.workers_that_fit()))
+        fit = machine.workers_that_fit()
+        self._capacity = max(self.jobs, fit if keep_warm else min(self.jobs + _SPARE_WORKERS, fit))
         self._cores = asyncio.Semaphore(self.jobs)
         self._places = asyncio.Semaphore(self.jobs)
         self.places = self.jobs

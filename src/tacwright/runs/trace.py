@@ -31,7 +31,7 @@ class TracedEdge:
 @dataclass(frozen=True, slots=True)
 class TracedNode:
     goals: tuple[str, ...] = ()
-    """As printed; empty if it was never expanded."""
+    """As printed; empty if it was never expanded, and does not lie beside a proof."""
     goal_count: int = 1
     edges: tuple[TracedEdge, ...] = ()
     best: int | None = None
@@ -55,6 +55,8 @@ class Trace:
     """The root first. Equal states share a node, so there may be cycles."""
     samples: tuple[TracedSample, ...] = ()
     planning: Planning | None = None
+    name: str = ""
+    """The declaration's, as the policy was shown it."""
 
 
 _TRACE = TypeAdapter(Trace)
@@ -65,7 +67,8 @@ def trace_of(attempt: Attempt) -> Trace:
         TracedSample(s.proof, s.verdict.outcome, round(s.verdict.seconds, 4), s.verdict.detail)
         for s in attempt.samples
     )
-    return Trace(_nodes(attempt.graph) if attempt.graph else (), samples, attempt.planning)
+    nodes = _nodes(attempt.graph) if attempt.graph else ()
+    return Trace(nodes, samples, attempt.planning, attempt.name)
 
 
 def _nodes(graph: Graph) -> tuple[TracedNode, ...]:

@@ -32,6 +32,8 @@ class Pass:
     """Is told of every change to a plan, so it knows how far one got however the attempt ends."""
     planned: Planning | None = None
     """That of an earlier attempt in this same pass, whose budget for the planner it shares."""
+    traced: bool = False
+    """Whether its graph is kept to learn from, which needs the states beside a proof printed."""
 
     def random(self, *problem: str) -> Random:
         """The same for the same seed, pass and problem, whatever else is running.
@@ -66,6 +68,8 @@ class Attempt:
     planning: Planning | None = None
     overlap: float = 0.0
     """What provers that worked side by side took beyond `seconds`."""
+    name: str = ""
+    """The declaration's, if a policy was shown it."""
 
     @property
     def lean_seconds(self) -> float:

@@ -14,7 +14,7 @@ class Node:
     depth: int
     """`logp` and `depth` are those of the first path that reached it."""
     goals: tuple[str, ...] = ()
-    """As printed, once it has been expanded."""
+    """As printed, once it has been expanded or found to lie beside a proof."""
     edges: list["Edge"] = field(default_factory=list)
     parents: list["Edge"] = field(default_factory=list)
     spent: bool = False

@@ -1,6 +1,7 @@
 """Tactic search as a prover, under the strategies of InternLM2.5-StepProver (arXiv 2410.15700)."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -14,6 +15,7 @@ from tacwright.core.usage import Usage
 from tacwright.search.attempt import Attempt, Pass
 from tacwright.search.best_first import SearchSettings, best_first
 from tacwright.search.frontier import CriticOrder
+from tacwright.search.graph import Graph
 
 
 async def in_session(
@@ -66,4 +68,14 @@ class TacticProver:
             usage=usage,
             openings=openings,
         )
-        return replace(attempt, strategy=strategy)
+        if turn.traced and attempt.proof and attempt.graph:
+            await _print_siblings(session, attempt.graph)
+        return replace(attempt, strategy=strategy, name=session.name)
+
+
+async def _print_siblings(session: Session, graph: Graph) -> None:
+    """A search prints only the states that it expands. The proof stands whatever happens here."""
+    with suppress(LeanFailure):
+        for node in graph.nodes.values():
+            if not node.goals and any(edge.parent.proved for edge in node.parents):
+                node.goals = await session.goals(node.state)

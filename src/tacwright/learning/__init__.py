@@ -1,0 +1,1 @@
+"""Training data, the trainers, and the round loop of expert iteration."""

@@ -1,0 +1,117 @@
+"""Turns the graph of a search that ended in an audited proof into examples.
+
+Steps and DPO's pairs are those of BFS-Prover (arXiv 2502.03438), and the critic's pairs those of
+InternLM2.5-StepProver (arXiv 2410.15700).
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from random import Random
+
+from tacwright.core.states import Failure
+from tacwright.learning.examples import Comparison, Preference, TacticExample
+from tacwright.models.formats import state_text
+from tacwright.runs.reader import Run
+from tacwright.runs.records import SETTLING, Result
+from tacwright.runs.trace import Trace, TracedEdge, TracedNode
+
+NO_GOALS = state_text(())
+
+
+@dataclass(frozen=True, slots=True)
+class _Visit:
+    """A node on the proof."""
+
+    node: TracedNode
+    edge: TracedEdge
+    before: tuple[str, ...]
+    above: tuple[str, ...]
+    """The states from the root down to its parent."""
+
+    @property
+    def state(self) -> str:
+        return state_text(self.node.goals)
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """A search that settled a problem. For a disproof, the root is the negation."""
+
+    theorem: str
+    result: Result
+    trace: Trace
+
+    def steps(self) -> list[TacticExample]:
+        return [
+            TacticExample(self.theorem, visit.state, visit.edge.tactic, visit.before, self.name)
+            for visit in self._visits()
+        ]
+
+    def preferences(self) -> list[Preference]:
+        """Only an error loses: a valid tactic off the proof may be good, and a slow one too."""
+        return [
+            Preference(
+                self.theorem, visit.state, visit.edge.tactic, edge.tactic, visit.before, self.name
+            )
+            for visit in self._visits()
+            for edge in visit.node.edges
+            if edge.failure is Failure.ERROR
+        ]
+
+    def comparisons(self) -> list[Comparison]:
+        pairs, nodes = [], self.trace.nodes
+        for visit in self._visits():
+            if not visit.edge.children:
+                pairs += path_pairs(self.theorem, [*visit.above, visit.state, NO_GOALS])
+            taken = state_text([goal for n in visit.edge.children for goal in nodes[n].goals])
+            for edge in visit.node.edges:
+                children = [nodes[n] for n in edge.children]
+                led_nowhere = not edge.failure and any(child.best is None for child in children)
+                if led_nowhere and all(child.goals for child in children):
+                    other = state_text([goal for child in children for goal in child.goals])
+                    pairs.append(Comparison(self.theorem, taken, other, "sibling"))
+        return pairs
+
+    @property
+    def name(self) -> str:
+        return "" if self.trace.name == self.theorem else self.trace.name
+
+    def _visits(self) -> Iterator[_Visit]:
+        nodes = self.trace.nodes
+        todo: list[tuple[int, tuple[str, ...], tuple[str, ...]]] = [(0, (), ())] if nodes else []
+        while todo:
+            index, before, above = todo.pop()
+            node = nodes[index]
+            # A state that a given proof passed through was never printed.
+            if node.best is None or not node.goals:
+                continue
+            visit = _Visit(node, node.edges[node.best], before, above)
+            yield visit
+            below = (*before, visit.edge.tactic), (*above, visit.state)
+            todo += [(child, *below) for child in reversed(visit.edge.children)]
+
+
+def trees(run: Run, *, shortest: bool = False) -> Iterator[Tree]:
+    """The searches whose proof passed the audit: all, or each problem's with the shortest."""
+    for standing in run.standings():
+        best = standing.best
+        for result in [best] if shortest and best else standing.results:
+            if result.outcome in SETTLING:
+                yield Tree(standing.id, result, run.trace(standing.number, result.pass_number))
+
+
+def path_pairs(theorem: str, states: Sequence[str]) -> list[Comparison]:
+    """On a proof's path, each state beats every earlier one."""
+    return [Comparison(theorem, later, earlier) for earlier, later in combinations(states, 2)]
+
+
+def cleaned(pairs: Iterable[Comparison], no_goals: float, random: Random) -> list[Comparison]:
+    """Without repeats, ties or contradictions, and with the share `no_goals` of the easy pairs."""
+    distinct: dict[tuple[str, str], Comparison] = {}
+    for pair in pairs:
+        distinct.setdefault((pair.better, pair.worse), pair)
+    sound = [pair for pair in distinct.values() if (pair.worse, pair.better) not in distinct]
+    easy = [index for index, pair in enumerate(sound) if NO_GOALS in (pair.better, pair.worse)]
+    dropped = set(random.sample(easy, len(easy) - round(no_goals * len(easy))))
+    return [pair for index, pair in enumerate(sound) if index not in dropped]
