@@ -32,11 +32,23 @@ def fingerprint(problem: Problem) -> str:
 
     What the header defines counts too, as far as the statement depends on it.
     """
-    tokens = _tokens(problem.statement)
+    body = _signature(problem.statement, problem.name)
+    return _digest([*_numbered(body), *_relied_on(problem.header, body)])
+
+
+def statement_key(statement: str, name: str) -> str:
+    """A fingerprint that leaves out the header, so it errs towards calling statements equal."""
+    return _digest(list(_numbered(_signature(statement, name))))
+
+
+def _signature(statement: str, name: str) -> list[str]:
+    tokens = _tokens(statement)
     keywords = (*THEOREMS, "def", "abbrev", "instance")
     start = next((i + 1 for i, token in enumerate(tokens) if token in keywords), 0)
-    body = tokens[start + bool(problem.name) :]
-    parts = [*_numbered(body), *_relied_on(problem.header, body)]
+    return tokens[start + bool(name) :]
+
+
+def _digest(parts: list[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
