@@ -1,0 +1,1 @@
+"""Lean sources in; theorems, proofs and tactic steps out."""
