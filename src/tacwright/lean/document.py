@@ -49,6 +49,7 @@ class Theorem:
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    number: int
     line: int
     start: int
     stop: int
@@ -85,10 +86,23 @@ class Document:
     """Each worker elaborates it at most once, and only as far as it needs to."""
 
     def __init__(
-        self, pool: Pool, context: Context, text: str, command_seconds: float = COMMAND_SECONDS
+        self,
+        pool: Pool,
+        context: Context,
+        text: str,
+        command_seconds: float = COMMAND_SECONDS,
+        *,
+        skippable: int | None = None,
     ) -> None:
+        """Within the first `skippable` bytes, a worker may skip commands that it knows to be free
+        of errors. They and their holes are then missing from `commands` and `holes`.
+        """
         self.text = text
-        self.key = hashlib.sha256(f"{context}\n{text}".encode()).hexdigest()[:20]
+        self.key = hashlib.sha256(f"{context}\n{skippable}\n{text}".encode()).hexdigest()[:20]
+        self._skippable = skippable
+        self._imports = import_header(text)
+        self._next = 0
+        """The number of the first command that is neither scanned nor skipped."""
         self.holes: list[Hole] = []
         self.errors: list[Diagnostic] = []
         self._pool = pool
@@ -102,15 +116,21 @@ class Document:
         self._in_use = _IN_USE.setdefault(pool, WeakSet())
 
     def lease(self) -> AbstractAsyncContextManager[Worker]:
-        return self._pool.lease(self._context, import_header(self.text), self.key)
+        return self._pool.lease(self._context, self._imports, self.key)
 
     async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
         """Elaborates the rest of the text, and yields holes as it meets them."""
         while not self.scanned:
-            report = await self._read_command(worker, len(self.commands))
-            holes = [_read_hole(len(self.commands), wire) for wire in report["holes"]]
+            report = await self._read_command(worker, self._next)
+            if "skipped" in report:
+                self._next = report["skipped"]
+                continue
+            holes = [_read_hole(self._next, wire) for wire in report["holes"]]
             theorem = report["theorem"] and Theorem(**report["theorem"])
-            self.commands.append(Command(report["line"], report["start"], report["stop"], theorem))
+            self.commands.append(
+                Command(self._next, report["line"], report["start"], report["stop"], theorem)
+            )
+            self._next += 1
             self.scanned = report["isLast"]
             self.errors += [Diagnostic(**error) for error in report["errors"]]
             self.holes += holes
@@ -123,7 +143,7 @@ class Document:
         with worker.setup:
             if self.key not in worker.documents:
                 request = {"op": "document", "setup": wire_setup(self._context), "text": self.text}
-                reply = await self._call(worker, request)
+                reply = await self._call(worker, {**request, "skippable": self._skippable})
                 if "error" in reply:
                     raise InputError(reply["error"])
                 worker.documents[self.key] = 0
@@ -150,7 +170,7 @@ class Document:
         last = next(hole.command for hole in self.holes if hole.start == edits[-1].start)
 
         async def attempt() -> Reply:
-            await self.reach(worker, len(self.commands) if to_end else last + 1)
+            await self.reach(worker, self._next if to_end else last + 1)
             return await worker.call(request, seconds + 4 * self.elaboration_seconds)
 
         if to_end:
@@ -197,7 +217,8 @@ class Document:
     async def _advance(self, worker: Worker, index: int) -> Reply:
         request = {"op": "advance", "command": index, "skip": index in self.passed_over}
         report: Reply = (await self._call(worker, request))["report"]
-        worker.documents[self.key] = max(worker.documents[self.key], index + 1)
+        held = report.get("skipped", index + 1)
+        worker.documents[self.key] = max(worker.documents[self.key], held)
         return report
 
     async def _call(self, worker: Worker, request: Reply) -> Reply:

@@ -40,7 +40,8 @@ class ProblemTarget:
         self._problem = problem
         self._allow = Allowances(native=allow_native)
         self._text = normalize(problem.header + problem.statement)
-        self._document = Document(pool, context, self._text + "\n  sorry\n")
+        self._size = len(self._text.encode())
+        self._document = Document(pool, context, self._text + "\n  sorry\n", skippable=self._size)
         self._scanning = asyncio.Lock()
 
     async def hole(self) -> Hole:
@@ -51,15 +52,15 @@ class ProblemTarget:
                 async with document.lease() as worker:
                     async for _ in document.scan(worker):
                         pass
-        if document.passed_over:
-            command, cause = min(document.passed_over.items())
-            raise LeanFailure(f"line {document.commands[command].line}: {cause}")
+        for command in document.commands:
+            if cause := document.passed_over.get(command.number):
+                raise LeanFailure(f"line {command.line}: {cause}")
         # Under `warningAsError`, the `sorry` that stands in for the proof is itself an error.
         for error in document.errors:
             if not error.text.startswith("declaration uses"):
                 detail = f"{error.line}:{error.column}: {error.text}"
                 raise Unworkable(Verdict(Outcome.BROKEN_STATEMENT, detail))
-        hole = next((h for h in document.holes if h.start > len(self._text.encode())), None)
+        hole = next((h for h in document.holes if h.start > self._size), None)
         if hole is None:
             raise Unworkable(Verdict(Outcome.BROKEN_STATEMENT, "Lean does not reach the proof"))
         if hole.obstacle:

@@ -1,4 +1,4 @@
-import Tacwright.Prefixes
+import Tacwright.Trails
 
 /-! A user's file, elaborated once, with the state before each command and at each hole. -/
 
@@ -51,9 +51,11 @@ structure CommandReport where
 structure Document where
   text : String
   input : Parser.InputContext
+  /-- Like `reports`, it starts after the commands that `walk` skipped. -/
   commands : Array Command := #[]
   reports : Array CommandReport := #[]
   current : Prefix
+  walk : Walk
 
 def Command.sitesAt (command : Command) (start : Nat) : Array Hooks.Site :=
   command.sites.filter (·.range.start.byteIdx == start)
@@ -103,10 +105,12 @@ private def reportTheorem? (command : Command) (stx : Syntax) : Option TheoremRe
   guard (value.getTailPos? == stx.getTailPos?)
   return { name := toString (privateToUserName info.name), written := toString id, value := (← value.getPos?).byteIdx }
 
-def Document.open (imports : Imports) (setup : Setup) (text : String) : IO Document := do
+/-- Known commands within the first `skippable?` bytes may be skipped. They have no errors. -/
+def Document.open (imports : Imports) (setup : Setup) (text : String) (skippable? : Option Nat := none) :
+    IO Document := do
   let input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
-  match ← (Prefix.start imports setup input).run with
-  | .ok current => return { text, input, current }
+  match ← ((← Walk.start setup input skippable?).first imports).run with
+  | .ok (walk, current) => return { text, input, current, walk }
   | .error error => throw <| .userError (← Diagnostic.of error).render
 
 /-- Elaborates the next command, or with `skip` passes over it. -/
@@ -137,6 +141,9 @@ def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO 
     line := position.line, start := start.byteIdx, stop := (parsed.stx.getTailPos?.getD start).byteIdx,
     «theorem» := reportTheorem? command parsed.stx, holes := ← reportHoles command parsed.stx input limits,
     errors := ← errors.mapM (Diagnostic.of ·), isLast }
-  return { document with commands := document.commands.push command, reports := document.reports.push report, current }
+  let walk := document.walk.push current
+  if isLast then walk.finish
+  return { document with
+    commands := document.commands.push command, reports := document.reports.push report, current, walk }
 
 end Tacwright

@@ -2,12 +2,20 @@ import Tacwright.Frontend
 
 /-!
 Recalls the state after a run of commands that was elaborated before, so that texts which start
-alike pay for their common part once. A command is still parsed in each new text, since what
+alike pay for their common part once. A command must be parsed to be recalled here, since what
 follows it can change where it ends.
 -/
 
 namespace Tacwright
 open Lean
+
+inductive Prefix.Key where
+  | imports (setup : Setup) (text : String)
+  | command (parent : Nat) (text : String)
+  | statement (setup : Setup) (parent? : Option Nat) (text : String)
+  deriving BEq, Hashable
+
+open Prefix (Key)
 
 /-- The state after some text. Equal `id`s mean equal texts. -/
 structure Prefix where
@@ -15,12 +23,8 @@ structure Prefix where
   snapshot : Snapshot
   /-- What its last command added. -/
   constants : Array ConstantInfo := #[]
-
-private inductive Key where
-  | imports (setup : Setup) (text : String)
-  | command (parent : Nat) (text : String)
-  | statement (setup : Setup) (text : String)
-  deriving BEq, Hashable
+  /-- Set if other texts may share it. -/
+  key? : Option Key := none
 
 /-- When `recent` is full it becomes `older`, so what is still in use outlives what is not. -/
 private structure Cache where
@@ -48,19 +52,28 @@ namespace Prefix
 def fresh (snapshot : Snapshot) (constants : Array ConstantInfo := #[]) : BaseIO Prefix :=
   return { id := ← ids.modifyGet fun id => (id, id + 1), snapshot, constants }
 
+/-- Puts it back in the cache, from which it may have been dropped. -/
+def renew (known : Prefix) : BaseIO Unit := known.key?.forM (store · known)
+
+private def share (new : Prefix) (key : Key) : BaseIO Prefix := do
+  let shared := { new with key? := key }
+  store key shared
+  return shared
+
 def start (imports : Imports) (setup : Setup) (input : Parser.InputContext) : ExceptT Message IO Prefix := do
   let snapshot ← ExceptT.mk (Snapshot.start imports setup input)
   let key := .imports setup (input.extract 0 snapshot.parser.pos)
   if let some known ← recall? key then return known
-  let new ← fresh snapshot
-  store key new
-  return new
+  (← fresh snapshot).share key
 
-/-- The prefix before the last command of `text`, which is a header and then a statement. -/
-def beforeStatement? (setup : Setup) (text : String) : BaseIO (Option Prefix) := recall? (.statement setup text)
+/-- Names the header and statement that end at `stop`. `start?` is a prefix of them, to keep it short. -/
+def statementKey (setup : Setup) (input : Parser.InputContext) (start? : Option Prefix) (stop : Nat) : Key :=
+  .statement setup (start?.map (·.id)) (input.extract (start?.elim 0 (·.snapshot.parser.pos)) ⟨stop⟩)
 
-def keepBeforeStatement (header : Prefix) (setup : Setup) (text : String) : BaseIO Unit :=
-  store (.statement setup text) header
+/-- The prefix before the last command of such a text. -/
+def beforeStatement? (stated : Key) : BaseIO (Option Prefix) := recall? stated
+
+def keepBeforeStatement (header : Prefix) (stated : Key) : BaseIO Unit := store stated header
 
 /--
 Lean makes a definition's equations when a proof first asks for them, and has the kernel check them
@@ -89,8 +102,8 @@ def extend (before : Prefix) (input : Parser.InputContext) (command : Parsed) (r
     (limits : Limits) : BaseIO Prefix := do
   let new ← fresh result.after (result.added.flatMap (·.constants))
   if result.errors.isEmpty && result.added.all (·.ledger.refused.isEmpty) && !(← limits.cancel.isSet) then
-    store (before.keyOf input command) new
-  return new
+    new.share (before.keyOf input command)
+  else return new
 
 end Prefix
 end Tacwright

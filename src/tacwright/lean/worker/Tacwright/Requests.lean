@@ -63,14 +63,16 @@ private def load : RequestM Json := do
 private def openDocument : RequestM Json := do
   let (name, setup, text) := (← field String "document", ← field Setup "setup", ← field String "text")
   try
-    let opened ← Document.open (← loaded).1 setup text
+    let opened ← Document.open (← loaded).1 setup text (← field (Option Nat) "skippable")
     (← read).documents.modify (·.insert name opened)
     return json% {}
   catch error => return json% { error: $(toString error) }
 
 /-- Reports on a command, elaborating it first if it is the next. Asking twice does no harm. -/
 private def advance : RequestM Json := do
-  let (name, index) := (← field String "document", ← field Nat "command")
+  let (name, skipped) := (← field String "document", (← document).walk.commandsSkipped)
+  if (← field Nat "command") < skipped then return json% { report: { skipped: $skipped } }
+  let index := (← field Nat "command") - skipped
   if index == (← document).reports.size then
     let advanced ← (← document).advance (← field Bool "skip") (← limits)
     -- An interrupted command has not had its true effect, so it is not kept.
@@ -79,7 +81,7 @@ private def advance : RequestM Json := do
   return json% { report: $(← known "command" (← document).reports[index]?) }
 
 private def openSession : RequestM Json := do
-  let command ← known "command" (← document).commands[← field Nat "command"]?
+  let command ← known "command" (← document).commands[(← field Nat "command") - (← document).walk.commandsSkipped]?
   let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
   let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "negate") (← limits)
   let (key, objection) ← session.root.runIO (← limits) do

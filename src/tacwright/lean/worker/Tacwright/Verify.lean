@@ -1,4 +1,4 @@
-import Tacwright.Prefixes
+import Tacwright.Trails
 
 /-! Checks whole texts: a proof of a given statement, or every declaration in a text. -/
 
@@ -53,7 +53,7 @@ private def checkStatement (before : Snapshot) (input : Parser.InputContext) (co
   let result ← quiet.elaborate input { command with stx := rebuild (admitted.raw.setInfo (.fromRef value)) } limits
   if let some error := result.errors[0]? then fail "broken_statement" error
 
-private def checkProof (request : Request) (before : Snapshot) (input : Parser.InputContext)
+private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (input : Parser.InputContext)
     (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo)) : CheckM Verdict := do
   let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
   if let some error := command.errors[0]? then
@@ -72,7 +72,7 @@ private def checkProof (request : Request) (before : Snapshot) (input : Parser.I
   let unchecked := strict?.isSome && value[2].getPos?.isNone && value[3].isNone
   let elaborate (value : Syntax) := Guard.withUntrusted <|
     before.elaborate input { command with stx := rebuild value } limits unchecked
-  let hasty? := guard (unchecked && !Hooks.mayConsultKernel request.text) *> Hooks.strict? value (hasty := true)
+  let hasty? := guard (unchecked && !walk.mayConsultKernel) *> Hooks.strict? value (hasty := true)
   let mut result ← elaborate ((hasty? <|> strict?).getD value)
   -- With the kernel on, a tactic might have heard of its refusal and taken another way.
   if hasty?.isSome && result.added.any (!·.ledger.refused.isEmpty) then
@@ -129,25 +129,30 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
 def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict := do
   let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
   let run : CheckM Verdict := do
-    let stated := input.extract 0 ⟨request.trusted⟩
-    let known? ← if request.isProof then Prefix.beforeStatement? request.setup stated else pure none
-    let mut header ← known?.getDM do
-      match ← (Prefix.start imports request.setup input).run with
-      | .ok header => pure header
+    let orBroken {α} (action : ExceptT Message IO α) : CheckM α := do
+      match ← action.run with
+      | .ok value => pure value
       | .error error => fail "broken_statement" error
-    unless request.isProof do return ← checkAll request header.snapshot input limits
+    unless request.isProof do
+      return ← checkAll request (← orBroken (Prefix.start imports request.setup input)).snapshot input limits
+    let begun ← Walk.start request.setup input request.trusted
+    let stated := Prefix.statementKey request.setup input begun.landing? request.trusted
+    let known? ← Prefix.beforeStatement? stated
+    let mut (walk, header) ← (known?.map (begun, ·)).getDM (orBroken (begun.first imports))
     repeat
       let command := header.snapshot.parse input
       if Parser.isTerminalCommand command.stx then break
       if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
         let added ← IO.mkRef #[]
-        let verdict ← tryCatchThe Verdict (checkProof request header.snapshot input command limits added) pure
+        let verdict ← tryCatchThe Verdict (checkProof request walk header.snapshot input command limits added) pure
         -- Where the header ends may depend on the statement, but must not depend on the proof.
         if command.errors.isEmpty && header.snapshot.parser.pos.byteIdx < request.trusted then
           let richer? ← if known?.isSome then header.withEquations? (← added.get) limits else pure none
-          unless ← limits.cancel.isSet do (richer?.getD header).keepBeforeStatement request.setup stated
+          unless ← limits.cancel.isSet do (richer?.getD header).keepBeforeStatement stated
+          if known?.isNone then walk.finish
         return verdict
       header ← headerCommand header input command limits
+      walk := walk.push header
     return { outcome := "broken_statement", detail := "the text ends before any statement" }
   match ← run.run with
   | .ok verdict | .error verdict => return verdict
