@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from tacwright.cli import learn_command
 from tacwright.cli.flags import (
     LEAN,
     PROVER,
@@ -213,6 +214,9 @@ def report(
         lean=export_lean,
         parquet=export_parquet,
     )
+
+
+learn_command.register(app)
 
 
 @app.command(epilog="Example: tacwright doctor --json\n\nExit status: 0 ready, 2 not.")

@@ -1,14 +1,11 @@
 """`tacwright eval`."""
 
-import asyncio
 import os
-import signal
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tacwright.cli.eval_live import LiveWatcher, LogWatcher
+from tacwright.cli.eval_live import watcher
+from tacwright.cli.interrupts import until_interrupted
 from tacwright.cli.output import Status, tell
 from tacwright.cli.report import show
 from tacwright.core.errors import InputError, ModelUnavailable
@@ -33,7 +30,7 @@ def source_of(names: list[str], flags: dict[str, Any]) -> tuple[Path | None, dic
 
 def run(dataset: Path | None, folder: Path, settings: EvalSettings, *, as_json: bool) -> int:
     try:
-        finished = asyncio.run(_evaluate(dataset, folder, settings))
+        finished = until_interrupted(_evaluate(dataset, folder, settings))
     except ModelUnavailable as error:
         raise ModelUnavailable(f"{error}\n{_RESUME}") from None
     if not finished:
@@ -47,11 +44,6 @@ def run(dataset: Path | None, folder: Path, settings: EvalSettings, *, as_json: 
     return Status.BAD_INPUT if malformed else int(not summary["complete"])
 
 
-async def _evaluate(dataset: Path | None, folder: Path, settings: EvalSettings) -> bool:
-    with (LiveWatcher if sys.stderr.isatty() else LogWatcher)() as watcher:
-        work = asyncio.create_task(evaluate(dataset, folder, settings, watcher, tell))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
-        with suppress(asyncio.CancelledError):
-            await work
-    return not work.cancelled()
+async def _evaluate(dataset: Path | None, folder: Path, settings: EvalSettings) -> None:
+    with watcher() as shown:
+        await evaluate(dataset, folder, settings, shown, tell)

@@ -1,6 +1,7 @@
 """Shows how an evaluation goes: live on a terminal, else as a line now and then."""
 
 import itertools
+import sys
 import time
 from datetime import timedelta
 from typing import Self
@@ -119,3 +120,7 @@ class LiveWatcher(LogWatcher):
             lines.append(f"         and {len(running) - _RUNNING_SHOWN} more")
         bar = ProgressBar(self._total or None, self._done, width=60)
         return Group(bar, Text(), Text("\n".join(lines), no_wrap=True, overflow="ellipsis"))
+
+
+def watcher() -> LogWatcher:
+    return LiveWatcher() if sys.stderr.isatty() else LogWatcher()

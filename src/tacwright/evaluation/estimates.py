@@ -36,6 +36,18 @@ def wilson(solved: float, problems: int) -> Rate:
     return Rate(round(rate, 6), round(low, 6), round(high, 6), problems)
 
 
+def paired_gain(won: int, lost: int, problems: int) -> Rate:
+    """One prover's rate less another's, from the problems on which they differ.
+
+    The interval is Bonett and Price's adjusted Wald (2012).
+    """
+    ahead, behind = (won + 1) / (problems + 2), (lost + 1) / (problems + 2)
+    centre = ahead - behind
+    half = _Z * math.sqrt((ahead + behind - centre**2) / (problems + 2))
+    low, high = max(-1.0, centre - half), min(1.0, centre + half)
+    return Rate(round((won - lost) / problems, 6), round(low, 6), round(high, 6), problems)
+
+
 def all_fail(judged: int, proved: int, k: int) -> float:
     """The chance that `k` of the passes, drawn without replacement, hold no proof."""
     if judged - proved < k:

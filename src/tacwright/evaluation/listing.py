@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +32,12 @@ async def problems_from(dataset: Path | None, settings: EvalSettings, site: Site
     for item in read_problems(dataset, header=settings.header, checkout=settings.checkout):
         yield item
         await asyncio.sleep(0)  # Or Ctrl-C would wait for the end of the file.
+
+
+async def given_problems(problems: Iterable[Problem]) -> Source:
+    for problem in problems:
+        yield problem
+        await asyncio.sleep(0)
 
 
 async def list_problems(

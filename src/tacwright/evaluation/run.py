@@ -34,6 +34,8 @@ async def evaluate(
     digest = await asyncio.to_thread(dataset_hash, dataset) if dataset else ""
     near = settings.checkout or dataset or Path.cwd()
     with write_run(folder) as run:
+        if run.recipe:
+            raise InputError(f"{folder}: it is a learning run; name another folder with --run")
         async with open_executor(settings, near, notify) as executor:
             wanted = definition_of(settings, executor.site.default, dataset, digest)
             if run.has_attempts:
@@ -42,7 +44,7 @@ async def evaluate(
             else:
                 source = problems_from(dataset, settings, executor.site)
                 await list_problems(run, source, wanted, settings, watcher)
-            _tell_faults(run, notify)
+            tell_faults(run, notify)
             relocate = partial(_relocated, run.definition.dataset, dataset)
             await sit(run, executor, settings, watcher, notify, relocate)
 
@@ -122,7 +124,7 @@ def _packages(project: Path | None) -> dict[str, str]:
         return {}
 
 
-def _tell_faults(run: Writer, notify: Notify) -> None:
+def tell_faults(run: Writer, notify: Notify) -> None:
     count = 0
     for count, fault in enumerate(run.faults(), 1):
         if count <= _FAULTS_TOLD:

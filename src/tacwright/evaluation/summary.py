@@ -6,6 +6,7 @@ from typing import Any
 
 from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.evaluation.estimates import Score, budgets, pass_at, score, wilson
+from tacwright.evaluation.rounds import learning_figures
 from tacwright.runs.reader import Run
 from tacwright.runs.records import SETTLING, UNWORKABLE, Definition, Standing
 
@@ -89,7 +90,7 @@ def summarize(run: Run) -> Summary:
             "best-first": tally.pass_at_k(passes[::2]),
             "critic": tally.pass_at_k(passes[1::2]),
         }
-    return {
+    summary = {
         "run": str(run.folder),
         "complete": not tally.left,
         "problems": problems.total(),
@@ -120,7 +121,9 @@ def summarize(run: Run) -> Summary:
         "lean": definition.lean,
         "packages": definition.packages,
         "sittings": [{"started": sitting.started, **sitting.details} for sitting in sittings],
+        "rounds": [],
     }
+    return summary | learning_figures(run)
 
 
 def failure_counts(summary: Summary) -> str:

@@ -51,9 +51,21 @@ def require_same(run: Run, wanted: Definition, kind: type[ProverSettings]) -> No
         pairs["--passes"] = stored.passes, wanted.passes
     if stored.dataset or wanted.dataset:
         pairs["the dataset's hash"] = stored.hash, wanted.hash
-    pairs["Lean's version"] = stored.lean, wanted.lean
+    _refuse_differences(run, pairs | _lean_pairs(stored, wanted))
+
+
+def require_same_lean(run: Run, wanted: Definition) -> None:
+    _refuse_differences(run, _lean_pairs(run.definition, wanted))
+
+
+def _lean_pairs(stored: Definition, wanted: Definition) -> dict[str, tuple[Any, Any]]:
+    pairs: dict[str, tuple[Any, Any]] = {"Lean's version": (stored.lean, wanted.lean)}
     for name in sorted({*stored.packages, *wanted.packages}):
         pairs[f"the revision of {name}"] = stored.packages.get(name), wanted.packages.get(name)
+    return pairs
+
+
+def _refuse_differences(run: Run, pairs: dict[str, tuple[Any, Any]]) -> None:
     differences = [
         f"{name} was {_show(old)} and is now {_show(new)}"
         for name, (old, new) in pairs.items()

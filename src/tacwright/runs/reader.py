@@ -17,7 +17,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderReader
-from tacwright.runs.records import Definition, Entry, Result, Sitting, Standing
+from tacwright.runs.records import Definition, Entry, Figures, Result, Sitting, Standing
 from tacwright.runs.schema import DATABASE, is_blank
 from tacwright.runs.trace import Trace, unpack
 
@@ -49,6 +49,21 @@ class Run:
     @property
     def has_attempts(self) -> bool:
         return self.database.execute("SELECT 1 FROM attempts").fetchone() is not None
+
+    @property
+    def recipe(self) -> dict[str, Any] | None:
+        """Set if it is a run of `iterate` or `selfplay`. Its problems are then the pool."""
+        recipe: dict[str, Any] | None = self._fact("recipe")
+        return recipe
+
+    def stages(self) -> dict[int, dict[str, Figures]]:
+        """The figures of each stage that has ended, by round and name, in the order of events."""
+        stages: dict[int, dict[str, Figures]] = {}
+        if self.recipe:
+            rows = self.database.execute("SELECT round, name, figures FROM stages ORDER BY rowid")
+            for number, name, figures in rows:
+                stages.setdefault(number, {})[name] = json.loads(figures)
+        return stages
 
     def sittings(self) -> list[Sitting]:
         rows = self.database.execute(

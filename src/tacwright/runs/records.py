@@ -9,6 +9,13 @@ from tacwright.core.problem import Problem
 SETTLING = (Outcome.PROVED, Outcome.DISPROVED)
 UNWORKABLE = (Outcome.BROKEN_STATEMENT, Outcome.SKIPPED)
 
+Figures = dict[str, Any]
+"""What a stage of a learning run has to report, as JSON."""
+LAST_STAGE = "end"
+"""Of a round. Its figures are the round's own."""
+FINAL_STAGE = "final"
+"""Of a learning run, under the number of its last round."""
+
 
 @dataclass(frozen=True, slots=True)
 class Definition:

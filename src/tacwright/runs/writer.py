@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from tacwright.core.outcomes import FAILURES
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderWriter
 from tacwright.runs.reader import RESULT_COLUMNS, Run
-from tacwright.runs.records import SETTLING, Definition, Result
+from tacwright.runs.records import SETTLING, Definition, Figures, Result
 from tacwright.runs.schema import APPLICATION_ID, DATABASE, FORMAT, LOCK, TABLES, is_blank, storable
 from tacwright.runs.trace import Trace, pack
 
@@ -70,9 +70,28 @@ class Writer(Run):
             yield add
 
     def define(self, definition: Definition) -> None:
+        self._set_fact("definition", asdict(definition))
+
+    def follow(self, recipe: dict[str, Any]) -> None:
+        self._set_fact("recipe", recipe)
+
+    def end_stage(self, round: int, name: str, figures: Figures) -> None:
         with self.transaction() as database:
-            value = json.dumps(asdict(definition))
-            database.execute("INSERT OR REPLACE INTO facts VALUES ('definition', ?)", (value,))
+            text = json.dumps(figures, allow_nan=False)
+            database.execute("INSERT INTO stages VALUES (?, ?, ?)", (round, name, text))
+
+    def append(self, number: int, result: Result) -> None:
+        """Records an attempt that another run made, as the problem's next pass."""
+        query = "SELECT count(*) FROM attempts WHERE problem = ?"
+        made = self.database.execute(query, (number,)).fetchone()[0]
+        self.record(number, replace(result, pass_number=made), Trace())
+        if made >= self.definition.passes:
+            self.define(replace(self.definition, passes=made + 1))
+
+    def _set_fact(self, name: str, value: object) -> None:
+        with self.transaction() as database:
+            text = json.dumps(value)
+            database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, text))
 
     def sit(self, details: dict[str, Any]) -> None:
         """Begins the sitting to which the attempts from now on belong."""

@@ -1,0 +1,28 @@
+"""What the summary of a learning run says beyond that of its pool. See docs/training.md."""
+
+from typing import Any
+
+from tacwright.runs.reader import Run
+from tacwright.runs.records import FINAL_STAGE, LAST_STAGE, Figures
+
+
+def learning_figures(run: Run) -> dict[str, Any]:
+    """Empty for a run of `eval`. A round that has not ended is left out."""
+    recipe, stages = run.recipe, run.stages()
+    if recipe is None:
+        return {}
+    ended = [_round(number, stages[number]) for number in stages if LAST_STAGE in stages[number]]
+    return {
+        "complete": FINAL_STAGE in stages.get(recipe["rounds"], {}),
+        "attempts_left": 0,
+        "settings": recipe,
+        "start": ended[0] if ended else None,
+        "rounds": ended[1:],
+    }
+
+
+def _round(number: int, stages: dict[str, Figures]) -> Figures:
+    own = {name: value for name, value in stages[LAST_STAGE].items() if name != "seconds"}
+    seconds = round(sum(figures["seconds"] for figures in stages.values()), 3)
+    told = {name: each for name, each in stages.items() if name not in (LAST_STAGE, FINAL_STAGE)}
+    return {"round": number, **own, "seconds": seconds, "stages": told}

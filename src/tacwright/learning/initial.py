@@ -1,0 +1,59 @@
+"""The initial data: proofs that people wrote, less those of pool and held-out statements."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from random import Random
+
+from tacwright.core.problem import Problem
+from tacwright.extraction.reader import Extraction
+from tacwright.extraction.records import TRAIN, Step, Theorem
+from tacwright.learning.examples import Comparison, TacticExample
+from tacwright.learning.harvest import NO_GOALS, path_pairs
+from tacwright.learning.sets import Statements
+
+
+def types_in(extractions: Iterable[Extraction]) -> dict[str, str]:
+    return {theorem.name: theorem.key for each in extractions for theorem in each.theorems()}
+
+
+@dataclass(frozen=True)
+class InitialData:
+    extractions: Sequence[Extraction]
+    barred: Statements
+    most: int | None
+    random: Random
+
+    def theorems(self) -> Iterator[Theorem]:
+        return (t for t in self._training_split() if t.name in self._names)
+
+    def examples(self) -> Iterator[TacticExample]:
+        for step in self._steps():
+            if step.replays:
+                yield TacticExample(step.theorem, step.state, step.tactic, step.before)
+
+    def comparisons(self) -> Iterator[Comparison]:
+        for theorem, group in groupby(self._steps(), lambda step: step.theorem):
+            paths: dict[int, list[str]] = {}
+            for step in group:
+                paths[step.index] = [*paths.get(step.parent, []), step.state]
+                if step.next_state == NO_GOALS:
+                    yield from path_pairs(theorem, [*paths[step.index], NO_GOALS])
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        # Private theorems can share a name, and steps are known by no more than that.
+        names, barred = set[str](), set[str]()
+        for theorem in self._training_split():
+            problem = Problem(theorem.name, "", theorem.statement, theorem.name)
+            (barred if problem in self.barred else names).add(theorem.name)
+        allowed = sorted(names - barred)
+        return frozenset(self.random.sample(allowed, min(len(allowed), self.most or len(allowed))))
+
+    def _training_split(self) -> Iterator[Theorem]:
+        return (theorem for each in self.extractions for theorem in each.theorems(TRAIN))
+
+    def _steps(self) -> Iterator[Step]:
+        steps = (step for each in self.extractions for step in each.steps(TRAIN))
+        return (step for step in steps if step.theorem in self._names)

@@ -1,0 +1,124 @@
+"""The recipe of `tacwright iterate`. A stage whose table is absent does not run."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tacwright.core.settings import Count, Seconds
+from tacwright.learning.recipe import Lesson, Name, Recipe, Search, Sweep
+from tacwright.learning.settings import Share, Table, Training
+from tacwright.models.formats import CRITIC_FORMATS, TACTIC_FORMATS
+
+
+class Tails(Table):
+    """The shares of tactics that are dropped at each end of the order of perplexity."""
+
+    low: Share = 0.1
+    high: Share = 0.1
+
+    @model_validator(mode="after")
+    def _leave_some(self) -> Self:
+        if self.low + self.high >= 1:
+            raise ValueError("low and high together drop everything")
+        return self
+
+
+class PolicyLesson(Lesson):
+    proofs: Literal["new", "all"] = "new"
+    """Those of this round, or the shortest one of every problem so far."""
+
+
+class Dpo(Table):
+    below: Annotated[float, Field(ge=0)] = 0.1
+    """It replaces the round's training if the stored steps grew by less than this share."""
+    last_round: bool = False
+    train: Training
+
+
+class Reset(Table):
+    patience: Count = 3
+    gain: Share = 0.005
+    haul: Annotated[float, Field(gt=0)] | None = None
+    """A reset also follows a round in which the stored steps grew by this share."""
+    every: Annotated[int, Field(ge=2)] | None = None
+    """A reset also comes this many rounds after the last."""
+    search: Search | None = None
+    filter: Tails | None = Tails(low=0.2, high=0.2)
+    train: Lesson
+
+
+class Critic(Table):
+    model: Name | None = None
+    """What it is trained from. None is the policy's start."""
+    format: Name = "plain"
+    no_goals: Share = 0.1
+    """Of the pairs that hold `no goals`, the share that is kept."""
+    pairs: Count | None = None
+    """The most that it takes from the initial data."""
+    top: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """Of the open problems, the share that the next round takes, by the value of their roots."""
+    bootstrap: Annotated[int, Field(ge=0)] = 0
+    """The most rounds for which `top`, growth and negations wait for it to overtake best-first."""
+    train: Lesson
+
+
+class Growth(Table):
+    factor: Annotated[float, Field(ge=1)] = 2.0
+    expansions: Count
+    timeout: Seconds
+    """With `expansions`, where the growth ends."""
+
+
+class Shorten(Table):
+    length: Annotated[int, Field(ge=2)] = 3
+    """Proofs of at least so many tactics are searched again."""
+    problems: Count | None = None
+
+
+class IterateRecipe(Recipe):
+    command: ClassVar[str] = "iterate"
+
+    easy: Search | None = None
+    search: Sweep
+    growth: Growth | None = None
+    shorten: Shorten | None = None
+    filter: Tails | None = None
+    train: PolicyLesson
+    dpo: Dpo | None = None
+    reset: Reset | None = None
+    critic: Critic | None = None
+
+    def models(self) -> dict[str, str]:
+        own = {"critic.model": self.critic.model} if self.critic and self.critic.model else {}
+        return super().models() | own
+
+    @model_validator(mode="after")
+    def _stages_fit(self) -> Self:
+        if self.format not in TACTIC_FORMATS:
+            raise ValueError(f"format: {self.format!r} is none of {', '.join(TACTIC_FORMATS)}")
+        searches = {
+            **self.searches(),
+            "easy": self.easy,
+            "search": self.search,
+            "reset.search": self.reset and self.reset.search,
+        }
+        for key, search in searches.items():
+            if search and search.strategy != "best-first" and not self.critic:
+                raise ValueError(f"{key}.strategy: {search.strategy} needs a [critic] table")
+        if self.reset and not (self.validation or self.reset.every or self.reset.haul):
+            raise ValueError("reset: a plateau shows only on a [validation] set")
+        if self.growth and not self.search.expansions:
+            raise ValueError("growth: search.expansions must say where it starts")
+        return self._critic_fits(self.critic) if self.critic else self
+
+    def _critic_fits(self, critic: Critic) -> Self:
+        heads = [name for name, format in CRITIC_FORMATS.items() if not format.sampling]
+        if critic.format not in heads:
+            raise ValueError(f"critic.format: {critic.format!r} is none of {', '.join(heads)}")
+        compares = self.evaluate.strategy == "hybrid" and self.evaluate.passes > 1
+        if critic.bootstrap and not (self.validation and compares):
+            raise ValueError(
+                "critic.bootstrap needs a [validation] set, and an [evaluate] table with "
+                'strategy = "hybrid" and 2 passes or more'
+            )
+        return self

@@ -1,0 +1,135 @@
+"""Lists the pool and the held-out sets, so that no statement is in two of them."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tacwright.core.errors import InputError, Notify
+from tacwright.core.problem import Problem
+from tacwright.core.settings import EvalSettings
+from tacwright.datasets.fingerprint import statement_key
+from tacwright.evaluation.listing import given_problems, list_problems, problems_from
+from tacwright.evaluation.run import definition_of, resolved, tell_faults
+from tacwright.evaluation.schedule import Watcher
+from tacwright.learning.recipe import Problems, Recipe
+from tacwright.runs.reader import Run, read_run
+from tacwright.runs.records import Figures
+from tacwright.runs.site import Site
+from tacwright.runs.writer import Writer, write_run
+
+HELD_OUT = ("test", "validation")
+"""In the order in which they are drawn."""
+
+
+@dataclass
+class Statements:
+    """A set of statements, up to the names of theorems and variables."""
+
+    types: Mapping[str, str] = field(default_factory=dict)
+    """For theorems that were extracted, by name: a digest of the type, which sees through more."""
+    _marks: set[str] = field(default_factory=set)
+
+    def add(self, problem: Problem) -> None:
+        self._marks |= self._marks_of(problem)
+
+    def copy(self) -> "Statements":
+        return Statements(self.types, set(self._marks))
+
+    def __contains__(self, problem: Problem) -> bool:
+        return not self._marks.isdisjoint(self._marks_of(problem))
+
+    def _marks_of(self, problem: Problem) -> set[str]:
+        marks = {statement_key(problem.statement, problem.name)}
+        # A dataset may state a library's theorem in other words, but under its name.
+        return marks | {self.types[n] for n in (problem.id, problem.name) if n in self.types}
+
+
+def problems_of(run: Run) -> Iterator[Problem]:
+    return (run.entry(number).problem for number in range(1, run.size + 1))
+
+
+@contextmanager
+def open_set(folder: Path, name: str) -> Iterator[Run]:
+    """One of `HELD_OUT`, of the run in `folder`."""
+    with read_run(folder / "sets" / name) as run:
+        yield run
+
+
+@dataclass(frozen=True)
+class Lister:
+    recipe: Recipe
+    home: Path
+    """Where the recipe's relative paths start."""
+    site: Site
+    notify: Notify
+
+    async def list_sets(self, pool: Writer, types: Mapping[str, str]) -> Figures:
+        folder, taken, figures = pool.folder / "sets", Statements(types), {}
+        shutil.rmtree(folder, ignore_errors=True)
+        with ExitStack() as stack:
+            shared = await self._source(stack, folder / "sources" / "pool", "pool")
+            for name in HELD_OUT:
+                if table := getattr(self.recipe, name):
+                    own = folder / "sources" / name
+                    source = await self._source(stack, own, name) if table.has_source else shared
+                    run = stack.enter_context(write_run(folder / name))
+                    await self._draw(name, source, run, taken, distinct=source is shared)
+                    figures[name] = run.size
+            await self._draw("pool", shared, pool, taken, distinct=False)
+        shutil.rmtree(folder / "sources")
+        return {"pool": pool.size, **figures}
+
+    async def _source(self, stack: ExitStack, folder: Path, name: str) -> Run:
+        table: Problems = getattr(self.recipe, name)
+        dataset = table.dataset and self.home / table.dataset
+        header = table.header
+        if header and header.endswith(".lean"):
+            header = str(self.home / header)
+        run = stack.enter_context(write_run(folder))
+        try:
+            settings = EvalSettings(
+                library=tuple(table.library),
+                split=table.split,
+                header=header,
+                checkout=table.checkout and self.home / table.checkout,
+            )
+            settings = resolved(dataset, settings)
+            definition = definition_of(settings, self.site.default, dataset)
+            source = problems_from(dataset, settings, self.site)
+            await list_problems(run, source, definition, settings, Watcher())
+        except InputError as error:
+            raise InputError(f"[{name}]: {error}") from None
+        tell_faults(run, self.notify)
+        return run
+
+    async def _draw(
+        self, name: str, source: Run, run: Writer, taken: Statements, *, distinct: bool
+    ) -> None:
+        """Leaves out what an earlier set has taken; with `distinct`, repeats within it too."""
+        wanted, chosen = getattr(self.recipe, name).take, list[int]()
+        order = sorted((self._lot(each.id), each.number) for each in source.standings())
+        for _, number in order:
+            entry = source.entry(number)
+            if not entry.fault and entry.problem not in taken:
+                chosen.append(number)
+                if distinct:
+                    taken.add(entry.problem)
+            if len(chosen) == wanted:
+                break
+        if not chosen or (distinct and len(chosen) < wanted):
+            raise InputError(
+                f"[{name}]: of its source's {source.size} problems, only {len(chosen)} are left "
+                "once repeats and held-out statements are taken away"
+            )
+        definition = replace(source.definition, hash="", settings={"stop_early": True})
+        problems = given_problems(source.entry(number).problem for number in sorted(chosen))
+        await list_problems(run, problems, definition, EvalSettings(), Watcher())
+        if name in HELD_OUT:
+            for problem in problems_of(run):
+                taken.add(problem)
+
+    def _lot(self, identifier: str) -> bytes:
+        return hashlib.sha256(f"{self.recipe.seed}:{identifier}".encode()).digest()
