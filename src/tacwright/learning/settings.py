@@ -1,8 +1,8 @@
 """How a model is trained. The flags of `tacwright train` and the keys of recipes are these."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tacwright.core.settings import Count
 
@@ -24,6 +24,14 @@ class Scratch(Table):
     kv_heads: Count = 1
     context: Count = 512
 
+    @model_validator(mode="after")
+    def _divides(self) -> Self:
+        if self.hidden % (2 * self.heads):
+            raise ValueError("`hidden` must be a multiple of twice `heads`")
+        if self.heads % self.kv_heads:
+            raise ValueError("`heads` must be a multiple of `kv_heads`")
+        return self
+
 
 class Training(Table):
     epochs: Annotated[float, Field(gt=0)] = 1.0
@@ -42,3 +50,14 @@ class Training(Table):
     beta: Annotated[float, Field(gt=0)] = 10.0
     """DPO's."""
     seed: int = 0
+    micro_batch: Count | None = None
+    """Tokens in one pass through the model. None suits the device."""
+    gradient_checkpointing: bool = False
+    save_every: Annotated[float, Field(ge=0)] = 300.0
+    """Seconds between the snapshots that a killed training resumes from."""
+
+    @model_validator(mode="after")
+    def _falls(self) -> Self:
+        if self.schedule == "cosine" and self.final_rate > self.rate:
+            raise ValueError("`final_rate` must not be above `rate`")
+        return self

@@ -78,6 +78,10 @@ def chosen_format(
     raise InputError(f"--{role} {model}: {problem}; give --format, one of {', '.join(suitable)}")
 
 
+def record_format(folder: Path, name: str) -> None:
+    (folder / METADATA).write_text(json.dumps({"version": _VERSION, "format": name}) + "\n")
+
+
 def recorded_format(folder: Path) -> str | None:
     path = folder / METADATA
     try:

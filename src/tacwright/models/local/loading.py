@@ -42,8 +42,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def load_generator(name: str) -> Generator:
-    with _loading(name):
-        source = _source(name)
+    with loading(name):
+        source = source_of(name)
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
         if any(kind.endswith("Classification") for kind in config.architectures or ()):
             raise ModelUnavailable(f"{name}: it scores text and cannot write any; is it a critic?")
@@ -53,8 +53,8 @@ def load_generator(name: str) -> Generator:
 
 
 def load_scoring(name: str) -> Scoring:
-    with _loading(name):
-        source = _source(name)
+    with loading(name):
+        source = source_of(name)
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
         if config.num_labels != 1:
             raise _no_head(name)
@@ -62,7 +62,7 @@ def load_scoring(name: str) -> Scoring:
         return Scoring(_read(name, source, config, AutoModelForSequenceClassification, "score"))
 
 
-def _source(name: str) -> str:
+def source_of(name: str) -> str:
     folder = Path(name).expanduser()
     if folder.is_dir():
         if not (folder / "config.json").is_file():
@@ -78,7 +78,7 @@ def _source(name: str) -> str:
 def _read(name: str, source: str, config: Any, kind: Any, purpose: Purpose) -> Checkpoint:
     device = choose_device()
     _check_size(name, config, kind, device)
-    tokenizer = _tokenizer(name, source)
+    tokenizer = load_tokenizer(name, source)
     # Safetensors are taken if there are any. Other weights are unpickled as tensors only.
     model, report = kind.from_pretrained(
         source,
@@ -94,12 +94,12 @@ def _read(name: str, source: str, config: Any, kind: Any, purpose: Purpose) -> C
             raise _no_head(name)
         raise ModelUnavailable(f"{name}: its weights are incomplete: {missing[0]} is missing")
     model.to(device.kind).eval()
-    context = _context(config, tokenizer, purpose)
+    context = context_of(config, tokenizer, purpose)
     codec = Codec(name, tokenizer, purpose, context - 1 if purpose == "continue" else context)
     return Checkpoint(name, model, codec, context, _end_tokens(model, tokenizer), device.limits())
 
 
-def _tokenizer(name: str, source: str) -> Any:
+def load_tokenizer(name: str, source: str) -> Any:
     missing = ModelUnavailable(
         f"{name}: its tokenizer is missing or cannot be read. Save it beside the weights; one "
         "without a tokenizer.json may need `pip install sentencepiece protobuf`"
@@ -130,7 +130,7 @@ def _check_size(name: str, config: Any, kind: Any, device: Device) -> None:
         )
 
 
-def _context(config: Any, tokenizer: Any, purpose: Purpose) -> int:
+def context_of(config: Any, tokenizer: Any, purpose: Purpose) -> int:
     positions = getattr(config.get_text_config(), "max_position_embeddings", None)
     stated = [int(n) for n in (positions, tokenizer.model_max_length) if n and 0 < n < _NO_LIMIT]
     if not stated:
@@ -149,7 +149,7 @@ def _end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
 
 
 @contextmanager
-def _loading(name: str) -> Iterator[None]:
+def loading(name: str) -> Iterator[None]:
     """Keeps transformers off the terminal, and turns its errors into ours."""
     # Otherwise loading pickled weights asks the hub to open a pull request that converts them.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

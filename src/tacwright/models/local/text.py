@@ -20,6 +20,7 @@ class Codec:
         # a token of ours.
         self._anchor = self._tokens("a", special=False) if purpose == "continue" else []
         self._anchor_length = len(self._text(self._anchor))
+        self._spellings: dict[int, str] = {}
 
     def encode(self, prompt: Prompt) -> list[int]:
         tokens = self._raw(prompt) if isinstance(prompt, str) else self._chat(prompt)
@@ -31,13 +32,22 @@ class Codec:
             )
         return tokens
 
+    def encode_reply(self, text: str) -> list[int]:
+        """The tokens that a model must write for `decode` to give `text`."""
+        tokens = self._tokens(text, special=False)
+        if self.decode(tokens) == text:
+            return tokens
+        # SentencePiece puts a space before a text, but not after a line break.
+        lead, both = (self._tokens(t, special=False) for t in ("\n", "\n" + text))
+        return both[len(lead) :] if both[: len(lead)] == lead else tokens
+
     def decode(self, tokens: Sequence[int]) -> str:
         """Special tokens are spelt out, since a stop string can be one."""
         return self._text([*self._anchor, *tokens])[self._anchor_length :]
 
     def before_stop(self, tokens: Sequence[int], stops: Sequence[str]) -> str | None:
         """The text up to the first stop string, if the last token completed one."""
-        if not stops:
+        if not stops or not self._may_end_one(tokens[-1], stops):
             return None
         # A token holds a byte or more. A tail that starts inside a character proves nothing.
         tail = self.decode(tokens[-max(len(stop.encode()) for stop in stops) - 4 :])
@@ -46,6 +56,14 @@ class Codec:
         text = self.decode(tokens)
         found = [text.index(stop) for stop in stops if stop in text]
         return text[: min(found)] if found else None
+
+    def _may_end_one(self, token: int, stops: Sequence[str]) -> bool:
+        if token not in self._spellings:
+            # Decoded alone, a token can lose a space.
+            self._spellings[token] = " " + self.decode([token])
+        spelling = self._spellings[token]
+        # A part of a character is spelt as nothing by some tokenizers.
+        return spelling == " " or "\ufffd" in spelling or any(s[-1] in spelling for s in stops)
 
     def _raw(self, text: str) -> list[int]:
         tokens = self._tokens(text, special=True)

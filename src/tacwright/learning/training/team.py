@@ -1,0 +1,83 @@
+"""The processes that train one model: this one alone, or all that a launcher started."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+from tacwright.core.errors import SetupError
+from tacwright.machine import usable_cores
+from tacwright.models.local.device import choose_device, release
+
+_SHARDING = ("FSDP", "DEEPSPEED", "MEGATRON_LM")
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def add_up(self, tensors: Iterable[Tensor]) -> None:
+        """Each becomes its sum over the processes."""
+        if self.size > 1:
+            for work in [distributed.all_reduce(tensor, async_op=True) for tensor in tensors]:
+                work.wait()
+
+    def spread(self, owned: Iterable[tuple[Tensor, int]]) -> None:
+        """Each tensor becomes what it is in the process of that rank."""
+        if self.size > 1:
+            for work in [distributed.broadcast(*pair, async_op=True) for pair in owned]:
+                work.wait()
+
+    def any(self, true: bool) -> bool:
+        """In any process. None goes on before all have asked."""
+        if self.size == 1:
+            return true
+        count = torch.tensor([float(true)], device=self.device)
+        self.add_up([count])
+        return bool(count)
+
+    def meet(self) -> None:
+        self.any(False)
+
+
+def use_cores() -> None:
+    """All of them, where loading a model leaves half to Lean. For the calling thread."""
+    chosen = os.environ.get("OMP_NUM_THREADS", "")
+    torch.set_num_threads(max(1, int(chosen)) if chosen.isdecimal() else usable_cores())
+    # The gradients of unlikely tokens fall below the normal floats, where a CPU crawls.
+    torch.set_flush_denormal(True)
+
+
+@contextmanager
+def alone() -> Iterator[Team]:
+    try:
+        yield Team(torch.device(choose_device().kind))
+    finally:
+        release()
+
+
+@contextmanager
+def joined() -> Iterator[Team]:
+    for name in _SHARDING:
+        if os.environ.get(f"ACCELERATE_USE_{name}", "").lower() == "true":
+            raise SetupError(f"accelerate is set to use {name}, and Tacwright needs --multi_gpu")
+    with alone() as team:
+        if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+            yield team
+            return
+        from accelerate import PartialState
+
+        state = PartialState(cpu=team.device.type == "cpu")
+        device = team.device if team.device.type == "cpu" else state.device
+        yield Team(device, state.process_index, state.num_processes)
+        state.destroy_process_group()
