@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli import learn_command
+from tacwright.cli import extract_command, learn_command, train_command
 from tacwright.cli.flags import (
     LEAN,
     PROVER,
@@ -185,7 +185,7 @@ def evaluate(
 
 @app.command(epilog="Example: tacwright report runs/a runs/b --union --export-lean proofs")
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that eval made.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
     json: Json = False,
     union: Annotated[
         bool, typer.Option("--union", help="Add what the runs have proved between them.")
@@ -216,6 +216,7 @@ def report(
     )
 
 
+train_command.register(app)
 learn_command.register(app)
 
 
@@ -233,6 +234,9 @@ def doctor(
     from tacwright.core.settings import Settings
 
     raise typer.Exit(run(Settings.checked(install=install, **given(flags)), as_json=json))
+
+
+app.command(epilog=extract_command.EPILOG)(extract_command.extract)
 
 
 def main() -> None:

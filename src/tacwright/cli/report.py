@@ -52,8 +52,8 @@ def show(summary: Summary, *, as_json: bool) -> None:
     if as_json:
         print_json(summary)
     else:
-        lines = _union_lines(summary) if "union" in summary else _run_lines(summary)
-        print("\n  ".join(lines), flush=True)
+        kind = _learning_lines if "start" in summary else _run_lines
+        print("\n  ".join((_union_lines if "union" in summary else kind)(summary)), flush=True)
 
 
 def _run_lines(summary: Summary) -> Iterator[str]:
@@ -77,6 +77,32 @@ def _run_lines(summary: Summary) -> Iterator[str]:
     if summary["plans"] or summary["planner_tokens"]:
         plans, replans = _counted(summary["plans"], "plan"), _counted(summary["replans"], "replan")
         yield f"{plans}, of which {replans}: {summary['planner_tokens']:,} planner tokens"
+
+
+def _learning_lines(summary: Summary) -> Iterator[str]:
+    yield f"{summary['run']}: {_headline(summary)}"
+    rounds = [summary["start"], *summary["rounds"]] if summary["start"] else []
+    if not summary["complete"]:
+        yield f"incomplete: {len(summary['rounds'])} of {summary['settings']['rounds']} rounds"
+    for round in rounds:
+        counts = [name for name in ("proved", "conjectures", "examples") if name in round]
+        told = ", ".join(f"{round[name]} {name}" for name in counts)
+        yield f"round {round['round']} ({round['kind']}): {told}"
+        for name, stage in round["stages"].items():
+            if name.startswith(("validation", "test")):
+                yield f"  {name:<10} {_rate(stage['solved'])}{_held_out_notes(stage)}"
+    if rounds:
+        yield f"best checkpoint: {Path(summary['run'], rounds[-1]['best_checkpoint'])}"
+
+
+def _held_out_notes(stage: dict[str, Any]) -> str:
+    notes = ""
+    if gain := stage.get("gain"):
+        points = (f"{100 * gain[end]:+.1f}" for end in ("rate", "low", "high"))
+        notes += "; {} points on the start ({} to {})".format(*points)
+    if pairs := stage.get("critic_accuracy", {}).get("all"):
+        notes += f"; critic right on {pairs['rate']:.1%} of {_counted(pairs['pairs'], 'pair')}"
+    return notes
 
 
 def _union_lines(summary: Summary) -> Iterator[str]:

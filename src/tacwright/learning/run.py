@@ -14,7 +14,7 @@ from tacwright.learning.loop import Loop, Method
 from tacwright.learning.recipe import Recipe
 from tacwright.learning.recipe_file import differences
 from tacwright.learning.searches import Searcher, Watch
-from tacwright.learning.sets import Lister
+from tacwright.learning.sets import HELD_OUT, Lister
 from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
 from tacwright.runs.local import open_executor
@@ -82,6 +82,12 @@ def _require_files(recipe: Recipe, home: Path) -> None:
     for key, model in recipe.models().items():
         if model.startswith((".", "/", "~")) and not (home / Path(model).expanduser()).is_dir():
             raise InputError(f"{key}: {model}: no such folder; paths start from {home}")
+    for name in ("pool", *HELD_OUT):
+        table = getattr(recipe, name)
+        if table and table.dataset and not (home / table.dataset).exists():
+            raise InputError(
+                f"{name}.dataset: {table.dataset}: no such file; paths start from {home}"
+            )
 
 
 def _require_same(run: Writer, recipe: Recipe) -> None:

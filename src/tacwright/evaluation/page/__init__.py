@@ -11,7 +11,9 @@ from pathlib import Path
 import jinja2
 
 from tacwright.evaluation.exports import replacing
-from tacwright.evaluation.page.charts import colour, draw_charts
+from tacwright.evaluation.page.charts import draw_charts
+from tacwright.evaluation.page.drawing import colour
+from tacwright.evaluation.page.learning import learning_charts
 from tacwright.evaluation.page.rows import Allowance, table_rows
 from tacwright.evaluation.report import Report
 
@@ -35,6 +37,7 @@ def write_page(report: Report, path: Path) -> None:
             colours=[colour(index) for index in range(len(summaries))],
             ks=sorted({row["k"] for summary in summaries for row in summary["pass_at_k"] or ()}),
             charts=draw_charts(report),
+            learning=learning_charts(summaries),
             rows=[table_rows(run, allowance) for run in report.runs],
             style=style,
             script=script,

@@ -1,6 +1,5 @@
-"""The page's charts, as SVG. They hold no text of the user's; the page has the legend."""
+"""The charts of what runs proved, against what it cost."""
 
-import io
 import itertools
 import math
 from collections import Counter
@@ -8,39 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from tacwright.core.outcomes import Outcome
+from tacwright.evaluation.page.drawing import Chart, colour, draw
 from tacwright.evaluation.report import Report
 from tacwright.evaluation.summary import Summary
 from tacwright.runs.reader import Run
 
-_COLOURS = ("#2f7ed8", "#e07b00", "#1a9e77", "#cc5fa0", "#8c6bd8", "#a08a00", "#d1495b", "#4aa3b5")
 _BINS_PER_DECADE = 40
 _LONGEST = 30
 """Longer proofs share its bar."""
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#8a8f98",
-    "axes.axisbelow": True,
-    "xtick.color": "#8a8f98",
-    "ytick.color": "#8a8f98",
-    "grid.color": "#8a8f98",
-    "grid.alpha": 0.22,
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Chart:
-    title: str
-    caption: str
-    svg: str
 
 
 @dataclass
@@ -52,10 +30,6 @@ class Curves:
     """InternLM's cost, for all passes ("") and, in a hybrid run, for each strategy's."""
     expansions: Counter[float] = field(default_factory=Counter)
     lengths: Counter[int] = field(default_factory=Counter)
-
-
-def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
 
 
 def curves_of(run: Run, summary: Summary) -> Curves:
@@ -86,14 +60,8 @@ def _binned(cost: float) -> float:
 def draw_charts(report: Report) -> list[Chart]:
     runs = [curves_of(*pair) for pair in zip(report.runs, report.summaries, strict=True)]
 
-    def chart(title: str, caption: str, draw: Callable[[Axes, Sequence[Curves]], None]) -> Chart:
-        with matplotlib.rc_context({**_STYLE, "svg.hashsalt": title}):
-            figure = Figure(figsize=(5.2, 3.0), layout="constrained")
-            draw(figure.subplots(), runs)
-            text = io.StringIO()
-            blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            figure.savefig(text, format="svg", transparent=True, metadata=blank)
-        return Chart(title, caption, text.getvalue()[text.getvalue().index("<svg") :])
+    def chart(title: str, caption: str, plot: Callable[[Axes, Sequence[Curves]], None]) -> Chart:
+        return draw(title, caption, lambda axes: plot(axes, runs))
 
     hybrid = any(len(run.seconds) > 1 for run in runs)
     made = [

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+from support.commands import tacwright
+
+from tacwright.core.errors import InputError
+from tacwright.learning.iteration.recipe import IterateRecipe
+from tacwright.learning.recipe_file import read_recipe
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+QUICK = RECIPES / "quick" / "bfs-prover-v2.toml"
+SHIPPED = sorted(path for path in RECIPES.rglob("*.toml") if not path.name.startswith("stp"))
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: str(path.relative_to(RECIPES)))
+def test_shipped_recipes_are_valid(path):
+    assert read_recipe(path, IterateRecipe).rounds >= 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("train.epoch=2", "train.epoch: there is no such key; did you mean epochs?"),
+        ("tests.a.widht=2", "tests.a.widht: there is no such key; did you mean width?"),
+        ("round=2", "round: there is no such key; did you mean rounds?"),
+        ("rounds=0", "rounds: Input should be greater than or equal to 1, not 0"),
+        ("rounds=true", "rounds: Input should be a valid integer, not true"),
+        ("rounds=", "rounds: it is missing"),
+        ("train.rate=nan", "train.rate: Input should be a finite number"),
+        ("filter.low=0.95", "filter: low and high together drop everything"),
+        ("format=stp", "format: 'stp' is none of bfs-prover"),
+        ("search.strategy=critic", "search.strategy: critic needs a [critic] table"),
+        ("start.model=gpt2", "start: name either a model or a [start.scratch] table"),
+        ("start.scratch.heads=5", "start.scratch: "),
+        ("pool.dataset=a.jsonl", "pool: name either a dataset or a library, not both"),
+        ("rounds.more=1", "rounds is not a table"),
+        ("easy=", "the recipe has no easy to remove"),
+        ("rounds", "write KEY=VALUE"),
+    ],
+)
+def test_a_slip_is_named(change, message):
+    with pytest.raises(InputError) as raised:
+        read_recipe(QUICK, IterateRecipe, [change])
+    assert message in str(raised.value)
+
+
+def test_a_table_can_be_removed_or_added():
+    recipe = read_recipe(QUICK, IterateRecipe, ["filter=", "easy.beam=true"])
+    assert recipe.filter is None
+    assert recipe.easy.beam
+
+
+def test_a_recipe_saved_on_windows_reads_the_same(tmp_path):
+    path = tmp_path / "recipe.toml"
+    path.write_bytes(b"\xef\xbb\xbf" + QUICK.read_bytes().replace(b"\n", b"\r\n"))
+    assert read_recipe(path, IterateRecipe) == read_recipe(QUICK, IterateRecipe)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (["search.widht=2"], "search.widht: there is no such key"),
+        (["start.scratch=", "start.model=./gone"], "start.model: ./gone: no such folder"),
+        (["test.dataset=gone.jsonl"], "test.dataset: gone.jsonl: no such file"),
+    ],
+)
+def test_nothing_starts_on_a_bad_recipe(tmp_path, changes, message):
+    flags = [word for change in changes for word in ("--set", change)]
+    done = tacwright("iterate", QUICK, "--run", tmp_path / "run", *flags)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert not (tmp_path / "run").exists()
