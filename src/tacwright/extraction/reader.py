@@ -62,7 +62,7 @@ def open_extraction(folder: Path) -> Extraction:
         manifest = json.loads(path.read_bytes())
         is_newer = manifest["format"] > FORMAT
     except (OSError, ValueError, LookupError, TypeError):
-        raise InputError(f"{path}: damaged; run `tacwright extract` again") from None
+        raise InputError(f"{path}: damaged; delete it and run `tacwright extract` again") from None
     if is_newer:
         raise InputError(f"{folder}: written by a newer Tacwright (format {manifest['format']})")
     return Extraction(folder, manifest)

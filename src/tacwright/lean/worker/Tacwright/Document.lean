@@ -96,13 +96,24 @@ private def reportHoles (command : Command) (stx : Syntax) (input : Parser.Input
       column := position.column, isTerm := sites.any (·.isTerm), goals := found.map (·.1), obstacle,
       declaration := (sites[0]? >>= (·.frame.termContext.declName?)).elim written displayName }
 
-private def reportTheorem? (command : Command) (stx : Syntax) : Option TheoremReport := do
-  guard (command.errors.isEmpty && (stx.find? (·.isOfKind ``Parser.Command.mutual)).isNone)
-  let declaration ← stx.find? fun node => node[0].isToken "theorem" || node[0].isToken "lemma"
-  let (id, value) := (declaration[1][0].getId, ← declaration.getArgs.find? isValue)
-  let suffix := id.replacePrefix `_root_ .anonymous
-  let info ← command.constants.find? fun info => info matches .thmInfo _ && suffix.isSuffixOf info.name
+def statesTheorem (node : Syntax) : Bool := node[0].isToken "theorem" || node[0].isToken "lemma"
+
+/-- The name as written and the value, if the command is one theorem. -/
+def theoremIn? (stx : Syntax) : Option (Name × Syntax) := do
+  guard (stx.find? (·.isOfKind ``Parser.Command.mutual)).isNone
+  let declaration ← stx.find? statesTheorem
+  let value ← declaration.getArgs.find? isValue
   guard (value.getTailPos? == stx.getTailPos?)
+  return (declaration[1][0].getId, value)
+
+def theoremNamed? (written : Name) (constants : Array ConstantInfo) : Option ConstantInfo :=
+  let suffix := written.replacePrefix `_root_ .anonymous
+  constants.find? fun info => info matches .thmInfo _ && suffix.isSuffixOf info.name
+
+private def reportTheorem? (command : Command) (stx : Syntax) : Option TheoremReport := do
+  guard command.errors.isEmpty
+  let (id, value) ← theoremIn? stx
+  let info ← theoremNamed? id command.constants
   return { name := toString (privateToUserName info.name), written := toString id, value := (← value.getPos?).byteIdx }
 
 /-- Known commands within the first `skippable?` bytes may be skipped. They have no errors. -/

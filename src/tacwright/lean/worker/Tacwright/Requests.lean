@@ -3,6 +3,7 @@ import Tacwright.Edits
 import Tacwright.Printer
 import Tacwright.Retrieve
 import Tacwright.Glossary
+import Tacwright.Trace
 
 /-! The worker's state, and what each request does to it. The client names everything it stores. -/
 
@@ -80,6 +81,14 @@ private def advance : RequestM Json := do
     (← read).documents.modify (·.insert name advanced)
   return json% { report: $(← known "command" (← document).reports[index]?) }
 
+/-- Traces the next command. A document that is traced keeps no record of those before it. -/
+private def traceNext : RequestM Json := do
+  let (name, opened) := (← field String "document", ← document)
+  let (after, report) ← Trace.next opened.current.snapshot opened.input (← field Allowances "allow") (← limits)
+  let current ← Prefix.fresh after
+  (← read).documents.modify (·.insert name { opened with current })
+  return json% { report: $report }
+
 private def openSession : RequestM Json := do
   let command ← known "command" (← document).commands[(← field Nat "command") - (← document).walk.commandsSkipped]?
   let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
@@ -132,6 +141,7 @@ private def dispatch : RequestM Json := do
   | "verify" => return json% { verdict: $(← Verify.check (← loaded).1 (← body _) (← limits)) }
   | "document" => openDocument
   | "advance" => advance
+  | "trace" => traceNext
   | "audit" => return json% { report: $(← Edits.audit (← document) (← body _) (← limits)) }
   | "session" => openSession
   | "step" => step

@@ -13,6 +13,16 @@ structure Session where
   cleared : IO.Ref (PHashSet Name)
   parses : IO.Ref (Std.HashMap String (Except String Syntax))
 
+def parseTactics (env : Environment) (context : Core.Context) (text : String) : Except String Syntax :=
+  let input := Parser.mkInputContext text "<tactic>"
+  let parser := Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn
+  let state := parser.run input
+    { env, options := context.options, currNamespace := context.currNamespace, openDecls := context.openDecls }
+    (Parser.getTokenTable env) (Parser.mkParserState input.inputString)
+  if !state.allErrors.isEmpty then .error (state.toErrorMsg input)
+  else if !input.atEnd state.pos then .error ((state.mkError "end of the tactic").toErrorMsg input)
+  else .ok state.stxStack.back
+
 namespace Session
 
 /-- The negation of the main goal, closed over all of its hypotheses, as a goal that has none. -/
@@ -73,16 +83,7 @@ private def assignedTerms (goals : List MVarId) : MetaM (Array Expr) := do
 
 private def parse (session : Session) (text : String) : BaseIO (Except String Syntax) := do
   if let some known := (← session.parses.get)[text]? then return known
-  let input := Parser.mkInputContext text "<tactic>"
-  let (env, context) := (session.root.env, session.root.coreContext)
-  let parser := Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn
-  let state := parser.run input
-    { env, options := context.options, currNamespace := context.currNamespace, openDecls := context.openDecls }
-    (Parser.getTokenTable env) (Parser.mkParserState input.inputString)
-  let result :=
-    if !state.allErrors.isEmpty then .error (state.toErrorMsg input)
-    else if !input.atEnd state.pos then .error ((state.mkError "end of the tactic").toErrorMsg input)
-    else .ok state.stxStack.back
+  let result := parseTactics session.root.env session.root.coreContext text
   session.parses.modify fun parses => (if parses.size < 4096 then parses else {}).insert text result
   return result
 

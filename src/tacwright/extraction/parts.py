@@ -1,0 +1,83 @@
+"""What was traced in one source, as it is kept for resuming and for splitting again."""
+
+import gzip
+import hashlib
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from tacwright.extraction.records import Step, Theorem
+from tacwright.lean.header import import_header
+from tacwright.lean.locate import Context
+
+PARTS = "parts"
+_TRACER = 1
+"""Raise it when a source would be traced differently, so that kept parts are made again."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A theorem that a library would pose as a problem. Its split is not yet chosen."""
+
+    name: str
+    theorem: Theorem | None = None
+    """None if it is left out."""
+    steps: tuple[Step, ...] = ()
+    text_key: str = ""
+
+
+@dataclass(frozen=True)
+class Part:
+    stamp: str
+    entries: tuple[Entry, ...]
+    left_out: dict[str, int]
+    errors: int
+    first_error: str
+    seconds: float
+    """Lean's CPU time."""
+
+
+_PART = TypeAdapter(Part)
+
+
+def part_path(out: Path, file: Path) -> Path:
+    digest = hashlib.sha256(bytes(file)).hexdigest()[:24]
+    return out / PARTS / f"{digest}.json.gz"
+
+
+def stamp(text: str, context: Context, *, allow_native: bool) -> str:
+    """Changes with anything that the tracing of `text` depends on."""
+    toolchain, setup = context.program.toolchain, context.setup
+    modules = re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", import_header(text)))
+    # Lake builds an import again when something below it changes.
+    built = (
+        Path(folder, module.replace(".", "/") + ".olean")
+        for module in modules
+        for folder in context.search_path
+        if folder != str(toolchain.library)
+    )
+    imports = [(file.stat().st_size, file.stat().st_mtime_ns) for file in built if file.is_file()]
+    facts = (_TRACER, toolchain.build, setup.module, setup.options, imports, allow_native, text)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def write_part(path: Path, part: Part) -> None:
+    staging = path.with_suffix(".part")
+    staging.write_bytes(gzip.compress(_PART.dump_json(part), compresslevel=1))
+    staging.replace(path)
+
+
+def read_part(path: Path) -> Part:
+    return _PART.validate_json(gzip.decompress(path.read_bytes()))
+
+
+def kept_part(path: Path, wanted: str) -> Part | None:
+    """None if it is missing, damaged or out of date."""
+    try:
+        part = read_part(path)
+    except (OSError, EOFError, ValueError, zlib.error):
+        return None
+    return part if part.stamp == wanted else None
