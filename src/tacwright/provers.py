@@ -37,7 +37,7 @@ _CRITIC_WIDTH = 32
 _TACTIC_SHARE = 0.25
 """Of the time: the most that one of the built-in policy's tactics may take."""
 _SERVED_PER_JOB = 48
-_LOCAL_IN_FLIGHT = 8
+_LOCAL_IN_FLIGHT = 16
 _PLANNED_PER_JOB = 4
 _NAMES_TOLD = 5
 

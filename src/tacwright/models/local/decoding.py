@@ -7,6 +7,7 @@ from random import Random
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from tacwright.core.models import Completion, Sampling
 from tacwright.models.local.text import Codec
@@ -93,9 +94,7 @@ class Sampler:
         if self._greedy:
             tokens = logps.argmax(-1)[rows]
         else:
-            noise = torch.stack([self._uniform(number, logps) for _, number in draws])
-            gumbel = noise.clamp_(min=1e-20).log_().neg_().log_().neg_()
-            tokens = (self._tempered(logps)[rows] + gumbel).argmax(-1)
+            tokens = self._draw(self._tempered(logps), rows, [number for _, number in draws])
         branches: dict[tuple[int, int, float], list[int]] = {}
         for (row, number), token, logp in zip(
             draws, tokens.tolist(), logps[rows, tokens].tolist(), strict=True
@@ -111,11 +110,22 @@ class Sampler:
                 going.append(sharers)
         self.drafts, self._sharers = drafts, going
 
-    def _uniform(self, number: int, logps: Tensor) -> Tensor:
+    def _draw(self, scores: Tensor, rows: Tensor, numbers: list[int]) -> Tensor:
+        """Picks a block of tokens and then one in it, which needs far less noise than one pick."""
+        side = math.isqrt(scores.shape[-1] - 1) + 1
+        if missing := side * side - scores.shape[-1]:
+            scores = pad(scores, (0, missing), value=-math.inf)
+        blocks = scores.view(-1, side, side)
+        noise = torch.stack([self._uniform(number, 2 * side, scores.device) for number in numbers])
+        minus_gumbel = noise.clamp_(min=1e-20).log_().neg_().log_()
+        block = (blocks.logsumexp(-1)[rows] - minus_gumbel[:, :side]).argmax(-1)
+        return (blocks[rows, block] - minus_gumbel[:, side:]).argmax(-1).add_(block, alpha=side)
+
+    def _uniform(self, number: int, size: int, device: torch.device) -> Tensor:
         if number not in self._streams:
             seed = Random(f"{self._seed}:{number}").getrandbits(63)
-            self._streams[number] = torch.Generator(logps.device).manual_seed(seed)
-        return torch.rand(logps.shape[-1], generator=self._streams[number], device=logps.device)
+            self._streams[number] = torch.Generator(device).manual_seed(seed)
+        return torch.rand(size, generator=self._streams[number], device=device)
 
     def _tempered(self, logps: Tensor) -> Tensor:
         scores = logps / self._sampling.temperature

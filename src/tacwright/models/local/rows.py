@@ -40,7 +40,8 @@ class _Block:
         width = max(self.lengths)
 
         def stack(parts: list[Any]) -> Tensor:
-            return torch.cat([pad(part, (0, 0, width - part.shape[-2], 0)) for part in parts])
+            gaps = [(part, width - part.shape[-2]) for part in parts]
+            return torch.cat([pad(part, (0, 0, gap, 0)) if gap else part for part, gap in gaps])
 
         for layers in zip(*(block.cache.layers for block in blocks), strict=True):
             layers[0].keys = stack([layer.keys for layer in layers])

@@ -11,6 +11,9 @@ from tacwright.models.local.checkpoint import Checkpoint
 from tacwright.models.local.device import is_out_of_memory, release
 from tacwright.models.local.thread import Ticket
 
+_FREE_PADDING = 128
+"""Tokens. On a CPU, more padding than this costs more than another call does."""
+
 
 @dataclass(frozen=True, slots=True)
 class _Request:
@@ -47,10 +50,12 @@ class Scoring:
         """The oldest request, and those nearest to it in length, which waste least on padding."""
         limits, length = self._checkpoint.limits, len(self._queue[0].tokens)
         first, *others = sorted(self._queue, key=lambda request: abs(len(request.tokens) - length))
-        batch = [first]
+        batch, real = [first], length
+        most_padding = max(_FREE_PADDING, limits.scored_tokens // 16)
         for request in others[: limits.rows - 1]:
             length = max(length, len(request.tokens))
-            if length * (len(batch) + 1) > limits.scored_tokens:
+            padded, real = length * (len(batch) + 1), real + len(request.tokens)
+            if padded > min(limits.scored_tokens, real + most_padding):
                 break
             batch.append(request)
         return batch
