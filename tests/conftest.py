@@ -10,6 +10,10 @@ from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 
 
+# Tests run side by side, and torch's threads spin while they wait for a busy core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def _named_by(variable, what):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} does not name {what}")

@@ -21,7 +21,7 @@ from tacwright.learning.run import learn
 from tacwright.runs.reader import read_run
 from tacwright.runs.writer import Writer
 
-SEARCH = "{width = 4, expansions = 3, temperature = 1.5, max_tokens = 12%s}"
+SEARCH = "{width = 6, expansions = 3, temperature = 1.3, max_tokens = 12%s}"
 RECIPE = f"""
 rounds = 3
 format = "bfs-prover"
@@ -43,8 +43,8 @@ critic = {{top = 0.5, no_goals = 1, train = {{rate = 1e-3, batch = 8}}}}
 
 [start]
 extract = ["Known.lean"]
-scratch = {{vocabulary = 330, hidden = 32, layers = 1, heads = 2, context = 128}}
-train = {{epochs = 25, batch = 16, rate = 1e-2}}
+scratch = {{vocabulary = 330, hidden = 64, layers = 1, heads = 2, context = 128}}
+train = {{epochs = 50, batch = 16, rate = 5e-3}}
 """
 HELD_OUT = "(a : Nat) : a + 777 = 777 + a"
 OTHER_HELD_OUT = "(a : Nat) : a + 888 = 888 + a"
@@ -187,7 +187,7 @@ async def test_a_run_that_is_cut_off_in_every_stage_ends_the_same(home, summary,
 
 async def test_a_run_can_be_moved_and_extended_but_not_changed(home, summary, tmp_path):
     folder = shutil.copytree(home / "run", tmp_path / "moved")
-    with pytest.raises(InputError, match=r"search\.width was 4 and is now 5"):
+    with pytest.raises(InputError, match=r"search\.width was 6 and is now 5"):
         await iterate(home, folder, "search.width=5")
     with pytest.raises(InputError, match="it has reached round 3"):
         await iterate(home, folder, "rounds=2")
