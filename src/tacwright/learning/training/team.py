@@ -1,5 +1,6 @@
 """The processes that train one model: this one alone, or all that a launcher started."""
 
+import gc
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,6 +64,8 @@ def alone() -> Iterator[Team]:
     try:
         yield Team(torch.device(choose_device().kind))
     finally:
+        if torch.cuda.is_initialized():
+            gc.collect()  # Adapters and recomputed layers refer to themselves.
         release()
 
 
