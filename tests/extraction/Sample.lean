@@ -64,6 +64,10 @@ theorem witness : ∃ n : Nat, n + 1 = 3 := by
   · exact 2
   · rfl
 
+theorem needs_its_block : 2 + 0 = 2 := by
+  suffices _ = 2 by exact this
+  rfl
+
 theorem term (a b : Nat) : a + b = b + a :=
   -- a comment
   Nat.add_comm
@@ -71,6 +75,10 @@ theorem term (a b : Nat) : a + b = b + a :=
 
 theorem hanging : p → p ∨ q := fun hp =>
   Or.inl hp
+
+theorem dotted : q → p ∨ q := (Or.inr ·)
+
+theorem implicit : ∀ {n : Nat}, n + 0 = n := rfl
 
 theorem fields (hp : p) : p ∧ p where
   left := hp

@@ -38,7 +38,7 @@ private structure Progress where
   parent : Option Nat := none
   printed : Std.HashMap (MVarId × Name) String := {}
 
-/-- Its state is undone with Lean's when an error is caught. -/
+/-- Catching an error undoes its `Progress`, but not Lean's state. -/
 private abbrev WalkM := ReaderT Context (StateT Progress TacticM)
 
 private def print (goals : List MVarId) : WalkM (Array String) :=
@@ -111,7 +111,9 @@ private partial def tactic (source : FileMap) (stx : Syntax) : WalkM Unit := do
   else
     let whole := step (Excerpt.text source stx)
     let cuts := Excerpt.cuts stx
-    if cuts.isEmpty then whole else try opened source stx cuts catch _ => whole
+    if cuts.isEmpty then return ← whole
+    let saved ← Tactic.saveState
+    try opened source stx cuts catch _ => saved.restore; whole
 
 /-- Runs a tactic with holes for its blocks, and then each block on the goals that its hole left. -/
 private partial def opened (source : FileMap) (stx : Syntax) (cuts : Array Excerpt.Cut) : WalkM Unit := do
