@@ -19,6 +19,8 @@ from tacwright.machine import usable_cores
 SOURCE = Path(__file__).with_name("worker")
 STACK_SIZE = "131072"
 """In KB: deep enough for real proofs, yet runaway recursion ends before it fills the memory."""
+_MALLOC = "glibc.malloc.tcache_count=65535:glibc.malloc.mxfast=0"
+"""Lean frees small objects in bursts, which overflow the default cache of glibc's allocator."""
 _LAUNCHER = "import Tacwright.Main\n"
 _ERROR = re.compile(rb"\.lean:\d+:\d+: error")
 
@@ -41,6 +43,7 @@ class WorkerProgram:
 
     def environment(self) -> dict[str, str]:
         return {
+            "GLIBC_TUNABLES": _MALLOC,
             **self.toolchain.environment(),
             "LEAN_PATH": str(self.folder),
             "LEAN_STACK_SIZE_KB": STACK_SIZE,
