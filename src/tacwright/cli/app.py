@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli import extract_command, learn_command, train_command
+from tacwright.cli import extract_command, learn_command, mcp_command, train_command
 from tacwright.cli.flags import (
     LEAN,
     PROVER,
@@ -218,6 +218,7 @@ def report(
 
 train_command.register(app)
 learn_command.register(app)
+mcp_command.register(app)
 
 
 @app.command(epilog="Example: tacwright doctor --json\n\nExit status: 0 ready, 2 not.")

@@ -11,11 +11,10 @@ from tacwright.core.errors import InputError, LeanFailure, ModelUnavailable, Not
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
-from tacwright.datasets.files import read_text
 from tacwright.fill.hole import HoleProver
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import FileResult, Progress
-from tacwright.fill.source import Source, lean_files
+from tacwright.fill.source import Source, lean_files, read_source
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
@@ -46,14 +45,7 @@ def read_inputs(paths: Iterable[Path], locator: Locator) -> list[Input]:
 
 def _read_input(path: Path, locator: Locator) -> Input:
     try:
-        source = Source(path, read_text(path))
-        if path.suffix != ".lean":
-            raise InputError(f"{path}: not a .lean file")
-        if "\0" in source.original:
-            raise InputError(f"{path}: it has NUL bytes, as UTF-16 does; save the file as UTF-8")
-        if "\r" in source.original and "\n" not in source.original:
-            # To Lean it is all one line, which a `--` would turn into a comment.
-            raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF")
+        source = read_source(path)
     except InputError as error:
         return FileResult(path=path, error=str(error))
     if not source.may_have_holes:

@@ -32,6 +32,11 @@ class GivenPlans:
             raise InputError(f"{path}: it holds no plan; write lines such as `have h : a ≤ b`")
         return cls(plans)
 
+    @classmethod
+    def single(cls, steps: list[PlanStep]) -> "GivenPlans":
+        """One plan, for whichever problem asks."""
+        return cls({_ANY: steps})
+
     def find(self, names: Iterable[str]) -> list[PlanStep]:
         """The plan for a problem that goes by `names`. Its namespace may be left out."""
         parts = [name.split(".") for name in names if name]

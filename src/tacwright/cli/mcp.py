@@ -1,0 +1,45 @@
+"""`tacwright mcp`."""
+
+import asyncio
+import os
+import signal
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+from tacwright.cli.output import Status, tell
+from tacwright.core.errors import SetupError
+from tacwright.server.mcp.calls import Calls
+from tacwright.server.mcp.workspace import Workspace
+
+
+def run(flags: dict[str, Any]) -> None:
+    calls = Calls(tell)
+    workspace = Workspace(flags, calls.notify)
+    if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
+        raise SetupError(
+            "`tacwright mcp` needs version 2 of `mcp`: `pip install 'tacwright[serve]'`"
+        )
+    if sys.stdin.isatty():
+        tell("Waiting for an MCP client on standard input. Ctrl-C stops it.")
+    asyncio.run(_serve(workspace, calls))
+
+
+async def _serve(workspace: Workspace, calls: Calls) -> None:
+    from tacwright.server.mcp.tools import make_server
+
+    interrupted = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
+    serving = asyncio.create_task(make_server(workspace, calls).run_stdio_async())
+    waiting = asyncio.create_task(interrupted.wait())
+    await asyncio.wait([serving, waiting], return_when=asyncio.FIRST_COMPLETED)
+    await calls.cancel()
+    await workspace.close()
+    if not serving.done():
+        # The thread that reads standard input cannot be stopped, and an exit would wait for it.
+        os._exit(Status.INTERRUPTED)
+    try:
+        serving.result()
+    except* BrokenPipeError:
+        pass  # The client went away while it was being answered.

@@ -1,0 +1,1 @@
+"""Tacwright as a service: over HTTP, and as tools for coding agents."""

@@ -1,0 +1,1 @@
+"""`tacwright mcp`: the prover as tools for a coding agent, over the Model Context Protocol."""

@@ -1,0 +1,58 @@
+"""Finds the holes that a caller means."""
+
+from dataclasses import dataclass
+
+from tacwright.core.errors import InputError
+from tacwright.lean.document import Hole
+from tacwright.server.mcp.workspace import OpenFile
+
+_HOLES_TOLD = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A hole must match all that is given."""
+
+    declaration: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def holes(self, file: OpenFile) -> list[Hole]:
+        """Empty only if nothing was given."""
+        holes = file.document.holes
+        if name := self.declaration:
+            exact = [hole for hole in holes if hole.declaration == name]
+            holes = exact or [hole for hole in holes if hole.declaration.endswith(f".{name}")]
+        holes = [h for h in holes if self.line in (None, h.line)]
+        holes = [h for h in holes if self.column in (None, h.column)]
+        if not holes and self._words():
+            known = _listed(file.document.holes)
+            rest = f"its holes are {known}" if known else "it has no `sorry` that Lean reaches"
+            raise InputError(f"{file.source.path}: no hole has {self._words()}; {rest}")
+        return holes
+
+    def hole(self, file: OpenFile) -> Hole:
+        """The only one, which must have something to prove."""
+        holes, path = self.holes(file), file.source.path
+        if not holes:
+            raise InputError(f"{path}: it has no `sorry` that Lean reaches")
+        if len(holes) > 1:
+            raise InputError(
+                f"{path}: {len(holes)} holes match; choose one by `declaration`, `line` or "
+                f"`column`: {_listed(holes)}"
+            )
+        (hole,) = holes
+        if hole.obstacle:
+            cause = f"{hole.obstacle.outcome}: {hole.obstacle.detail}"
+            raise InputError(f"{path}:{hole.line}:{hole.column}: {cause}")
+        return hole
+
+    def _words(self) -> str:
+        given = {"declaration": self.declaration or None, "line": self.line, "column": self.column}
+        return " and ".join(f"{name} {value}" for name, value in given.items() if value is not None)
+
+
+def _listed(holes: list[Hole]) -> str:
+    told = [f"{hole.line}:{hole.column} ({hole.declaration})" for hole in holes[:_HOLES_TOLD]]
+    rest = len(holes) - len(told)
+    return ", ".join(told) + (f" and {rest} more" if rest else "")

@@ -1,0 +1,141 @@
+"""The `prove_with_plan` tool, in which the caller is the planner."""
+
+import textwrap
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.plans import Status, Subgoal
+from tacwright.core.script import outermost_tactics
+from tacwright.core.target import Target, Unworkable
+from tacwright.core.usage import Usage
+from tacwright.fill.hole import HoleTarget
+from tacwright.lean.audit import Allowances
+from tacwright.lean.document import Hole
+from tacwright.planning.chain import STATING, Chain, Invalid
+from tacwright.planning.chain import place as state_step
+from tacwright.planning.effort import Effort
+from tacwright.planning.given import GivenPlans
+from tacwright.planning.parse import read_steps
+from tacwright.planning.planner import validate
+from tacwright.planning.prover import PlannedProver
+from tacwright.planning.steps import Claim, PlanStep
+from tacwright.planning.subgoal import untagged
+from tacwright.planning.team import Team
+from tacwright.search.attempt import Attempt, Pass, Prover
+from tacwright.search.disprove import Disprover
+from tacwright.server.mcp import results
+from tacwright.server.mcp.calls import Call
+from tacwright.server.mcp.holes import Place
+from tacwright.server.mcp.proving import fill, result_for
+from tacwright.server.mcp.workspace import OpenFile, Workspace
+
+_UNPROVED = (Status.PENDING, Status.STUCK, Status.FALSE)
+
+
+async def prove_with_plan(
+    workspace: Workspace,
+    call: Call,
+    name: str,
+    place: Place,
+    plan: str,
+    timeout: float | None,
+    write: bool,
+) -> results.PlanResult:
+    steps = _read_plan(plan, call)
+    async with workspace.open(name, call) as file:
+        hole, settings = place.hole(file), file.chosen(write=write, timeout=timeout)
+        call.activity = "checking the plan"
+        target = None
+        if rejection := await _objection(file, hole, steps):
+            job = file.job(settings)
+            job.settle(hole, Verdict(Outcome.REJECTED, "the plan cannot be stated"))
+            result = await job.conclude()
+        else:
+            async with workspace.crew(file, settings) as crew:
+                follower = _Follower(crew.prover, steps)
+                result = await fill(file, [hole], replace(crew, prover=follower), settings, call)
+            target = follower.target
+        found = result_for(result, hole)
+        last = found.plans[-1] if found.plans else None
+        subgoals = last.subgoals if last and not last.rejection else ()
+        goals = await _unproved_goals(target, subgoals) if target and not found.proof else {}
+        if found.proof and not subgoals:
+            call.note("a direct search found a proof, so the plan was not needed")
+        return results.PlanResult.of(
+            file,
+            result,
+            call.notes,
+            hole=results.HoleOutcome.of(found),
+            rejection=rejection or (last.rejection if last else None) or None,
+            steps=[
+                results.PlanStep(**asdict(subgoal), goal=goals.get(index))
+                for index, subgoal in enumerate(subgoals)
+            ],
+            stuck_goal=next(iter(goals.values()), None),
+        )
+
+
+def _read_plan(plan: str, call: Call) -> list[PlanStep]:
+    steps = read_steps(plan, code=True)
+    if not any(isinstance(step, Claim) for step in steps):
+        raise InputError("plan: it has no step of the form `have h : a ≤ b`")
+    for tactic in outermost_tactics(textwrap.dedent(plan).strip()):
+        if tactic != "sorry" and not tactic.startswith("```") and not read_steps(tactic, code=True):
+            call.note(f"not a step of a plan, and so passed over: {tactic}")
+    return steps
+
+
+class _Follower:
+    """The server's provers on the caller's plan. No model replans: that is for the caller."""
+
+    def __init__(self, prover: Prover, steps: list[PlanStep]) -> None:
+        usual = prover.prover if isinstance(prover, Disprover) else prover
+        assert isinstance(usual, PlannedProver)
+        own = replace(usual, planner=None, given=GivenPlans.single(steps))
+        self._prover = replace(prover, prover=own) if isinstance(prover, Disprover) else own
+        self.target: Target | None = None
+        """That of the last attempt. A hole may have several goals."""
+
+    async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
+        self.target = target
+        return await self._prover.attempt(target, turn, usage)
+
+
+async def _objection(file: OpenFile, hole: Hole, steps: list[PlanStep]) -> str | None:
+    """The prover would go on to search without a bad plan, while its author waits to mend it."""
+    if len(hole.goals) > 1:
+        return None  # The plan may be meant for any one of them.
+    settings = file.settings
+    allow = Allowances(settings.allow_native, settings.assume_sorried)
+    effort = Effort(HoleTarget(file.job(settings), hole, allow, ()), Team(()), Pass(), Usage())
+    try:
+        async with effort.session() as session:
+            empty = Chain.empty(session.root, hole.goals[0], session.name)
+            await validate(effort, session, empty, steps)
+    except Invalid as error:
+        return str(error)
+    except Unworkable:
+        pass  # The prover will say why.
+    return None
+
+
+async def _unproved_goals(target: Target, subgoals: Sequence[Subgoal]) -> dict[int, str]:
+    """By index, in order. The steps are stated again, as the prover keeps only their text."""
+    goals = {}
+    with suppress(Invalid, Unworkable, LeanFailure):
+        async with target.open() as session:
+            state = session.root
+            for index, subgoal in enumerate(subgoals):
+                if subgoal.status is Status.UNUSED:
+                    continue
+                is_main = index == len(subgoals) - 1
+                step = None if is_main else read_steps(subgoal.statement, code=True)[0]
+                link = await state_step(session, state, step, STATING.seconds)
+                if subgoal.status in _UNPROVED:
+                    goals[index] = untagged((await session.goals(link.goal))[0])
+                if subgoal.status is not Status.FALSE:
+                    state = link.after
+    return goals
