@@ -112,7 +112,7 @@ async def test_settings_are_read_at_each_call_and_models_are_kept(agent, tmp_pat
     text = "opaque f : Nat\ntheorem a : f = 1 := sorry\ntheorem b : f = 1 := sorry\n"
     file = write_files(tmp_path, {"A.lean": text}) / "A.lean"
     reply = ["exact a"]
-    with ScriptedServer(lambda _: reply[0]) as server:
+    with ScriptedServer(lambda _: reply[0], flavour="vllm") as server:
         settings = f'policy = "{server.spelling()}"\nformat = "bfs-prover"\nassume-sorried = true\n'
         write_files(tmp_path, {"tacwright.toml": settings})
         (hole,) = (await agent.call("prove", file=file, line=3))["holes"]
