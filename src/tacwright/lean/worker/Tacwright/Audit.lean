@@ -44,17 +44,18 @@ private def evaluatesToTrue (env : Environment) (info : ConstantInfo) (cancel : 
 
 /--
 Judges `own`, the constants that some error-free text added to `env`, once `ledger` has been
-offered them: the kernel accepted each, and they rest on allowed axioms alone.
+offered them: the kernel accepted each, and they rest on allowed axioms alone. Constants in
+`proved` had that outcome before, under the same allowances, so their axioms are not listed again.
 -/
 def judge (env : Environment) (ledger : Ledger) (own : Array ConstantInfo) (allow : Allowances)
-    (cancel : IO.CancelToken) : BaseIO Verdict := do
+    (cancel : IO.CancelToken) (proved : PHashSet Name := {}) : BaseIO Verdict := do
   let safe := own.filter (fun info => !info.isUnsafe && !info.isPartial) |>.map (·.name)
   if safe.isEmpty then return .rejected "it declares nothing that the kernel can vouch for"
   for name in safe do
     if let some (culprit, reason) := ledger.cause? name then return ← Verdict.ofRefusal culprit reason
     unless ledger.env.constants.contains name do
       return .rejected s!"`{displayName name}` did not pass the kernel"
-  let basis ← Basis.extend {} env ledger.env allow safe
+  let basis ← Basis.extend { seen := proved } env ledger.env allow safe
   let axioms := sorted (basis.axioms.toArray.map toString)
   let reject (detail : String) : Verdict := { outcome := "rejected", detail, axioms }
   if let some name := safe.find? basis.sorried.contains then

@@ -55,6 +55,8 @@ structure Document where
   commands : Array Command := #[]
   reports : Array CommandReport := #[]
   current : Prefix
+  /-- The constants that have passed the audit, if it is being traced. -/
+  proved : PHashSet Name := {}
   walk : Walk
 
 def Command.sitesAt (command : Command) (start : Nat) : Array Hooks.Site :=

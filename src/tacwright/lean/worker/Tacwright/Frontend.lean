@@ -156,12 +156,12 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty),
     refusal? := ← Guard.takeRefusal }
 
-def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.CancelToken) :
-    BaseIO Verdict := do
+def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.CancelToken)
+    (proved : PHashSet Name := {}) : BaseIO Verdict := do
   if let some reason := command.refusal? then return .rejected reason
   if let some error := command.errors[0]? then return ← Verdict.ofError "rejected" error
   Verdict.all <$> command.added.mapM fun added =>
-    Tacwright.judge added.env added.ledger added.constants allow cancel
+    Tacwright.judge added.env added.ledger added.constants allow cancel proved
 
 /-- Whether the type of one of the added constants is a proposition. -/
 def Added.isClaim (added : Added) (info : ConstantInfo) : BaseIO Bool := do

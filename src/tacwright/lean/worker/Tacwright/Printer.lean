@@ -13,10 +13,13 @@ abbrev PrintCache := Std.HashMap (UInt64 × ExprStructEq) Format
 
 private def printTerm (cache : IO.Ref PrintCache) (term : Expr) : MetaM Format := do
   let term ← instantiateMVars term
-  -- A bound variable is renamed if it clashes with any hypothesis, and a metavariable has a state.
-  if term.hasMVar || (term.find? fun e => e.isBinding || e.isLet).isSome then return ← ppExpr term
+  -- A metavariable has a state.
+  if term.hasMVar then return ← ppExpr term
   let context ← getLCtx
-  let own := (collectFVars {} term).fvarIds.foldl (init := 0) fun acc id =>
+  -- A bound variable is renamed if it clashes with any hypothesis. A plain arrow shows none.
+  let binds := (term.find? fun e => e.isLet || e.isBinding && !(e.isArrow && e.binderInfo.isExplicit)).isSome
+  let taken := if binds then context.foldl (fun acc hyp => mixHash acc hyp.userName.hash) 1 else 0
+  let own := (collectFVars {} term).fvarIds.foldl (init := taken) fun acc id =>
     (context.find? id).elim acc fun hyp => mixHash acc (mixHash hyp.userName.hash hyp.type.hash)
   -- A hypothesis can also hide a constant of the same name.
   let names := term.foldConsts own fun name acc =>

@@ -81,12 +81,10 @@ private def advance : RequestM Json := do
     (← read).documents.modify (·.insert name advanced)
   return json% { report: $(← known "command" (← document).reports[index]?) }
 
-/-- Traces the next command. A document that is traced keeps no record of those before it. -/
 private def traceNext : RequestM Json := do
-  let (name, opened) := (← field String "document", ← document)
-  let (after, report) ← Trace.next opened.current.snapshot opened.input (← field Allowances "allow") (← limits)
-  let current ← Prefix.fresh after
-  (← read).documents.modify (·.insert name { opened with current })
+  let name ← field String "document"
+  let (traced, report) ← Trace.next (← document) (← field Allowances "allow") (← limits)
+  (← read).documents.modify (·.insert name traced)
   return json% { report: $report }
 
 private def openSession : RequestM Json := do

@@ -114,7 +114,8 @@ private partial def countTheorems (stx : Syntax) : Nat :=
   else (stx.getArgs.map countTheorems).sum
 
 private def traceTheorem (before : Snapshot) (input : Parser.InputContext) (parsed : Parsed) (written : Name)
-    (value : Syntax) (allow : Allowances) (limits : Limits) (report : Report) : IO (Elaborated × Report) := do
+    (value : Syntax) (allow : Allowances) (proved : PHashSet Name) (limits : Limits) (report : Report) :
+    IO (Elaborated × Report) := do
   let proofs := Excerpt.valueAsTactics input.fileMap value
   -- The kernel checks the theorem once, in the ledger.
   let unchecked := !Hooks.mayConsultKernel (input.extract before.parser.pos parsed.next.pos)
@@ -131,7 +132,7 @@ private def traceTheorem (before : Snapshot) (input : Parser.InputContext) (pars
   let some (added, info) := result.added.findSome? fun added => (theoremNamed? written added.constants).map (added, ·)
     | return leaveOut report "unsupported"
   let report := { report with name := toString (privateToUserName info.name) }
-  unless (← result.judge allow limits.cancel).outcome == "proved" do return leaveOut report "unaudited"
+  unless (← result.judge allow limits.cancel proved).outcome == "proved" do return leaveOut report "unaudited"
   let some walk := walk? | return leaveOut report "unsupported"
   let traced : Traced := {
     value := (value.getPos?.getD 0).byteIdx, written := toString written, context := contextOf before.state.scopes.head!,
@@ -141,9 +142,9 @@ private def traceTheorem (before : Snapshot) (input : Parser.InputContext) (pars
     steps := if accepted then walk.steps else #[] }
   return (result, { report with «theorem» := traced })
 
-/-- Elaborates the command that follows `before`. -/
-def next (before : Snapshot) (input : Parser.InputContext) (allow : Allowances) (limits : Limits) :
-    IO (Snapshot × Report) := do
+/-- Elaborates the next command, and keeps no record of it. `allow` must be the same each time. -/
+def next (document : Document) (allow : Allowances) (limits : Limits) : IO (Document × Report) := do
+  let (before, input) := (document.current.snapshot, document.input)
   let before := { before with state.env := withWalker before.env }
   let parsed := before.parse input
   let start := parsed.stx.getPos?.getD before.parser.pos
@@ -151,10 +152,13 @@ def next (before : Snapshot) (input : Parser.InputContext) (allow : Allowances) 
     line := (input.fileMap.toPosition start).line, start := start.byteIdx, isLast := Parser.isTerminalCommand parsed.stx }
   let count := countTheorems parsed.stx
   let (result, report) ← match guard (parsed.errors.isEmpty && count > 0) *> theoremIn? parsed.stx with
-    | some (written, value) => traceTheorem before input parsed written value allow limits report
+    | some (written, value) => traceTheorem before input parsed written value allow document.proved limits report
     | none => do
       let result ← before.elaborate input parsed limits
       pure (result, { report with leftOut := .replicate count (if result.errors.isEmpty then "unsupported" else "failed") })
-  return (result.after, { report with error := ← result.errors[0]?.mapM (Diagnostic.of ·) })
+  let passed := if report.theorem.isSome then (result.added.take 1).flatMap (·.constants) else #[]
+  let document := { document with
+    current := ← Prefix.fresh result.after, proved := passed.foldl (·.insert ·.name) document.proved }
+  return (document, { report with error := ← result.errors[0]?.mapM (Diagnostic.of ·) })
 
 end Tacwright.Trace

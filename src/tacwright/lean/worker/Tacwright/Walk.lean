@@ -52,23 +52,23 @@ private def print (goals : List MVarId) : WalkM (Array String) :=
 
 private def parse (text : String) : CoreM Syntax := do ofExcept (parseTactics (← getEnv) (← read) text)
 
-private def run (text : String) (stx : Syntax) : TacticM Unit :=
-  withTheReader Core.Context ({ · with fileMap := text.toFileMap, ref := stx }) <| withCurrHeartbeats do
+private def run (source : FileMap) (stx : Syntax) : TacticM Unit :=
+  withTheReader Core.Context ({ · with fileMap := source, ref := stx }) <| withCurrHeartbeats do
     withoutRecover <| Term.withoutErrToSorry do
       evalTactic stx
       Term.synthesizeSyntheticMVarsNoPostponing
     if (← Core.getMessageLog).hasErrors then throwError "the tactic failed"
 
-private def step (tactic : String) : WalkM Unit := do
-  let stx ← parse tactic
+private def step (tactic : String) (parsed? : Option (FileMap × Syntax) := none) : WalkM Unit := do
+  let (source, stx) ← parsed?.getDM (return (tactic.toFileMap, ← parse tactic))
   let goals ← print (← getUnsolvedGoals)
-  run tactic stx
+  run source stx
   -- A goal that it left alone reads as before, unless it shows a metavariable.
   modify fun progress => { progress with printed := progress.printed.filter fun _ text => !text.contains '?' }
   let after ← print (← getUnsolvedGoals)
   let own := (← read).own
   let namesOwn := (stx.find? fun node => node.isIdent && node.getId.components.any own.contains).isSome
-  let refused := (Guard.forbidden? stx 0 tactic.utf8ByteSize).isSome
+  let refused := (Guard.forbidden? stx 0 source.source.utf8ByteSize).isSome
   modify fun progress => { progress with
     steps := progress.steps.push { goals, tactic, after, parent := progress.parent, namesOwn, refused },
     parent := progress.steps.size }
@@ -109,7 +109,9 @@ private partial def tactic (source : FileMap) (stx : Syntax) : WalkM Unit := do
   else if stx.isOfKind ``Parser.Tactic.case then
     for case in stx[1].getSepArgs do named (← goalTagged case[0]) case[1] stx[3]
   else
-    let whole := step (Excerpt.text source stx)
+    let text := Excerpt.text source stx
+    -- Only a tactic of several lines might parse in another way at column 0.
+    let whole := step text (if text.contains '\n' then none else some (source, stx))
     let cuts := Excerpt.cuts stx
     if cuts.isEmpty then return ← whole
     let saved ← Tactic.saveState
@@ -144,7 +146,7 @@ def prove (proofs : Array String) (result : IO.Ref (Option Result)) : TacticM Un
     for proof in proofs do
       try
         let stx ← parse proof
-        let ((), { steps, .. }) ← branch root (if inSteps then block proof.toFileMap stx else run proof stx) context start
+        let ((), { steps, .. }) ← branch root (if inSteps then block proof.toFileMap stx else run proof.toFileMap stx) context start
         let usesOwn := (← instantiateMVars (.mvar root)).hasAnyFVar fun id => own.any (·.fvarId == id)
         return ← result.set (some { goal := goals[0]!, proof? := proof, steps, usesOwn })
       catch _ => pure ()
