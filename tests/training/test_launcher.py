@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import subprocess
 import sys
 
 import psutil
@@ -18,7 +19,7 @@ def scripted(code):
     return [
         sys.executable,
         "-c",
-        "import subprocess, sys, time\n"
+        "import os, subprocess, sys, time\n"
         "from tacwright.learning.training import NothingToLearn, launch\n"
         f"def work(job, watch): {code}\n"
         "sys.exit(launch.as_child(sys.argv[-1], work))",
@@ -58,6 +59,22 @@ async def test_cancelling_ends_the_launcher_and_its_workers(llama, tmp_path):
     with pytest.raises(asyncio.CancelledError):
         await task
     wait_until(lambda: has_ended(child) and has_ended(parent), 60)
+
+
+def test_children_end_when_their_parent_is_killed():
+    code = (
+        "import asyncio, functools, pathlib, sys\n"
+        "from tacwright.learning.training import Job, Training, launch\n"
+        "job = Job('policy', pathlib.Path(), None, '', pathlib.Path(), '', Training())\n"
+        "asyncio.run(launch.in_children(sys.argv[1:], job, functools.partial(print, flush=True)))"
+    )
+    launcher = scripted("watch.notify(str(os.getpid())); time.sleep(900)")
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *launcher], stdout=subprocess.PIPE
+    ) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    wait_until(lambda: has_ended(child), 60)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoModelForSequenceClassification,
-    GenerationConfig,
 )
 from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
@@ -70,12 +69,14 @@ class Network:
             try:
                 model.generation_config.validate(strict=True)
             except ValueError:  # Many published ones can be read, and not written.
-                model.generation_config = GenerationConfig(
-                    eos_token_id=model.generation_config.eos_token_id
-                )
+                faulty = model.generation_config
+                model.generation_config = type(faulty)(eos_token_id=faulty.eos_token_id)
         with loading(str(folder)):
-            model.to(self.stored).save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+            try:
+                model.to(self.stored).save_pretrained(folder)
+                self.tokenizer.save_pretrained(folder)
+            except Exception as error:  # Each library has its own for a full disk.
+                raise ModelUnavailable(f"{folder}: cannot be written: {error}") from None
         _suit_older_readers(folder)
         record_format(folder, format)
 

@@ -24,8 +24,10 @@ class Optimiser:
         self._own = {n: w for n, w in self._weights.items() if self._owners[n] == team.rank}
         matrices = [weight for weight in self._own.values() if weight.dim() > 1]
         others = [weight for weight in self._own.values() if weight.dim() <= 1]
-        groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": others}]
-        self._adam = torch.optim.AdamW(groups, betas=_BETAS, weight_decay=0.0, fused=True)
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
+        self._adam = torch.optim.AdamW(
+            groups, betas=_BETAS, weight_decay=settings.weight_decay, fused=True
+        )
 
     def step(self, rate: float) -> torch.Tensor:
         """Returns the length of the gradient, before it was clipped."""

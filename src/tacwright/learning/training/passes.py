@@ -1,6 +1,6 @@
 """Rows through a model. Nothing is computed for an output that nobody reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,10 +72,9 @@ class Passes:
         return states.flatten(0, 1).index_select(0, read)
 
     def _logits(self, rows: Sequence[Row]) -> Tensor:
-        head = self._model.get_output_embeddings()
+        head: Callable[[Tensor], Tensor] = self._model.get_output_embeddings()
         if self._packs:
-            logits: Tensor = head(self._states(rows))
-            return logits
+            return head(self._states(rows))
         tokens, read = self._padded(rows)
         selected = False
 
@@ -85,8 +84,9 @@ class Passes:
             return inputs[0].flatten(0, 1).index_select(0, read)[None]
 
         # A hook, since some models scale or cap their logits after the head.
-        with head.register_forward_pre_hook(select):
-            logits = self._model(input_ids=tokens, use_cache=False).logits.flatten(0, 1)
+        with self._model.get_output_embeddings().register_forward_pre_hook(select):
+            output: Tensor = self._model(input_ids=tokens, use_cache=False).logits
+        logits = output.flatten(0, 1)
         return logits if selected else logits.index_select(0, read)
 
     def _padded(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:

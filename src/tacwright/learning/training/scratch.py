@@ -47,7 +47,7 @@ def new_tokenizer(texts: Iterable[str], shape: Scratch) -> Any:
     core.post_processor = processors.TemplateProcessing(
         single=f"{_START} $A", special_tokens=[(_START, core.token_to_id(_START))]
     )
-    return PreTrainedTokenizerFast(
+    return PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
         tokenizer_object=core,
         pad_token=_PAD,
         bos_token=_START,

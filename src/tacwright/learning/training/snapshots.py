@@ -75,7 +75,9 @@ class Snapshots:
 
 
 def _write(state: object, path: Path) -> None:
-    # Given a path, torch reports a full disk as an error of its own.
     with path.open("wb") as file:
-        torch.save(state, file)
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # On a full disk, torch fails again as it tidies up.
+            raise error.__context__ or error from None
     make_durable(path)

@@ -64,7 +64,7 @@ def alone() -> Iterator[Team]:
     try:
         yield Team(torch.device(choose_device().kind))
     finally:
-        if torch.cuda.is_initialized():
+        if torch.cuda.is_available():
             gc.collect()  # Adapters and recomputed layers refer to themselves.
         release()
 
@@ -78,7 +78,7 @@ def joined() -> Iterator[Team]:
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
             yield team
             return
-        from accelerate import PartialState
+        from accelerate import PartialState  # type: ignore[import-untyped]
 
         state = PartialState(cpu=team.device.type == "cpu")
         device = team.device if team.device.type == "cpu" else state.device
