@@ -4,6 +4,7 @@ import Tacwright.Printer
 import Tacwright.Retrieve
 import Tacwright.Glossary
 import Tacwright.Trace
+import Tacwright.Conjecture
 
 /-! The worker's state, and what each request does to it. The client names everything it stores. -/
 
@@ -87,8 +88,31 @@ private def traceNext : RequestM Json := do
   (← read).documents.modify (·.insert name traced)
   return json% { report: $report }
 
+private def verify : RequestM Json := do
+  let claims ← IO.mkRef #[]
+  let verdict ← Verify.check (← loaded).1 (← body _) (← limits) claims
+  let wanted ← if (← field (Option Bool) "lemmas") == some true then claims.get else pure #[]
+  return json% { verdict: $verdict, lemmas: $(wanted.flatMap fun (added, info) => Trace.lemmasOf added info) }
+
+private def command : RequestM Command := do
+  known "command" (← document).commands[(← field Nat "command") - (← document).walk.commandsSkipped]?
+
+/-- What a command states, and the signatures of some theorems before it. -/
+private def seed : RequestM Json := do
+  let (command, limits) := (← command, ← limits)
+  let signatures ← (← field (Array String) "names").mapM (Conjecture.signature? command.before · limits)
+  return json% { keys: $(Conjecture.keys command.constants), signatures: $signatures }
+
+/-- Checks an untrusted statement in the place of the one that starts at the byte `start`. -/
+private def conjecture : RequestM Json := do
+  let before := (← command).before
+  let lead := String.Pos.Raw.extract (← document).text before.parser.pos ⟨← field Nat "start"⟩
+  match ← (Conjecture.check before lead (← field String "statement") (← limits)).run with
+  | .ok key => return json% { key: $key }
+  | .error reason => return json% { objection: $reason }
+
 private def openSession : RequestM Json := do
-  let command ← known "command" (← document).commands[(← field Nat "command") - (← document).walk.commandsSkipped]?
+  let command ← command
   let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
   let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "negate") (← limits)
   let (key, objection) ← session.root.runIO (← limits) do
@@ -136,10 +160,12 @@ private def dispatch : RequestM Json := do
   match ← field String "op" with
   | "load" => load
   | "index" => return json% { lemmas: $((← loaded).2.get.lemmas.size) }
-  | "verify" => return json% { verdict: $(← Verify.check (← loaded).1 (← body _) (← limits)) }
+  | "verify" => verify
   | "document" => openDocument
   | "advance" => advance
   | "trace" => traceNext
+  | "seed" => seed
+  | "conjecture" => conjecture
   | "audit" => return json% { report: $(← Edits.audit (← document) (← body _) (← limits)) }
   | "session" => openSession
   | "step" => step

@@ -57,10 +57,10 @@ private def walking (command value : Syntax) (proofs : Array String) : Syntax :=
   let new := mkNode ``Parser.Command.declValSimple (#[mkAtomFrom value ":=", block] ++ clauses value)
   command.replaceM (m := Id) fun node => if isValue node && node.getPos? == value.getPos? then some new.raw else none
 
-private def isAuxiliary (name : Name) : Bool := (privateToUserName name).isInternalDetail
+def isAuxiliary (name : Name) : Bool := (privateToUserName name).isInternalDetail
 
 /-- Lean's own hash of a term has only 32 bits, and tells universe names apart. -/
-private partial def typeKey (type : Expr) : UInt64 :=
+partial def typeKey (type : Expr) : UInt64 :=
   let names := (collectLevelParams {} type).params.toList
   digest (type.instantiateLevelParams names (names.mapIdx fun index _ => .param (.num `u index))) |>.run' {}
 where digest (term : Expr) : StateM (Std.HashMap Expr UInt64) UInt64 := do
@@ -79,7 +79,7 @@ where digest (term : Expr) : StateM (Std.HashMap Expr UInt64) UInt64 := do
   modify (·.insert term result)
   return result
 
-private def lemmasOf (added : Added) (info : ConstantInfo) : Array String := Id.run do
+def lemmasOf (added : Added) (info : ConstantInfo) : Array String := Id.run do
   let env := added.env.setExporting false
   let usedBy (info : ConstantInfo) := (info.value? (allowOpaque := true)).elim #[] (·.getUsedConstants)
   let mut (todo, seen, found) := (usedBy info, NameSet.empty.insert info.name, #[])

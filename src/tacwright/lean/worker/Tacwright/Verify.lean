@@ -54,7 +54,8 @@ private def checkStatement (before : Snapshot) (input : Parser.InputContext) (co
   if let some error := result.errors[0]? then fail "broken_statement" error
 
 private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (input : Parser.InputContext)
-    (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo)) : CheckM Verdict := do
+    (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo))
+    (claims : IO.Ref (Array (Added × ConstantInfo))) : CheckM Verdict := do
   let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
   if let some error := command.errors[0]? then
     let statementEnd := (input.extract 0 ⟨request.trusted⟩).trimAsciiEnd.utf8ByteSize
@@ -90,6 +91,7 @@ private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (in
   for (added, info) in stated do
     if info.isUnsafe then return .rejected "an unsafe declaration proves nothing"
     unless ← added.isClaim info do return { outcome := "skipped", detail := "the statement is not a proposition" }
+  claims.set stated
   return verdict
 
 private def declares (stx : Syntax) : Bool :=
@@ -126,7 +128,9 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
     snapshot := result.after
   return if declared then .all verdicts else .rejected "the text has no declaration"
 
-def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict := do
+/-- If a proof passes, `claims` is set to the theorems that it proves. -/
+def check (imports : Imports) (request : Request) (limits : Limits)
+    (claims : IO.Ref (Array (Added × ConstantInfo))) : IO Verdict := do
   let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
   let run : CheckM Verdict := do
     let orBroken {α} (action : ExceptT Message IO α) : CheckM α := do
@@ -144,7 +148,7 @@ def check (imports : Imports) (request : Request) (limits : Limits) : IO Verdict
       if Parser.isTerminalCommand command.stx then break
       if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
         let added ← IO.mkRef #[]
-        let verdict ← tryCatchThe Verdict (checkProof request walk header.snapshot input command limits added) pure
+        let verdict ← tryCatchThe Verdict (checkProof request walk header.snapshot input command limits added claims) pure
         -- Where the header ends may depend on the statement, but must not depend on the proof.
         if command.errors.isEmpty && header.snapshot.parser.pos.byteIdx < request.trusted then
           let richer? ← if known?.isSome then header.withEquations? (← added.get) limits else pure none
