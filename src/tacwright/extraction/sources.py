@@ -18,14 +18,7 @@ def source_files(names: Sequence[str], locator: Locator) -> list[Path]:
 
 
 def module_of(file: Path, context: Context) -> str:
-    """Lake's name for it, or its place in Lean's own sources, or else its stem."""
-    if context.setup.module != FileSetup().module:
-        return context.setup.module
-    sources = (context.program.toolchain.prefix / "src" / "lean").resolve()
-    for root in (sources / "lake", sources):
-        if file.is_relative_to(root):
-            return ".".join(file.relative_to(root).with_suffix("").parts)
-    return file.stem
+    return file.stem if context.setup.module == FileSetup().module else context.setup.module
 
 
 def _files(name: str, locator: Locator) -> Iterator[Path]:

@@ -47,6 +47,16 @@ def _setup(project: Project, file: Path | None, program: Program) -> FileSetup:
         return project.older_setup(file)
 
 
+def _setup_alone(file: Path | None, toolchain: Toolchain) -> FileSetup:
+    """Lean's own sources need their modules' names, on which those of instances depend."""
+    sources = (toolchain.prefix / "src" / "lean").resolve()
+    if file and file.suffix == ".lean":
+        for root in (sources / "lake", sources):
+            if file.resolve().is_relative_to(root):
+                return FileSetup(".".join(file.resolve().relative_to(root).with_suffix("").parts))
+    return FileSetup()
+
+
 class Locator:
     """Finds each project's toolchain once, installing Lean and building the worker if need be."""
 
@@ -77,7 +87,8 @@ class Locator:
         library = str(program.toolchain.library)
         if project is None:
             inherited = split_search_path(os.environ.get("LEAN_PATH", ""))
-            return Context(program, (*inherited, library), FileSetup(), None)
+            setup = _setup_alone(near, program.toolchain)
+            return Context(program, (*inherited, library), setup, None)
         setup = _setup(project, near if near and near.suffix == ".lean" else None, program)
         return Context(program, (*project.search_path, library), setup, root)
 
