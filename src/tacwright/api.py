@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 from tacwright.config import settings_for
 from tacwright.core.settings import EvalSettings, ProveSettings, Settings
 from tacwright.datasets.records import parse_record, read_records
+from tacwright.datasets.theories import read_claims
 from tacwright.evaluation.exports import export_lean as write_lean
 from tacwright.evaluation.exports import export_parquet as write_parquet
 from tacwright.evaluation.report import open_report
 from tacwright.evaluation.run import evaluate as run_evaluation
 from tacwright.evaluation.schedule import Watcher
-from tacwright.evaluation.verify import Verified, verify_records
+from tacwright.evaluation.verify import Verified, verify_claims, verify_records
 from tacwright.fill.results import FileResult, Progress
 from tacwright.fill.run import prove_inputs, read_inputs
 from tacwright.lean.locate import Locator
@@ -40,14 +41,16 @@ async def verify_async(
 ) -> list[Verified]:
     """`verify`, as a coroutine."""
     settings = Settings.checked(**options)
+    if settings.isabelle:
+        claims = read_claims(Path(records) if isinstance(records, str | os.PathLike) else records)
+        return [verified async for verified in verify_claims(claims, settings, _log.warning)]
     if isinstance(records, str | os.PathLike):
         path = Path(records)
         items = read_records(path)
     else:
         path = None
         items = (parse_record(r, number, f"record {number}") for number, r in enumerate(records, 1))
-    context = await asyncio.to_thread(Locator(settings, _log.warning).context, path)
-    return [verified async for verified in verify_records(items, context, settings)]
+    return [verified async for verified in verify_records(items, path, settings, _log.warning)]
 
 
 async def evaluate_async(
@@ -74,7 +77,8 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     """Audits proofs: those in a JSON Lines or Lean file, or mappings with the same fields.
 
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
-    `lean`, `project`, `repl` and `install`. There is one result for each record, in order.
+    `lean`, `project`, `repl`, `install`, `ray`, `isabelle` and `logic`. There is one result for
+    each record, in order.
     """
     return _wait(verify_async(records, **options))
 

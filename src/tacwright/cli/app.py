@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli import extract_command, learn_command, mcp_command, train_command
+from tacwright.cli import extract_command, learn_command, mcp_command, serve_command, selfplay_command, train_command
 from tacwright.cli.flags import (
+    CLUSTER,
+    ISABELLE,
     LEAN,
     PROVER,
     STATUS,
@@ -73,7 +75,10 @@ def prove(
 
 @app.command(epilog=f"Example: tacwright verify proofs.jsonl --json > verdicts.jsonl\n\n{STATUS}")
 @with_flags(
-    {"timeout": value(float, "S", f"Seconds for each record. [default: {VERIFY_SECONDS:g}]")}, LEAN
+    {"timeout": value(float, "S", f"Seconds for each record. [default: {VERIFY_SECONDS:g}]")},
+    LEAN,
+    CLUSTER,
+    ISABELLE,
 )
 def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines, or a .lean file.")],
@@ -161,6 +166,8 @@ def problems(
     },
     LEAN,
     PROVER,
+    CLUSTER,
+    ISABELLE,
 )
 def evaluate(
     folder: Annotated[
@@ -218,6 +225,8 @@ def report(
 
 train_command.register(app)
 learn_command.register(app)
+selfplay_command.register(app)
+serve_command.register(app)
 mcp_command.register(app)
 
 

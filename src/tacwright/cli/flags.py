@@ -35,6 +35,15 @@ LEAN: Flags = {
     **TOOLCHAIN,
     "no_install": switch("--no-install", "If no Lean is found, stop instead of installing it."),
 }
+ISABELLE: Flags = {
+    "isabelle": switch(
+        "--isabelle", "Check with Isabelle, not Lean. This has not been run against real Isabelle."
+    ),
+    "logic": value(str, "NAME", "The Isabelle session to check in. [default: HOL]"),
+}
+CLUSTER: Flags = {
+    "ray": value(str, "ADDRESS", "Work on a Ray cluster: HOST:PORT, auto, or local to start one."),
+}
 PROVER: Flags = {
     "policy": value(
         list[str],

@@ -10,18 +10,20 @@ from tacwright.cli.output import Status, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import Settings
 from tacwright.datasets.records import read_records
-from tacwright.evaluation.verify import Verified, verify_records
-from tacwright.lean.locate import Locator
+from tacwright.datasets.theories import read_claims
+from tacwright.evaluation.verify import Verified, verify_claims, verify_records
 
 
 def run(file: Path, settings: Settings, *, as_json: bool) -> Status:
-    records = read_records(file)
-    context = Locator(settings, tell).context(file)
+    if settings.isabelle:
+        verdicts = verify_claims(read_claims(file), settings, tell)
+    else:
+        verdicts = verify_records(read_records(file), file, settings, tell)
     outcomes: Counter[Outcome] = Counter()
     causes: set[str] = set()
 
     async def report() -> None:
-        async with aclosing(verify_records(records, context, settings)) as results:
+        async with aclosing(verdicts) as results:
             async for result in results:
                 outcomes[result.outcome] += 1
                 if result.input_error:

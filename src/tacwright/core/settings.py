@@ -13,8 +13,13 @@ Seconds = Annotated[float, Field(gt=0)]
 
 MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
+ISABELLE_FORMATS = ("isabelle", "isabelle-chat")
 MODEL_ROLES = ("policy", "critic", "prover", "planner")
 """The settings that name models."""
+_LEAN_ONLY = (
+    *("lean", "project", "repl", "memory", "ray"),
+    *("policy", "planner", "plan", "disprove", "library", "checkout"),
+)
 
 
 class Settings(BaseModel):
@@ -29,6 +34,20 @@ class Settings(BaseModel):
     repl: Path | None = None
     install: bool = True
     allow_native: bool = False
+    ray: Annotated[str, Field(min_length=1)] | None = None
+    """The address of a cluster's head node, or "auto", or "local"."""
+    isabelle: bool = False
+    logic: str = "HOL"
+    """The Isabelle session that theories are checked in."""
+
+    @model_validator(mode="after")
+    def _one_checker(self) -> Self:
+        if self.logic != "HOL" and not self.isabelle:
+            raise ValueError("--logic needs --isabelle")
+        for name in _LEAN_ONLY if self.isabelle else ():
+            if getattr(self, name, None):
+                raise ValueError(f"--{name} is for Lean, and cannot go with --isabelle")
+        return self
 
     @classmethod
     def checked(cls, **values: Any) -> Self:
@@ -152,6 +171,18 @@ class ProveSettings(ProverSettings):
     write: bool = False
     assume_sorried: bool = False
 
+    @model_validator(mode="after")
+    def _on_this_machine(self) -> Self:
+        if self.ray:
+            raise ValueError("ray: `prove` works on this machine only")
+        return self
+
+    @model_validator(mode="after")
+    def _in_lean(self) -> Self:
+        if self.isabelle:
+            raise ValueError("isabelle: only verify, eval and selfplay can use Isabelle")
+        return self
+
     @property
     def policies(self) -> tuple[str, ...]:
         """A whole proof that fails is always worth finishing by search."""
@@ -184,8 +215,20 @@ class EvalSettings(ProverSettings):
             raise ValueError("--split, --header and --checkout are for a dataset, not --library")
         if self.uses_models and "timeout" not in self.model_fields_set:
             object.__setattr__(self, "timeout", MODEL_PASS_SECONDS)
+        if self.isabelle and not self.prover:
+            raise ValueError("--isabelle checks whole proofs, so it needs --prover")
+        if self.isabelle and self.format is None:
+            object.__setattr__(self, "format", ISABELLE_FORMATS[0])
+        if self.isabelle != (self.format in ISABELLE_FORMATS):
+            raise ValueError(f"--isabelle goes with --format {' or '.join(ISABELLE_FORMATS)}")
         return self
 
     @property
     def shares_subgoals(self) -> bool:
         return self.plans
+
+
+class TallySettings(EvalSettings):
+    """For pass rates: every whole proof is checked, and each proof's lemmas are read."""
+
+    proof_timeout: Seconds

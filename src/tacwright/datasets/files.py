@@ -30,7 +30,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}:{line}: {not_utf8(error)}") from None
 
 
-def lean_files_in(folder: Path, *, skip_unreadable: bool = False) -> Iterator[Path]:
+def lean_files_in(
+    folder: Path, *, skip_unreadable: bool = False, suffix: str = ".lean"
+) -> Iterator[Path]:
     """In a fixed order, leaving out hidden folders such as `.lake`."""
 
     def refuse(error: OSError) -> None:
@@ -39,7 +41,7 @@ def lean_files_in(folder: Path, *, skip_unreadable: bool = False) -> Iterator[Pa
     for parent, folders, names in os.walk(folder, onerror=None if skip_unreadable else refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
-            if name.lower().endswith(".lean") and name != "lakefile.lean" and name[0] != ".":
+            if name.lower().endswith(suffix) and name != "lakefile.lean" and name[0] != ".":
                 yield Path(parent, name)
 
 

@@ -56,7 +56,7 @@ def read_problems(
     raise InputError(f"{path}: none of {among} records is a problem:{''.join(causes)}")
 
 
-def dataset_hash(path: Path) -> str:
+def dataset_hash(path: Path, suffix: str = ".lean") -> str:
     """The SHA-256 of a file, or of the names and contents of a folder's Lean files."""
     if not path.is_dir():
         with opened(path) as file:
@@ -65,7 +65,7 @@ def dataset_hash(path: Path) -> str:
                 digest.update(block)
         return digest.hexdigest()
     digest = hashlib.sha256()
-    for member in lean_files_in(path):
+    for member in lean_files_in(path, suffix=suffix):
         digest.update(os.fsencode(f"{member.relative_to(path).as_posix()}\0"))
         # A file that cannot be read is one malformed record, and does not stop the others.
         with suppress(InputError):

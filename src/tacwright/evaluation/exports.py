@@ -61,6 +61,9 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def export_lean(runs: Sequence[Run], folder: Path) -> int:
     """One file for each settled problem, with its shortest proof. Returns how many."""
+    for run in runs:
+        if run.definition.lean.startswith("Isabelle"):
+            raise InputError(f"{run.folder}: its proofs are Isabelle's; use --export-parquet")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Files are named as a dataset's own are, and must not take their place.

@@ -12,10 +12,12 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.datasets.problems import read_problems
 from tacwright.datasets.records import Malformed
+from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher
+from tacwright.runs.executor import Executor
+from tacwright.runs.isabelle import IsabelleExecutor
 from tacwright.runs.records import Definition
-from tacwright.runs.site import Site
 from tacwright.runs.writer import Writer
 
 Source = AsyncGenerator[Problem | Malformed, None]
@@ -23,13 +25,18 @@ Source = AsyncGenerator[Problem | Malformed, None]
 _SPLITS_NAMED = 10
 
 
-async def problems_from(dataset: Path | None, settings: EvalSettings, site: Site) -> Source:
+async def problems_from(dataset: Path | None, settings: EvalSettings, executor: Executor) -> Source:
     """Those of `dataset`, or else of `settings.library`."""
     if dataset is None:
+        site = executor.site
         async for problem in library_problems(settings.library, site.pool, site.locator):
             yield problem
         return
-    for item in read_problems(dataset, header=settings.header, checkout=settings.checkout):
+    if isinstance(executor, IsabelleExecutor):
+        items = read_isabelle_problems(dataset, settings.header)
+    else:
+        items = read_problems(dataset, header=settings.header, checkout=settings.checkout)
+    for item in items:
         yield item
         await asyncio.sleep(0)  # Or Ctrl-C would wait for the end of the file.
 

@@ -15,10 +15,10 @@ from tacwright.core.settings import EvalSettings
 from tacwright.datasets.problems import dataset_hash, header_option, plain_split
 from tacwright.evaluation.listing import list_problems, problems_from
 from tacwright.evaluation.schedule import Relocate, Schedule, Watcher
-from tacwright.lean.locate import Context
 from tacwright.planning.store import SubgoalTables
 from tacwright.runs.executor import Executor
 from tacwright.runs.identity import identity, require_same
+from tacwright.runs.isabelle import IsabelleExecutor
 from tacwright.runs.local import open_executor
 from tacwright.runs.records import Definition
 from tacwright.runs.writer import Writer, write_run
@@ -31,18 +31,19 @@ async def evaluate(
 ) -> None:
     """Whatever ends it, the attempts that had ended are in the run."""
     settings = resolved(dataset, settings)
-    digest = await asyncio.to_thread(dataset_hash, dataset) if dataset else ""
+    suffix = ".thy" if settings.isabelle else ".lean"
+    digest = await asyncio.to_thread(dataset_hash, dataset, suffix) if dataset else ""
     near = settings.checkout or dataset or Path.cwd()
     with write_run(folder) as run:
         if run.recipe:
             raise InputError(f"{folder}: it is a learning run; name another folder with --run")
         async with open_executor(settings, near, notify) as executor:
-            wanted = definition_of(settings, executor.site.default, dataset, digest)
+            wanted = definition_of(settings, executor, dataset, digest)
             if run.has_attempts:
                 require_same(run, wanted, EvalSettings)
                 run.define(replace(run.definition, passes=settings.passes))
             else:
-                source = problems_from(dataset, settings, executor.site)
+                source = problems_from(dataset, settings, executor)
                 await list_problems(run, source, wanted, settings, watcher)
             tell_faults(run, notify)
             relocate = partial(_relocated, run.definition.dataset, dataset)
@@ -50,14 +51,19 @@ async def evaluate(
 
 
 def definition_of(
-    settings: EvalSettings, context: Context, dataset: Path | None = None, digest: str = ""
+    settings: EvalSettings, executor: Executor, dataset: Path | None = None, digest: str = ""
 ) -> Definition:
+    if isinstance(executor, IsabelleExecutor):
+        checker, project = executor.version, None
+    else:
+        context = executor.site.default
+        checker, project = context.program.toolchain.version, context.folder
     return Definition(
         str(dataset.absolute()) if dataset else None,
         digest,
         identity(settings),
-        context.program.toolchain.version,
-        _packages(context.folder),
+        checker,
+        _packages(project),
         settings.passes,
         settings.shares_subgoals,
         # At seed 0 the built-in policy's first pass is greedy, and its later ones sample.
@@ -98,9 +104,13 @@ async def sit(
 
 
 def surroundings(executor: Executor) -> dict[str, Any]:
+    if isinstance(executor, IsabelleExecutor):
+        checker = executor.version
+    else:
+        checker = executor.site.default.program.toolchain.build
     return {
         "tacwright": version("tacwright"),
-        "lean": executor.site.default.program.toolchain.build,
+        "lean": checker,
         "python": platform.python_version(),
         "platform": platform.platform(),
         "jobs": executor.jobs,

@@ -1,16 +1,24 @@
-"""Audits a stream of records on a pool, and answers in their order."""
+"""Audits a stream of records, and answers in their order."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+from tacwright.core.errors import InputError, LeanFailure, Notify
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Settings
 from tacwright.datasets.records import Malformed, Record
+from tacwright.datasets.theories import Claim
+from tacwright.isabelle.checker import Checker, open_checker
 from tacwright.lean.audit import audit_text
-from tacwright.lean.locate import Context
-from tacwright.lean.pool import ImportFailure, Pool
+from tacwright.lean.pool import ImportFailure
+from tacwright.runs.executor import Executor
+from tacwright.runs.local import open_executor
 
 _WINDOW_PER_JOB = 256
 """Records in flight: enough that one slow record does not leave the other workers idle."""
@@ -34,46 +42,85 @@ class Verified:
 
 
 async def verify_records(
-    records: Iterable[Record | Malformed], context: Context, settings: Settings
+    records: Iterable[Record | Malformed], near: Path | None, settings: Settings, notify: Notify
 ) -> AsyncGenerator[Verified, None]:
-    async with Pool(settings.jobs, settings.memory_bytes) as pool:
-        in_flight: deque[asyncio.Task[Verified]] = deque()
-        try:
-            for record in records:
-                in_flight.append(asyncio.create_task(_verify(pool, context, record, settings)))
-                if len(in_flight) >= _WINDOW_PER_JOB * pool.jobs:
-                    yield await in_flight.popleft()
-            while in_flight:
+    """`near` is the file that they come from, which decides the project."""
+    async with open_executor(settings, near, notify) as executor:
+        checks = (_verify(executor, record, settings) for record in records)
+        async with aclosing(_in_order(checks, lambda: executor.jobs)) as results:
+            async for result in results:
+                yield result
+
+
+async def verify_claims(
+    claims: Iterable[Claim | Malformed], settings: Settings, notify: Notify
+) -> AsyncGenerator[Verified, None]:
+    """The same in Isabelle."""
+    async with open_checker(settings, notify) as checker:
+        checks = (_verify_claim(checker, claim, settings.timeout) for claim in claims)
+        async with aclosing(_in_order(checks, lambda: checker.jobs)) as results:
+            async for result in results:
+                yield result
+
+
+async def _in_order(
+    checks: Iterable[Coroutine[Any, Any, Verified]], jobs: Callable[[], int]
+) -> AsyncGenerator[Verified, None]:
+    in_flight: deque[asyncio.Task[Verified]] = deque()
+    try:
+        for check in checks:
+            in_flight.append(asyncio.create_task(check))
+            if len(in_flight) >= _WINDOW_PER_JOB * jobs():
                 yield await in_flight.popleft()
-        finally:
-            for task in in_flight:
-                task.cancel()
-            await asyncio.gather(*in_flight, return_exceptions=True)
+        while in_flight:
+            yield await in_flight.popleft()
+    finally:
+        for task in in_flight:
+            task.cancel()
+        await asyncio.gather(*in_flight, return_exceptions=True)
 
 
-async def _verify(
-    pool: Pool, context: Context, record: Record | Malformed, settings: Settings
-) -> Verified:
+async def _verify_claim(checker: Checker, claim: Claim | Malformed, seconds: float) -> Verified:
+    if isinstance(claim, Malformed):
+        error = f"{claim.place}: {claim.cause}"
+        return _verified(claim.id, Verdict(Outcome.SKIPPED, error), error)
+    try:
+        checked = await checker.check(
+            claim.problem, claim.proof, seconds, step=None, with_lemmas=False
+        )
+    except InputError as cause:
+        error = f"{claim.place}: {cause}"
+        return _verified(claim.id, Verdict(Outcome.BROKEN_STATEMENT, error), error)
+    return _verified(claim.id, checked.verdict, None)
+
+
+async def _verify(executor: Executor, record: Record | Malformed, settings: Settings) -> Verified:
     input_error = None
     if isinstance(record, Malformed):
         input_error = f"{record.place}: {record.cause}"
         verdict = Verdict(Outcome.SKIPPED, input_error)
     else:
+        audit = partial(
+            audit_text,
+            trusted=record.trusted,
+            untrusted=record.untrusted,
+            is_proof=record.is_proof,
+            allow_native=settings.allow_native,
+            seconds=settings.timeout,
+        )
         try:
-            verdict = await audit_text(
-                pool,
-                context,
-                trusted=record.trusted,
-                untrusted=record.untrusted,
-                is_proof=record.is_proof,
-                allow_native=settings.allow_native,
-                seconds=settings.timeout,
-            )
+            verdict = await executor.with_lean(audit, record.trusted + record.untrusted)
+        except LeanFailure as error:
+            verdict = Verdict(Outcome.CRASHED, str(error))
         except ImportFailure as error:
             input_error = f"{record.place}: {error}"
             verdict = Verdict(Outcome.BROKEN_STATEMENT, input_error)
+    return _verified(record.id, verdict, input_error)
+
+
+def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> Verified:
     return Verified(
-        id=record.id,
+        id=identifier,
         outcome=verdict.outcome,
         detail=verdict.detail,
         axioms=verdict.axioms,

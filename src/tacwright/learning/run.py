@@ -8,6 +8,7 @@ from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.run import definition_of, surroundings
 from tacwright.extraction.reader import Extraction, open_extraction
 from tacwright.extraction.run import ExtractSettings, extract
+from tacwright.extraction.theories import extract_theories
 from tacwright.learning.initial import types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.loop import Loop, Method
@@ -38,6 +39,7 @@ async def learn(
     require_trainers()
     home = home.absolute()
     _require_files(recipe, home)
+    _require_checker(recipe, settings)
     given = [open_extraction(home / path) for path in recipe.start.data]
     near = recipe.pool.checkout or recipe.pool.dataset
     with write_run(folder) as run:
@@ -46,14 +48,14 @@ async def learn(
             settings, home / near if near else Path.cwd(), notify, keep_warm=True
         ) as executor:
             if run.stages():
-                require_same_lean(run, definition_of(EvalSettings(), executor.site.default))
+                require_same_lean(run, definition_of(EvalSettings(), executor))
             run.follow({"command": recipe.command, **recipe.model_dump(mode="json")})
             journal = Journal(run, recipe.seed, lambda: executor.cpu_seconds, notify)
 
             async def list_sets() -> Figures:
                 await _extract(recipe, home, folder, settings, notify)
                 types = types_in([*_own_extraction(recipe, folder), *given])
-                return await Lister(recipe, home, executor.site, notify).list_sets(run, types)
+                return await Lister(recipe, home, executor, notify).list_sets(run, types)
 
             await journal.stage(0, "sets", list_sets)
             run.sit(surroundings(executor))
@@ -66,7 +68,9 @@ async def learn(
 async def _extract(
     recipe: Recipe, home: Path, folder: Path, settings: Settings, notify: Notify
 ) -> None:
-    if recipe.start.extract:
+    if recipe.start.extract and settings.isabelle:
+        extract_theories([home / name for name in recipe.start.extract], folder / "extracted")
+    elif recipe.start.extract:
         names = [str(home / n) if (home / n).exists() else n for n in recipe.start.extract]
         shared = settings.model_dump(exclude={"timeout"}, include=set(ExtractSettings.model_fields))
         whole = ExtractSettings(**shared, validation=0, test=0)
@@ -88,6 +92,14 @@ def _require_files(recipe: Recipe, home: Path) -> None:
             raise InputError(
                 f"{name}.dataset: {table.dataset}: no such file; paths start from {home}"
             )
+
+
+def _require_checker(recipe: Recipe, settings: Settings) -> None:
+    if settings.isabelle != (recipe.format == "isabelle"):
+        raise InputError('--isabelle goes with format = "isabelle" in the recipe')
+    for key, search in recipe.searches().items():
+        if settings.isabelle and search and (search.builtin or search.disprove):
+            raise InputError(f"{key}: builtin and disprove need Lean, and --isabelle is given")
 
 
 def _require_same(run: Writer, recipe: Recipe) -> None:

@@ -37,7 +37,7 @@ class Searcher:
         """`problems` is not read if the search has begun before. It may not be empty."""
         with write_run(folder) as run:
             if not run.has_attempts:
-                definition = definition_of(settings, self.executor.site.default)
+                definition = definition_of(settings, self.executor)
                 await list_problems(run, given_problems(problems), definition, settings, Watcher())
             for _ in range(_TRIES):
                 with self.watch() as watcher:

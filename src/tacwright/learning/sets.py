@@ -15,9 +15,9 @@ from tacwright.evaluation.listing import given_problems, list_problems, problems
 from tacwright.evaluation.run import definition_of, resolved, tell_faults
 from tacwright.evaluation.schedule import Watcher
 from tacwright.learning.recipe import Problems, Recipe
+from tacwright.runs.executor import Executor
 from tacwright.runs.reader import Run, read_run
 from tacwright.runs.records import Figures
-from tacwright.runs.site import Site
 from tacwright.runs.writer import Writer, write_run
 
 HELD_OUT = ("test", "validation")
@@ -63,7 +63,7 @@ class Lister:
     recipe: Recipe
     home: Path
     """Where the recipe's relative paths start."""
-    site: Site
+    executor: Executor
     notify: Notify
 
     async def list_sets(self, pool: Writer, types: Mapping[str, str]) -> Figures:
@@ -86,7 +86,7 @@ class Lister:
         table: Problems = getattr(self.recipe, name)
         dataset = table.dataset and self.home / table.dataset
         header = table.header
-        if header and header.endswith(".lean"):
+        if header and header.endswith((".lean", ".thy")):
             header = str(self.home / header)
         run = stack.enter_context(write_run(folder))
         try:
@@ -97,8 +97,8 @@ class Lister:
                 checkout=table.checkout and self.home / table.checkout,
             )
             settings = resolved(dataset, settings)
-            definition = definition_of(settings, self.site.default, dataset)
-            source = problems_from(dataset, settings, self.site)
+            definition = definition_of(settings, self.executor, dataset)
+            source = problems_from(dataset, settings, self.executor)
             await list_problems(run, source, definition, settings, Watcher())
         except InputError as error:
             raise InputError(f"[{name}]: {error}") from None

@@ -11,9 +11,14 @@ from textwrap import indent
 
 from tacwright.core.models import Completion, Message, Prompt, Rejection, Sampling
 from tacwright.core.problem import Problem
-from tacwright.models.replies import continued_proof, restated_proof, tactic_in_chat
+from tacwright.models import isabelle
+from tacwright.models.replies import continued_proof, restated_proof, signature, tactic_in_chat
 
 _SLOT = re.compile(r"\{(\w+)\}")
+_SCOPE = re.compile(
+    r"^(?:(?:@\[\w+\]|public|noncomputable|meta) +)*(namespace|section|mutual|end)\b *([\w.']*)",
+    re.MULTILINE,
+)
 _ERROR_CHARACTERS = 4000
 """Of Lean's error, in a request for a repair."""
 
@@ -104,6 +109,49 @@ class ProofFormat:
         return continued_proof(self.ending + completion.text, completion.truncated)
 
 
+def namespace_after(header: str) -> str:
+    """Going by layout alone, so it is only for a model to read."""
+    scopes: list[str] = []
+    for word, name in _SCOPE.findall(header):
+        parts = name.split(".")
+        if word == "end":
+            del scopes[-len(parts) :]
+        else:
+            scopes += parts if word == "namespace" else [""] * len(parts)
+    return ".".join(filter(None, scopes))
+
+
+def one_line(statement: str) -> str:
+    """Its binders and its type."""
+    return " ".join(signature(statement).split())
+
+
+@dataclass(frozen=True, slots=True)
+class CompactFormat(ProofFormat):
+    """For a model with a short context: of the header only the namespace, and no name."""
+
+    def prompt(self, problem: Problem, rejections: Sequence[Rejection] = ()) -> Prompt:
+        namespace = namespace_after(problem.header)
+        return self.template.fill(namespace=namespace, signature=one_line(problem.statement))
+
+    def target(self, problem: Problem, proof: str) -> str:
+        return "\n" + proof
+
+
+@dataclass(frozen=True, slots=True)
+class IsabelleFormat(ProofFormat):
+    """A proof is Isar text, which starts on the line after its statement."""
+
+    def target(self, problem: Problem, proof: str) -> str:
+        opening = "```isabelle\n" if self.template.chat else ""
+        return f"{opening}{proof}\n```"
+
+    def read(self, problem: Problem, completion: Completion) -> str:
+        if self.template.chat:
+            return isabelle.restated_proof(completion.text, problem.name)
+        return isabelle.continued_proof(completion.text)
+
+
 @dataclass(frozen=True, slots=True)
 class CriticFormat:
     name: str
@@ -117,7 +165,7 @@ class CriticFormat:
         return self.template.fill(state=state_text(goals))
 
 
-_OPEN = "Complete the following Lean 4 code:\n\n```lean4\n"
+OPEN = "Complete the following Lean 4 code:\n\n```lean4\n"
 _PLAN = (
     "Before producing the Lean 4 code to formally prove the given theorem, provide a detailed "
     "proof plan outlining the main proof steps and strategies.\nThe plan should highlight key "
@@ -169,26 +217,27 @@ _TACTIC_FORMATS = (
 _PROOF_FORMATS = (
     ProofFormat(  # Dong and Ma.
         "stp",
-        Template(_OPEN + "{code}"),
+        Template(OPEN + "{code}"),
         Sampling(max_tokens=1024, stop=("\n```",)),
         docstring=False,
     ),
+    CompactFormat("compact", Template("{namespace}\n{signature} := by"), Sampling(max_tokens=128)),
     ProofFormat(  # DeepSeek-Prover-V1.5.
         "deepseek-v1.5",
-        Template(_OPEN + "{code}"),
+        Template(OPEN + "{code}"),
         Sampling(top_p=0.95, max_tokens=2048, stop=("```",)),
         ending="\n",
     ),
     ProofFormat(  # DeepSeek-Prover-V2.
         "deepseek-v2",
-        Template(_OPEN + "{code}\n```\n\n" + _PLAN, chat=True),
+        Template(OPEN + "{code}\n```\n\n" + _PLAN, chat=True),
         Sampling(top_p=0.95, max_tokens=8192),
         ending="\n  sorry",
         repair=_REPAIR,
     ),
     ProofFormat(  # Goedel-Prover-V2.
         "goedel-v2",
-        Template(_OPEN + "{code}```\n\n" + _PLAN, chat=True),
+        Template(OPEN + "{code}```\n\n" + _PLAN, chat=True),
         Sampling(top_p=0.95, max_tokens=32768),
         ending="\n  sorry",
         repair=_REPAIR,
@@ -217,6 +266,25 @@ _PROOF_FORMATS = (
         Sampling(max_tokens=8192),
         ending="\n  sorry",
         repair=_REPAIR,
+    ),
+    IsabelleFormat(
+        "isabelle",
+        Template(isabelle.OPENING + "{code}"),
+        Sampling(temperature=0.7, max_tokens=1024, stop=("```",)),
+        ending="\n",
+        docstring=False,
+    ),
+    IsabelleFormat(
+        "isabelle-chat",
+        Template(
+            "Prove the last theorem of this Isabelle theory:\n\n```isabelle\n{code}\n```\n\nEnd "
+            "your answer with that theorem and its complete proof in one ```isabelle block. State "
+            "any lemma as a `have`. Do not use `sorry`, `smt`, `metis`, `meson`, `sos` or ML.",
+            chat=True,
+        ),
+        Sampling(temperature=0.7, max_tokens=8192),
+        docstring=False,
+        repair=_REPAIR.replace("Lean", "Isabelle").replace("lean4", "isabelle"),
     ),
 )
 _CRITIC_FORMATS = (

@@ -12,8 +12,9 @@ from tacwright.runs.reader import Run
 from tacwright.runs.records import Definition
 
 _FREE = {
-    *("jobs", "memory", "concurrency", "requests"),
+    *("jobs", "memory", "concurrency", "requests", "ray"),
     *("lean", "project", "repl", "install", "checkout"),
+    *("isabelle", "logic"),  # A run records these with Lean's version, or in its place.
     "passes",
 }
 """These may change between sittings. Every other setting, present or to come, may not."""

@@ -1,0 +1,1 @@
+"""A second whole-proof verifier, on the Isabelle server. Never run against real Isabelle."""
