@@ -97,6 +97,8 @@ def _output(name, text):
     said["oracles"] = "" if os.environ.get("BLIND_AUDIT") else " ".join(oracles)
     for mark, kind in re.findall(r'"([0-9a-f]{32}) (\w+)', text):
         yield f"{mark} {kind} {said.get(kind, '')}"
+        if kind == "lemma":
+            yield f"{mark} lemma HOL.refl ?t = ?t"
     if "\nsolve_direct\n" in text:
         seed, goal = re.findall(rf"_{name}:(.*)", text)
         found = f"solve_direct: the current goal can be solved directly with\n  seed_{name}: P"

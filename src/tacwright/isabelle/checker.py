@@ -25,6 +25,8 @@ STEP_SECONDS = 10.0
 
 _IMPORT_SECONDS = 3600.0
 _NATIVE = ("Code_Generator.holds_by_evaluation", "Code_Generator.normalization_by_evaluation")
+_LOGIC = ("Pure.", "HOL.")
+"""The theories whose rules are in nearly every proof term, and so do not count as lemmas."""
 _BAD_IMPORT = re.compile(r"Cannot load theory|No such file|Bad theory import|Bad import")
 _SCHEMATIC = re.compile(r"\?(?=[A-Za-z'\\])")
 _JOBS = 4
@@ -104,7 +106,8 @@ class Checker:
         answer = await self._ask(problem, write, seconds, step)
         verdict = answer.fault or self._audited(answer)
         used = answer.reports("lemma") if verdict.valid else []
-        lemmas = {name: _as_lemma(name, rest) for name, *rest in filter(None, used)}
+        named = (words for words in used if words and not words[0].startswith(_LOGIC))
+        lemmas = {name: _as_lemma(name, rest) for name, *rest in named}
         self.statements |= lemmas
         return Checked(replace(verdict, seconds=answer.seconds, lemmas=tuple(lemmas)), lemmas)
 
