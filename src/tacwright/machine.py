@@ -8,7 +8,7 @@ import psutil
 
 GIB = 1 << 30
 _CGROUP = Path("/sys/fs/cgroup")
-_TYPICAL_WORKER = 3 * GIB // 2
+TYPICAL_WORKER = 3 * GIB // 2
 
 
 def _cgroup_numbers(name: str) -> list[int]:
@@ -33,7 +33,7 @@ def usable_memory() -> int:
 
 
 def workers_that_fit() -> int:
-    return max(1, usable_memory() // _TYPICAL_WORKER)
+    return max(1, usable_memory() // TYPICAL_WORKER)
 
 
 def default_jobs() -> int:
@@ -42,4 +42,8 @@ def default_jobs() -> int:
 
 def default_memory_limit(jobs: int) -> int:
     """The private resident memory, in bytes, at which a worker is ended."""
-    return min(max(usable_memory() // jobs, 2 * GIB), 8 * GIB)
+    return worker_limit(usable_memory() // jobs)
+
+
+def worker_limit(share: int) -> int:
+    return min(max(share, 2 * GIB), 8 * GIB)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli.flags import LEAN, Json, given, with_flags
+from tacwright.cli.flags import CLUSTER, LEAN, Json, given, with_flags
 
 STATUS = "Exit status: 0 every round has ended, 2 bad input or set-up, 130 interrupted."
 
@@ -27,7 +27,7 @@ def register(app: typer.Typer) -> None:
     example = "tacwright iterate recipes/quick/bfs-prover-v2.toml --run runs/a --set rounds=4"
 
     @app.command(epilog=f"Example: {example}\n\n{STATUS}")
-    @with_flags(LEAN)
+    @with_flags(LEAN, CLUSTER)
     def iterate(
         recipe: RecipeFile,
         folder: RunFolder,

@@ -94,3 +94,9 @@ class SubgoalStore(Protocol):
     def plan(self, key: str) -> str | None: ...
 
     def keep_plan(self, key: str, text: str) -> None: ...
+
+    def proven(self) -> list[tuple[SubgoalKey, str, str]]:
+        """Each proven subgoal with its statement and proof, the oldest first."""
+
+    def plans(self) -> list[tuple[str, str]]:
+        """Each plan after its key."""

@@ -11,7 +11,6 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Planning
 from tacwright.core.problem import Problem
-from tacwright.core.tasks import together
 from tacwright.runs.executor import Case, Executor, Provers
 from tacwright.runs.records import SETTLING, Entry, Result
 from tacwright.runs.trace import Trace
@@ -21,6 +20,8 @@ Relocate = Callable[[Problem], Problem]
 """Says where a problem's file is now."""
 
 _CAUSES_TOLD = 5
+_STAFFING_SECONDS = 0.25
+"""How often it looks whether the executor has room for more."""
 
 
 class Watcher:
@@ -66,7 +67,9 @@ class Schedule:
         self._relocate, self._watcher, self._notify = relocate, watcher, notify
         self._stop_early = run.definition.stop_early
         self._unopened = run.unfinished()
-        self._open: list[_Job] = []
+        self._open: dict[_Job, None] = {}
+        self._unsaved: list[tuple[int, Result, Trace | bytes]] = []
+        self._is_drained = False
         self._started, self._cpu_before = time.monotonic(), executor.cpu_seconds
         self._unloadable = 0
         self._causes: dict[str, str] = {}
@@ -74,11 +77,33 @@ class Schedule:
 
     async def work(self) -> None:
         """Problems whose imports do not load are left unattempted, and raised at the end."""
-        await together(self._runner() for _ in range(self._provers.in_flight))
+        await self._staff()
         if self._unloadable:
             cause, first = next(iter(self._causes.items()))
             others = f" and {self._unloadable - 1} more" if self._unloadable > 1 else ""
             raise InputError(f"{first}{others} could not be attempted: {cause}")
+
+    async def _staff(self) -> None:
+        """Keeps as many runners going as the executor wants. The first error ends them all."""
+        runners: set[asyncio.Task[None]] = set()
+        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+        try:
+            while runners or not self._is_drained:
+                for _ in range(0 if self._is_drained else self._provers.in_flight - len(runners)):
+                    runner = asyncio.create_task(self._runner())
+                    runner.add_done_callback(ended.put_nowait)
+                    runners.add(runner)
+                try:
+                    async with asyncio.timeout(_STAFFING_SECONDS):
+                        runner = await ended.get()
+                except TimeoutError:
+                    continue
+                runners.remove(runner)
+                runner.result()
+        finally:
+            for runner in runners:
+                runner.cancel()
+            await asyncio.gather(*runners, return_exceptions=True)
 
     async def _runner(self) -> None:
         job = None
@@ -88,18 +113,21 @@ class Schedule:
             job.running -= 1
             if not (job.running or job.waiting):
                 self._close(job)
-            await asyncio.sleep(0)  # An attempt that needs no Lean never lets others run.
+        self._is_drained = True
 
     def _next_job(self) -> _Job | None:
         if unopened := next(self._unopened, None):
             number, passes = unopened
-            self._open.append(_Job(self._run.entry(number), deque(passes)))
-            return self._open[-1]
+            job = _Job(self._run.entry(number), deque(passes))
+            self._open[job] = None
+            return job
+        if self._is_drained:
+            return None
         waiting = [job for job in self._open if job.waiting]
         return max(waiting, key=lambda job: len(job.waiting) / (job.running + 1), default=None)
 
     def _close(self, job: _Job) -> None:
-        self._open.remove(job)
+        del self._open[job]
         if job.case:
             job.case.close()
 
@@ -114,17 +142,27 @@ class Schedule:
             settles = result.outcome in SETTLING
             if settles or not job.stopped:
                 outcome = result.outcome
-                cpu_seconds = self._executor.cpu_seconds - self._cpu_before
-                with self._run.transaction():
-                    self._run.record(job.entry.number, result, trace)
-                    self._run.clock(time.monotonic() - self._started, cpu_seconds)
+                self._unsaved.append((job.entry.number, result, trace))
             job.stopped |= settles and self._stop_early
         if job.stopped:
             spared = len(job.waiting)
             job.waiting.clear()
+        try:
+            await asyncio.sleep(0)  # Attempts that end together share a commit.
+        finally:
+            self._save()
         self._watcher.ended(job.entry, number, outcome, spared)
 
-    async def _prove(self, job: _Job, number: int) -> tuple[Result, Trace]:
+    def _save(self) -> None:
+        attempts, self._unsaved = self._unsaved, []
+        if attempts:
+            cpu_seconds = self._executor.cpu_seconds - self._cpu_before
+            with self._run.transaction():
+                for attempt in attempts:
+                    self._run.record(*attempt)
+                self._run.clock(time.monotonic() - self._started, cpu_seconds)
+
+    async def _prove(self, job: _Job, number: int) -> tuple[Result, Trace | bytes]:
         if job.entry.fault:
             return Result(number, Outcome.SKIPPED, detail=job.entry.fault), Trace()
         job.case = job.case or self._provers.open(self._relocate(job.entry.problem))

@@ -98,7 +98,9 @@ class Document:
         of errors. They and their holes are then missing from `commands` and `holes`.
         """
         self.text = text
-        self.key = hashlib.sha256(f"{context}\n{skippable}\n{text}".encode()).hexdigest()[:20]
+        # No path goes into it, so that a state has the same key on every node of a cluster.
+        terms = context.program.toolchain.build, context.setup.module, context.setup.options
+        self.key = hashlib.sha256(f"{terms}\n{skippable}\n{text}".encode()).hexdigest()[:20]
         self._skippable = skippable
         self._imports = import_header(text)
         self._next = 0

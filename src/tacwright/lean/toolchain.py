@@ -12,7 +12,7 @@ from tacwright.core.errors import Notify, SetupError
 from tacwright.lean.install import LEAN_VERSION, SIZE, install_folder, install_lean
 
 _PROJECT = "the project's lean-toolchain"
-_SECRETS = ("TACWRIGHT_API_KEY", "OPENAI_API_KEY")
+_SECRETS = ("TACWRIGHT_API_KEY", "OPENAI_API_KEY", "RAY_AUTH_TOKEN")
 """A header could print these into an error, which a run would store."""
 
 

@@ -17,6 +17,7 @@ from tacwright.models.roles import ChatCritic, HeadCritic, ModelPolicy, ModelWri
 from tacwright.models.spelling import Spelling, parse_spelling
 
 if TYPE_CHECKING:
+    from tacwright.models.served.connection import Connection
     from tacwright.models.served.server import Server
 
 _ADJUSTABLE = ("temperature", "top_p", "max_tokens", "beam")
@@ -124,12 +125,16 @@ class Models:
             self._notify(f"--{role} {spelling} gets the {name} format.")
         return name
 
-    async def _server(self, url: str) -> "Server":
+    def _connection(self, url: str) -> "Connection":
         from tacwright.models.served.connection import Connection
+
+        return Connection(url, self._settings.requests, self._notify)
+
+    async def _server(self, url: str) -> "Server":
         from tacwright.models.served.server import reach
 
         if url not in self._servers:
-            connection = Connection(url, self._settings.requests, self._notify)
+            connection = self._connection(url)
             self._servers[url] = await reach(await self._open.enter_async_context(connection))
         return self._servers[url]
 

@@ -65,6 +65,14 @@ class SubgoalTables:
     def plan(self, key: str) -> str | None:
         return next(iter(self._texts("SELECT steps FROM plans WHERE key = ?", key)), None)
 
+    def proven(self) -> list[tuple[SubgoalKey, str, str]]:
+        query = "SELECT key, likeness, statement, proof FROM subgoals WHERE proof IS NOT NULL"
+        rows = (map(str, row) for row in self._execute(f"{query} ORDER BY rowid"))
+        return [(SubgoalKey(key, like), statement, proof) for key, like, statement, proof in rows]
+
+    def plans(self) -> list[tuple[str, str]]:
+        return [(str(key), str(text)) for key, text in self._execute("SELECT * FROM plans")]
+
     def keep_plan(self, key: str, text: str) -> None:
         if text:
             self._execute("INSERT OR REPLACE INTO plans VALUES (?, ?)", key, text)

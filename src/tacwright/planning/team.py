@@ -48,7 +48,7 @@ class Team:
         """
         size = len(self.provers)
         members = list(range(size)) if only is None else [only]
-        meters = [_Metered(target) for _ in members]
+        meters = [Metered(target) for _ in members]
         ended: list[Attempt] = []
 
         async def run(place: int) -> Attempt:
@@ -79,7 +79,7 @@ class Team:
 
 
 @dataclass(slots=True)
-class _Metered:
+class Metered:
     """Counts a prover's time, which it cannot report itself once it is cancelled."""
 
     target: Target

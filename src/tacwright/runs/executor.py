@@ -22,8 +22,11 @@ class Case(Protocol):
 
     async def attempt(
         self, number: int, stop: Callable[[], bool], watch: Callable[[Planning], None]
-    ) -> tuple[Result, Trace]:
-        """Raises `ModelUnavailable`, and `InputError` if the imports cannot be loaded."""
+    ) -> tuple[Result, Trace | bytes]:
+        """The trace may come packed.
+
+        Raises `ModelUnavailable`, and `InputError` if the imports cannot be loaded.
+        """
 
     def close(self) -> None: ...
 
@@ -33,7 +36,7 @@ class Provers(Protocol):
 
     @property
     def in_flight(self) -> int:
-        """How many attempts keep Lean busy."""
+        """How many attempts keep Lean busy. On a cluster, it changes as the work goes on."""
 
     def describe(self) -> dict[str, Any]:
         """For a run's record."""
@@ -65,4 +68,5 @@ class Executor(Protocol):
         """Runs `work` where the imports of `text` are warm, in the context of the file `source`.
 
         `work` and its result must pickle, and `work` may be run more than once.
+        `LeanFailure` is raised if every node that it is sent to is lost.
         """

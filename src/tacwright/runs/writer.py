@@ -111,7 +111,7 @@ class Writer(Run):
                 (seconds, lean_cpu_seconds, self._sitting),
             )
 
-    def record(self, number: int, result: Result, trace: Trace) -> None:
+    def record(self, number: int, result: Result, trace: Trace | bytes) -> None:
         """Replaces an attempt that the machinery failed on. Any other is never overwritten."""
         values = {column: getattr(result, column) for column in RESULT_COLUMNS}
         values.update(detail=storable(result.detail), axioms=json.dumps(result.axioms))
@@ -125,7 +125,8 @@ class Writer(Run):
                 (number, self._sitting, *values.values()),
             )
             if trace != Trace():
-                database.execute("INSERT INTO traces VALUES (?, ?, ?)", (*key, pack(trace)))
+                packed = trace if isinstance(trace, bytes) else pack(trace)
+                database.execute("INSERT INTO traces VALUES (?, ?, ?)", (*key, packed))
 
     def unfinished(self) -> Iterator[tuple[int, list[int]]]:
         """Problems in order, each with the passes that it still needs.

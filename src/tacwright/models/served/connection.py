@@ -115,7 +115,7 @@ class Connection:
         seconds = _BASE_SECONDS + _TOKEN_SECONDS * tokens
         faults = Faults(self._health)
         with usage.asking:
-            async with self._turn(slots, usage):
+            async with self.turn(slots, usage):
                 while True:
                     # Tries that fail can be slow, and must not run out an attempt's time.
                     with usage.waiting if faults.tries else nullcontext():
@@ -148,7 +148,7 @@ class Connection:
         return ModelUnavailable(f"{url} refuses the request ({reply}); {advice}")
 
     @asynccontextmanager
-    async def _turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
+    async def turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
         async with AsyncExitStack() as held:
             with usage.waiting:
                 async with self._line:  # Two requests that each held some slots could deadlock.

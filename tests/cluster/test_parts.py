@@ -1,0 +1,135 @@
+"""Placement, the line between driver and host, and the rest that needs no cluster."""
+
+import asyncio
+import sqlite3
+from pathlib import Path
+
+import pytest
+from support.projects import write_files
+
+from tacwright import TacwrightError
+from tacwright.core.plans import Status, SubgoalKey
+from tacwright.planning.cache import SubgoalCache
+from tacwright.planning.store import SubgoalTables
+from tacwright.runs.cluster.likeness import Likeness, Paths
+from tacwright.runs.cluster.placement import Berth, Placement
+from tacwright.runs.cluster.subgoals import Mirror, history, make
+from tacwright.runs.cluster.wire import Lost, Peer
+
+
+def placed(*jobs):
+    placement = Placement()
+    for number, count in enumerate(jobs):
+        placement.add(Berth(str(number), count, Peer()))
+    return placement, *placement.berths
+
+
+async def queued(placement, headers):
+    tasks = [asyncio.create_task(placement.take(header)) for header in headers]
+    await asyncio.sleep(0)
+    return tasks
+
+
+async def test_work_waits_for_room_and_then_goes_where_its_imports_are():
+    placement, a, b = placed(1, 1)
+    assert [await placement.take(header) for header in "AB"] == [a, b]
+    wants_a, wants_b, new = await queued(placement, "ABC")
+    assert not any(task.done() for task in (wants_a, wants_b, new))
+    placement.give_back(b)
+    assert await wants_b is b
+    placement.give_back(b)
+    assert await new is b
+    placement.add(joined := Berth("c", 1, Peer()))
+    assert await wants_a is joined
+
+
+async def test_only_quick_work_is_sent_ahead():
+    placement, a = placed(1)
+    for seconds, sent in ((60.0, False), (0.01, True)):
+        for _ in range(1000):
+            a.count(seconds)
+        assert (a.ahead > 0) is sent
+    await queued(placement, "A" * 1000)
+    assert 1 < a.load <= 65
+
+
+async def test_a_seat_is_not_lost_to_work_that_is_cancelled():
+    placement, a = placed(1)
+    await placement.take("A")
+    early, late, last = await queued(placement, "AAA")
+    early.cancel()
+    placement.give_back(a)
+    late.cancel()
+    assert (await last, a.load) == (a, 1)
+
+
+async def test_a_prover_stays_at_home_while_there_is_room():
+    placement, a, b = placed(2, 2)
+    assert [placement.squeeze("A", b) for _ in range(5)] == [b, b, a, a, b]
+
+
+async def test_calls_are_cancelled_and_an_answer_from_a_lost_host_is_not_heard():
+    driver, host = Peer(), Peer()
+
+    async def serve(request, wait):
+        await asyncio.sleep(wait)
+        return "done"
+
+    host.methods["serve"] = serve
+    slow, quick = driver.ask("serve", 3600), driver.ask("serve", 0)
+    slow.cancel()
+    host.deliver(driver.collect())
+    await host.has_mail.wait()
+    assert host.serving == {}
+    driver.close()
+    driver.deliver(host.collect())
+    for call in (quick, driver.ask("serve", 0)):
+        with pytest.raises(Lost):
+            await call.wait()
+
+
+async def test_a_copy_of_the_subgoal_store_follows_it():
+    store = SubgoalTables(sqlite3.connect(":memory:"))
+    old, new = SubgoalKey("old", "old"), SubgoalKey("new", "new")
+    store.note(old, "have h : A", Status.PROVEN, "simp")
+    store.keep_plan("plan", "have h : A")
+    changes = []
+    one, other = (Mirror(history(store), changes.append) for _ in range(2))
+    assert (one.proofs(old, 1), one.plan("plan"), changes) == (["simp"], "have h : A", [])
+    other.cache = SubgoalCache(other)
+    with other.cache.proving(new, "have k : B") as beaten:
+        one.note(new, "have k : B", Status.PROVEN, "omega")
+        other.apply(changes[-1])
+        assert beaten.result() == "omega"
+    for change in changes:
+        make(change, store)
+    assert store.proofs(new, 1) == ["omega"]
+
+
+def test_revisions_and_builds_are_compared():
+    driver = Likeness({"the revision of mathlib": "abc"}, {"A.lean": "1"}, {"A": "7"})
+    assert Likeness(driver.facts, driver.sources, {"A": "7", "B": "8"}).differences(driver) == []
+    assert Likeness({"the revision of mathlib": "def"}, driver.sources, {}).differences(driver) == [
+        "the revision of mathlib is def there and abc here"
+    ]
+    assert Likeness(driver.facts, driver.sources, {"A": "6"}).differences(driver) == [
+        "it has another build, or none, of A (run `lake build`)"
+    ]
+
+
+def test_paths_are_translated(tmp_path):
+    home = tmp_path.resolve()
+    write_files(home, {f"{name}/lakefile.toml": "" for name in ("ours", "other", "linked")})
+    (home / "ours/.lake/packages").mkdir(parents=True)
+    (home / "ours/.lake/packages/dep").symlink_to(home / "linked")
+    (home / "theirs/.lake/packages/dep").mkdir(parents=True)
+    ours, theirs = Paths(home / "lean", home / "ours"), Paths(Path("/opt/lean"), home / "theirs")
+    for here, there in {
+        "lean/src/lean/Init.lean": Path("/opt/lean/src/lean/Init.lean"),
+        "ours/A/B.lean": home / "theirs/A/B.lean",
+        "linked/C.lean": home / "theirs/.lake/packages/dep/C.lean",
+    }.items():
+        assert theirs.file(ours.place(home / here, None)) == there
+    assert ours.place(home / "other/D.lean", home / "ours") is None
+    with pytest.raises(TacwrightError, match="a cluster's run has only one"):
+        ours.place(home / "other/D.lean", None)
