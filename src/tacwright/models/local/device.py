@@ -41,6 +41,8 @@ class Device:
 def choose_device() -> Device:
     if not torch.cuda.is_available():
         return Device("cpu", torch.float32)
+    # cuDNN's attention makes a plan for each new shape, and here nearly every batch has one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     # Never float16: T5 and other models that were trained in bfloat16 overflow in it.
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     return Device("cuda", torch.bfloat16 if native else torch.float32)
