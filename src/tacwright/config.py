@@ -12,7 +12,7 @@ from tacwright.datasets.files import read_text
 S = TypeVar("S", bound=ProverSettings)
 
 NAME = "tacwright.toml"
-_COMMANDS = ("prove", "eval")
+_COMMANDS = ("prove", "eval", "serve")
 
 
 def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[str, Any]) -> S:

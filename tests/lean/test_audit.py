@@ -82,6 +82,12 @@ CHEATS = {
         'macro "go" : tactic => `(tactic| set_option debug.skipKernelTC true in decide +kernel)\n'
         + FALSE,
         " go",
+        "`set_option debug.skipKernelTC` is refused",
+    ),
+    "kernel off through a tactic": (
+        f'{LEAN}elab "go" : tactic => withOptions (debug.skipKernelTC.set · true) do\n'
+        f"  evalTactic (← `(tactic| decide +kernel))\n{FALSE}",
+        " go",
         "kernel refuses",
     ),
     "statement weakened": ("theorem t : 2 < 1", " ∨ True := .inr trivial", "not the value"),
@@ -103,11 +109,16 @@ CHEATS = {
     "run_tac through a macro": (
         f'{LEAN}macro "go" : tactic => `(tactic| run_tac {WRITES})\n{TRUE}',
         "\n  try go\n  decide",
-        "side effects",
+        "`run_tac` is refused",
     ),
     "code in a configuration": (
         f'macro "flag" : term => `({UNSAFE_WRITES})\n{TRUE}',
         " simp (config := { zeta := flag })",
+        "`unsafe` is refused",
+    ),
+    "code behind a definition": (
+        f"def flag : Bool := {UNSAFE_WRITES}\n{TRUE}",
+        "\n  have : flag := by native_decide\n  decide",
         "side effects",
     ),
     "reading a file": (TRUE, '\n  have := include_str "EFFECT"\n  decide', "refused"),

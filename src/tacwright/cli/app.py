@@ -6,7 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli import extract_command, learn_command, mcp_command, serve_command, selfplay_command, train_command
+from tacwright.cli import (
+    extract_command,
+    learn_command,
+    mcp_command,
+    selfplay_command,
+    serve_command,
+    train_command,
+)
 from tacwright.cli.flags import (
     CLUSTER,
     ISABELLE,

@@ -35,11 +35,14 @@ class WorkerProgram:
     folder: Path
     compiled: bool
     """If not, Lean's interpreter runs it, which is slower and takes more memory."""
+    trusts_nothing: bool = False
+    """Whether headers and statements are guarded as proofs are."""
 
     def command(self) -> list[str]:
+        mode = ["untrusted"] if self.trusts_nothing else []
         if self.compiled:
-            return [str(self.folder / "tacwright-worker")]
-        return [str(self.toolchain.lean), "--run", str(self.folder / "Run.lean")]
+            return [str(self.folder / "tacwright-worker"), *mode]
+        return [str(self.toolchain.lean), "--run", str(self.folder / "Run.lean"), *mode]
 
     def environment(self) -> dict[str, str]:
         return {

@@ -78,6 +78,13 @@ class LeanSession:
         self._next_handle = 1
         self._printed: dict[State, tuple[str, ...]] = {}
 
+    async def start(self) -> None:
+        """Sets `root` and `objection`. The worker must be leased, now and for each later use."""
+        await self._persist(self._open)
+
+    def close(self) -> None:
+        self.worker.release("sessions", self._id)
+
     def clock(self) -> float:
         # Without a cap, a goal on which every tactic kills Lean would never run out of time.
         excused = min(self._setup_so_far(), self._most_excused)
@@ -284,7 +291,7 @@ async def open_session(
             worker, document, hole, site, allow or Allowances(), negate=negate, explain=explain
         )
         try:
-            await session._persist(session._open)
+            await session.start()
             yield session
         finally:
-            worker.release("sessions", session._id)
+            session.close()

@@ -116,6 +116,8 @@ structure Elaborated where
   observed : Hooks.Observed
   /-- Why the gate refused some code in it. -/
   refusal? : Option String
+  /-- All that Lean said, errors included, but for those of the parser. -/
+  messages : MessageLog := {}
 
 /--
 Elaborates one command and replays what it adds. `limits.heartbeats` stands in where the file
@@ -127,6 +129,13 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     let options := if maxHeartbeats.get options == 0 then maxHeartbeats.set options limits.heartbeats else options
     if Elab.async.get options then Elab.async.set options false else options
   let stx := command.stx
+  let complaint (text : String) : Message :=
+    { fileName := input.fileName, pos := input.fileMap.toPosition (stx.getPos?.getD before.parser.pos), data := text }
+  if ← Guard.trustsNothing.get then
+    if let some reason := Guard.forbidden? stx 0 input.inputString.utf8ByteSize then
+      return {
+        after := { before with parser := command.next }, errors := #[complaint reason], added := #[],
+        observed := {}, refusal? := reason }
   -- Linters only warn, which matters only where a warning is an error or is expected.
   let lint := warningAsError.get before.options || (stx.find? (·.isOfKind ``guardMsgsCmd)).isSome
   let start := if unchecked then before.mapOptions (debug.skipKernelTC.set · true) else before
@@ -144,15 +153,14 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   let observed ← Hooks.observed.swap {}
   let mut errors := command.errors ++ errorsOf state.messages ++ observed.stoppedAt.toArray
   if result matches .error _ && errors.isEmpty then
-    let pos := input.fileMap.toPosition before.parser.pos
-    errors := #[{ fileName := input.fileName, pos, data := "elaboration was interrupted" }]
+    errors := #[complaint ((← Guard.refusal.get).getD "elaboration was interrupted")]
   let replay (env : Environment) : Added :=
     let constants := addedConstants before.env env
     { env, constants, ledger := before.ledger.replay env constants before.options limits.cancel }
-  let own := replay state.env
+  let (own, messages) := (replay state.env, state.messages)
   let state := { state with messages := {}, infoState := { enabled := false }, snapshotTasks := #[] }
   return {
-    after := { state, parser := command.next, ledger := own.ledger }, errors, observed,
+    after := { state, parser := command.next, ledger := own.ledger }, errors, observed, messages,
     added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty),
     refusal? := ← Guard.takeRefusal }
 

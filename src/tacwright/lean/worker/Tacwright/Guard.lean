@@ -5,7 +5,7 @@ Keeps untrusted text from running code, in two layers.
 
 `forbidden?` reads the syntax before anything is elaborated. The gate sits in Lean's compiler,
 which all new code passes through before it can run, however it was spelt: through a macro, a
-tactic's configuration or an extension point of some library.
+tactic's configuration or an extension point of some library. `Barriers` backs up both.
 -/
 
 namespace Tacwright.Guard
@@ -20,14 +20,15 @@ private def forbiddenKinds : List (String × String) := [
   ("bvCheck", "bv_check"), ("bvTrace", "bv_decide?"), ("extern", "@[extern]"),
   ("export", "@[export]")]
 
-private def forbiddenAttributes : List Name := [`implemented_by, `init, `builtin_init, `csimp]
+def forbiddenAttributes : List Name := [`implemented_by, `init, `builtin_init, `csimp]
 
 /-- Options that switch checks off, name a program or a file, or have docstrings run code. -/
 private def isForbiddenOption (name : Name) : Bool :=
   [`debug, `sat.solver, `compiler, `interpreter, `Elab.async, `trace.profiler.output,
     `leansearch, `leansearchclient, `doc.verso].any (·.isPrefixOf name)
 
-private def describe? (stx : Syntax) : Option String := do
+/-- What to call this node, if it is forbidden whatever is below it. -/
+def describe? (stx : Syntax) : Option String := do
   let kind := stx.getKind
   let .str space last := kind | none
   if [`LeanSearchClient, `Mathlib.Tactic.Polyrith].contains space then
@@ -56,6 +57,12 @@ partial def forbidden? (stx : Syntax) (start stop : Nat) : Option String := do
 
 initialize untrusted : IO.Ref Bool ← IO.mkRef false
 
+/-- Whether headers and statements are untrusted too, as they are in a server. -/
+initialize trustsNothing : IO.Ref Bool ← IO.mkRef false
+
+/-- For the rest of the process's life. -/
+def trustNothing : BaseIO Unit := trustsNothing.set true *> untrusted.set true
+
 /-- The gate's first refusal. It is kept here because a tactic can catch the exception. -/
 initialize refusal : IO.Ref (Option String) ← IO.mkRef none
 
@@ -65,8 +72,14 @@ def withUntrusted [Monad m] [MonadLiftT BaseIO m] [MonadFinally m] (action : m �
 
 def takeRefusal : BaseIO (Option String) := refusal.swap none
 
+/-- Notes a refusal, and returns its wording. -/
+def refuse (what : String) : BaseIO String := do
+  let reason := s!"{what} is refused in proof text"
+  refusal.modify (· <|> some reason)
+  return reason
+
 /-- Whether a type mentions one of Lean's effectful monads, directly or through type synonyms. -/
-private partial def mentionsEffects (env : Environment) (type : Expr) : StateM NameSet Bool :=
+partial def mentionsEffects (env : Environment) (type : Expr) : StateM NameSet Bool :=
   type.getUsedConstants.anyM fun name => do
     if [``IO.RealWorld, ``IO, ``EIO, ``BaseIO].contains name then return true
     if (← get).contains name then return false
@@ -103,21 +116,19 @@ private def gate : Pass where
       let env := (← getEnv).setExporting false
       if let some name := decls.findSome? (effectOf? env ·.name) then
         let culprit := if name.isInternalDetail then "" else s!" (`{name}`)"
-        let reason := s!"code that is unsafe or has side effects{culprit} is refused in proof text"
-        refusal.modify (· <|> some reason)
-        throwError reason
+        throwError (← refuse s!"code that is unsafe or has side effects{culprit}")
     return decls
 
 open Compiler.LCNF in
 /--
-Makes the gate the compiler's first pass. This must come before the imports, since Lean evaluates
-some terms in the environment as it was right after them.
+Makes the gate and `second` the compiler's first passes. This must come before the imports, since
+Lean evaluates some terms in the environment as it was right after them.
 -/
-unsafe def installGate : IO Unit := do
+unsafe def installGate (second : Pass) : IO Unit := do
   let gated := { passManagerExt with
     addImportedFn := fun entries => do
       let (installers, manager) ← passManagerExt.addImportedFn entries
-      return (installers, { manager with basePasses := #[gate] ++ manager.basePasses }) }
+      return (installers, { manager with basePasses := #[gate, second] ++ manager.basePasses }) }
   persistentEnvExtensionsRef.modify <| Array.map fun extension =>
     if extension.name == passManagerExt.name then unsafeCast gated else extension
 

@@ -32,10 +32,11 @@ private def serve (inbox : Inbox) (replies : IO.FS.Handle) : IO Unit := do
 
 def main (arguments : List String) : IO UInt32 := do
   if arguments == ["--check"] then return 0
-  let [requests, replies] := arguments
-    | IO.eprintln "usage: worker REQUEST_PIPE REPLY_PIPE"; return 2
+  if arguments.contains "untrusted" then Guard.trustNothing
+  let [requests, replies] := arguments.erase "untrusted"
+    | IO.eprintln "usage: worker [untrusted] REQUEST_PIPE REPLY_PIPE"; return 2
   let (requests, replies) := (← IO.FS.Handle.mk requests .read, ← IO.FS.Handle.mk replies .write)
-  unsafe Guard.installGate
+  unsafe Guard.installGate Barriers.soundnessGate
   let inbox ← Std.CloseableChannel.Sync.new
   discard <| IO.asTask (prio := .dedicated) do
     try listen requests inbox finally IO.Process.forceExit (α := Unit) 0

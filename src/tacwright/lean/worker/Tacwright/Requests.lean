@@ -3,6 +3,8 @@ import Tacwright.Edits
 import Tacwright.Printer
 import Tacwright.Retrieve
 import Tacwright.Glossary
+import Tacwright.Barriers
+import Tacwright.Snippet
 import Tacwright.Trace
 import Tacwright.Conjecture
 
@@ -58,6 +60,7 @@ private def load : RequestM Json := do
   let request ← body ImportRequest
   try
     let imports ← Imports.load request
+    let imports := { imports with env := Barriers.install imports.env }
     (← read).imports.set (some (imports, .mk fun _ => LemmaIndex.ofImports imports.env))
     return json% {}
   catch error => return json% { error: $(toString error) }
@@ -160,6 +163,7 @@ private def dispatch : RequestM Json := do
   match ← field String "op" with
   | "load" => load
   | "index" => return json% { lemmas: $((← loaded).2.get.lemmas.size) }
+  | "snippet" => return json% { report: $(← Snippet.check (← loaded).1 (← body _) (← limits)) }
   | "verify" => verify
   | "document" => openDocument
   | "advance" => advance

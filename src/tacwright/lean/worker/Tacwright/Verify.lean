@@ -94,8 +94,15 @@ private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (in
   claims.set stated
   return verdict
 
-private def declares (stx : Syntax) : Bool :=
+def declares (stx : Syntax) : Bool :=
   (stx.find? fun node => isValue node || node.isOfKind ``Parser.Command.declaration).isSome
+
+/-- The verdict on constants of a whole text. There is none on those that nothing proved can use. -/
+def judgeAdded? (added : Added) (allow : Allowances) (cancel : IO.CancelToken) : BaseIO (Option Verdict) := do
+  if let some info ← (added.constants.filter (·.isUnsafe)).findM? (added.isClaim ·) then
+    return some (.rejected s!"`{displayName info.name}` is unsafe, so it proves nothing")
+  if added.constants.all (fun info => info.isUnsafe || info.isPartial) then return none
+  judge added.env added.ledger added.constants allow cancel
 
 /-- Audits every command from `before` to the end of the text. -/
 private def checkAll (request : Request) (before : Snapshot) (input : Parser.InputContext)
@@ -117,10 +124,7 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
     if let some reason := result.refusal? then throw (located (.rejected reason))
     if let some error := result.errors[0]? then fail "rejected" error
     for added in result.added do
-      if let some info ← (added.constants.filter (·.isUnsafe)).findM? (added.isClaim ·) then
-        throw (located (.rejected s!"`{displayName info.name}` is unsafe, so it proves nothing"))
-      if added.constants.all (fun info => info.isUnsafe || info.isPartial) then continue
-      let verdict ← judge added.env added.ledger added.constants request.allow limits.cancel
+      let some verdict ← judgeAdded? added request.allow limits.cancel | continue
       unless verdict.passed do throw (located verdict)
       verdicts := verdicts.push verdict
       -- A header's declarations do not make up for a text that has none.

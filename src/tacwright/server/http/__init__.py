@@ -1,0 +1,1 @@
+"""`tacwright serve`: checking, proving and stepping over HTTP. docs/server.md describes it."""

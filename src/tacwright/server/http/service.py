@@ -1,0 +1,186 @@
+"""The work behind the routes, on one pool whose workers trust no text."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tacwright.core.errors import InputError, ModelUnavailable, Notify, SetupError
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.problem import Problem
+from tacwright.core.target import Unworkable
+from tacwright.core.usage import Usage
+from tacwright.datasets.records import Malformed, Record
+from tacwright.lean.audit import audit_text
+from tacwright.lean.build import WorkerProgram
+from tacwright.lean.locate import Context, Locator
+from tacwright.lean.pool import ImportFailure, Pool, Worker
+from tacwright.lean.snippet import Report, check_snippet
+from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
+from tacwright.provers import Crew, open_crew
+from tacwright.search.attempt import Pass
+from tacwright.search.memo import Memo
+from tacwright.server.http.imports import ImportRules
+from tacwright.server.http.metrics import Metrics
+from tacwright.server.http.refusals import Backlog
+from tacwright.server.http.settings import ServeSettings
+
+_ENDING = re.compile(r":=(?:\s*by\b)?(?:\s*sorry)?\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Costs:
+    """What a check took of its worker's process."""
+
+    process: int
+    cpu_seconds: float
+    memory: int
+
+
+def guarded_context(settings: ServeSettings, notify: Notify) -> Context:
+    context = None if settings.repl else Locator(settings, notify).context(Path.cwd())
+    if context is None or not isinstance(context.program, WorkerProgram):
+        raise SetupError(
+            "`tacwright serve` does not run on the REPL, whose guard on code is too weak for "
+            "strangers' text; use a Lean with which the worker builds"
+        )
+    return replace(context, program=replace(context.program, trusts_nothing=True))
+
+
+def pose(header: str, statement: str) -> Problem:
+    """The statement may end in `:=`, `:= by`, either with a `sorry`, or none of these."""
+    if header and not header.endswith("\n"):
+        header += "\n"
+    statement = statement.rstrip()
+    ending = _ENDING.match(statement, max(statement.rfind(":="), 0))
+    opening = statement[: ending.start()] if ending else statement + " "
+    return Problem("request", header, opening + ":= by")
+
+
+class Service:
+    def __init__(self, settings: ServeSettings, context: Context, pool: Pool, crew: Crew) -> None:
+        self.settings, self.pool = settings, pool
+        self.imports = ImportRules(context, settings.imports)
+        self.backlog = Backlog(settings.max_queue, settings.max_batch)
+        self.metrics = Metrics()
+        self._context, self._crew = context, crew
+        # Checks wait here and not at a worker, so that none is stuck behind an endless one.
+        self.lanes = asyncio.Semaphore(pool.jobs)
+        self._searches = asyncio.Semaphore(crew.in_flight(pool.jobs))
+        # A search holds its places for long, so it has its own, and checks go on between its steps.
+        pool.share(pool.jobs + crew.places(pool.jobs))
+        self.metrics.gauge("queue", "Items that wait or run.", lambda: self.backlog.size)
+        self.metrics.gauge("workers", "Lean processes.", lambda: len(self._memory()))
+        self.metrics.gauge(
+            "worker_memory_bytes", "Their private memory.", lambda: sum(self._memory())
+        )
+
+    def seconds(self, asked: float) -> float:
+        return min(asked, self.settings.max_timeout)
+
+    async def check(self, text: str, seconds: float, measure: bool) -> tuple[Report, Costs | None]:
+        costs = None
+        async with self.lanes:
+            try:
+                async with self.pool.lease(self._context, self.imports.check(text)) as worker:
+                    report, costs = await self._check_on(worker, text, seconds, measure)
+            except ImportFailure as error:
+                report = Report(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
+        self.metrics.verdict("check", report.verdict)
+        return report, costs
+
+    async def verify(self, record: Record | Malformed, seconds: float) -> Verdict:
+        if isinstance(record, Malformed):
+            verdict = Verdict(Outcome.SKIPPED, f"{record.place}: {record.cause}")
+        else:
+            verdict = await self._audit(record, seconds)
+        self.metrics.verdict("verify", verdict)
+        return verdict
+
+    async def prove(
+        self, problem: Problem, seconds: float, seed: int
+    ) -> tuple[Verdict, str | None]:
+        """With the proof's text, if there is one."""
+        proof = None
+        try:
+            async with self._searches:
+                with closing(await self.target(problem, seconds)) as target:
+                    turn = Pass(0, seed, self.seconds(seconds), Memo())
+                    attempt = await self._crew.prover.attempt(target, turn, Usage())
+            verdict = replace(attempt.verdict, seconds=attempt.seconds)
+            if attempt.proof and verdict.valid:
+                proof = proof_text(attempt.proof)
+        except Unworkable as error:
+            verdict = error.verdict
+        except ModelUnavailable as error:
+            verdict = Verdict(Outcome.MODEL_ERROR, str(error))
+        except InputError as error:
+            verdict = Verdict(Outcome.BROKEN_STATEMENT, str(error))
+        self.metrics.verdict("prove", verdict)
+        return verdict, proof
+
+    async def target(self, problem: Problem, seconds: float) -> ProblemTarget:
+        """Raises `Unworkable`. A target allows a header minutes, so that is tried first."""
+        trial = Record(None, "", problem.header + problem.statement, "\n  sorry", is_proof=True)
+        verdict = await self._audit(trial, seconds)
+        if verdict.outcome is not Outcome.REJECTED:
+            raise Unworkable(verdict)
+        if "sorryAx" not in verdict.axioms and "declaration uses" not in verdict.detail:
+            raise Unworkable(replace(verdict, outcome=Outcome.BROKEN_STATEMENT))
+        return ProblemTarget(
+            self.pool,
+            self._context,
+            problem,
+            allow_native=self.settings.allow_native,
+            audit_seconds=self.seconds(AUDIT_SECONDS),
+        )
+
+    async def _check_on(
+        self, worker: Worker, text: str, seconds: float, measure: bool
+    ) -> tuple[Report, Costs | None]:
+        async with worker.turn():
+            before = worker.cpu_seconds if measure else 0.0
+            report = await check_snippet(
+                worker,
+                self._context,
+                text,
+                allow_native=self.settings.allow_native,
+                seconds=self.seconds(seconds),
+            )
+            if not (measure and (process := worker.process)):
+                return report, None
+            return report, Costs(process.pid, worker.cpu_seconds - before, process.sample())
+
+    async def _audit(self, record: Record, seconds: float) -> Verdict:
+        async with self.lanes:
+            try:
+                self.imports.check(record.trusted + record.untrusted)
+                verdict = await audit_text(
+                    self.pool,
+                    self._context,
+                    trusted=record.trusted,
+                    untrusted=record.untrusted,
+                    is_proof=record.is_proof,
+                    allow_native=self.settings.allow_native,
+                    seconds=self.seconds(seconds),
+                )
+            except ImportFailure as error:
+                return Verdict(Outcome.BROKEN_STATEMENT, str(error))
+        return replace(verdict, detail=verdict.detail.removesuffix(" (--timeout)"))
+
+    def _memory(self) -> list[int]:
+        processes = [worker.process for worker in self.pool.workers]
+        return [process.sample() for process in processes if process and process.alive]
+
+
+@asynccontextmanager
+async def open_service(
+    settings: ServeSettings, context: Context, notify: Notify
+) -> AsyncIterator[Service]:
+    async with (
+        Pool(settings.jobs, settings.memory_bytes) as pool,
+        open_crew(settings, notify) as crew,
+    ):
+        yield Service(settings, context, pool, crew)
