@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tacwright import machine
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.plans import SubgoalStore
-from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings
+from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings, TallySettings
 from tacwright.core.states import Policy, TacticBudget
 from tacwright.lean.cache import cache_folder
 from tacwright.models.builtin import BuiltinPolicy
@@ -69,21 +69,25 @@ class Crew:
 
 @asynccontextmanager
 async def open_crew(
-    settings: ProverSettings, notify: Notify, subgoals: SubgoalStore | None = None
+    settings: ProverSettings,
+    notify: Notify,
+    subgoals: SubgoalStore | None = None,
+    models: Models | None = None,
 ) -> AsyncIterator[Crew]:
     """Loads or reaches every model first, so that a wrong name stops the run before it starts.
 
     Without a store for `subgoals`, a planner keeps them in the user's cache.
     """
     given = GivenPlans.read(settings.plan) if settings.plan else None
-    async with Models(settings, notify) as models:
+    async with models or Models(settings, notify) as models:
         searchers = await _searchers(settings, models)
         provers: list[Prover] = list(searchers)
         if settings.prover:
             writer = await models.writer(settings.prover)
             if settings.repairs and not writer.can_repair:
                 raise InputError(f"--repairs needs a chat model, which {settings.prover} is not")
-            alone = WholeProofProver(writer, settings.samples, settings.repairs)
+            tally = isinstance(settings, TallySettings)
+            alone = WholeProofProver(writer, settings.samples, settings.repairs, tally=tally)
             provers = [replace(alone, finisher=searcher) for searcher in searchers] or [alone]
         prover = flat = provers[0]
         with ExitStack() as stack:

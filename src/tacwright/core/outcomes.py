@@ -43,6 +43,8 @@ class Verdict:
     assumes: tuple[str, ...] = ()
     """The sorried declarations on which a conditional proof rests."""
     seconds: float = 0.0
+    lemmas: tuple[str, ...] = ()
+    """The theorems in the proof term, seen through its auxiliary lemmas, if they were asked for."""
 
     @property
     def valid(self) -> bool:

@@ -1,9 +1,10 @@
 """Running several things at once, and leaving none behind."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 
@@ -16,3 +17,15 @@ async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def each(items: Iterable[A], work: Callable[[A], Awaitable[T]], at_once: int) -> list[T]:
+    """The results in order. An item is not drawn until its work can begin."""
+    numbered, results = enumerate(items), dict[int, T]()
+
+    async def runner() -> None:
+        for number, item in numbered:
+            results[number] = await work(item)
+
+    await together(runner() for _ in range(at_once))
+    return [results[number] for number in range(len(results))]

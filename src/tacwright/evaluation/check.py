@@ -135,7 +135,7 @@ async def _check(problem: Problem, pool: Pool, context: Context, settings: Setti
     try:
         await target.hole()
         checked = Checked(problem, auto_bound=await _auto_bound(problem, pool, context))
-        return await _with_contradiction(checked, target, settings.timeout)
+        return await with_contradiction(checked, target, settings.timeout)
     except Unworkable as error:
         is_data = error.verdict.outcome is Outcome.SKIPPED
         obstacle = Finding.NOT_A_PROPOSITION if is_data else Finding.BROKEN_STATEMENT
@@ -170,7 +170,7 @@ async def _auto_bound(problem: Problem, pool: Pool, context: Context) -> tuple[s
         universes.append(level)
 
 
-async def _with_contradiction(checked: Checked, target: ProblemTarget, seconds: float) -> Checked:
+async def with_contradiction(checked: Checked, target: ProblemTarget, seconds: float) -> Checked:
     search = SearchSettings(
         expansions=_EXPANSIONS,
         width=_WIDTH,

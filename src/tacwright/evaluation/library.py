@@ -34,8 +34,8 @@ async def library_problems(
             if not _MAY_STATE.search(text):
                 continue
             document = Document(pool, await asyncio.to_thread(locator.context, file), text)
-            await _scan(document, file)
-            for problem in _problems(document, file, seen):
+            await scan(document, file)
+            for problem in problems_in(document, file, seen):
                 yield problem
 
 
@@ -82,7 +82,7 @@ def _source_roots(project: Context, locator: Locator) -> Iterator[Path]:
     yield from (sources, sources / "lake")
 
 
-async def _scan(document: Document, file: Path) -> None:
+async def scan(document: Document, file: Path) -> None:
     try:
         async with document.lease() as worker:
             async for _ in document.scan(worker):
@@ -97,7 +97,7 @@ async def _scan(document: Document, file: Path) -> None:
         document.close()
 
 
-def _problems(document: Document, file: Path, seen: Seen) -> Iterator[Problem]:
+def problems_in(document: Document, file: Path, seen: Seen) -> Iterator[Problem]:
     data = document.text.encode()
     for command in document.commands:
         if theorem := command.theorem:

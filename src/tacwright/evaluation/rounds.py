@@ -12,8 +12,9 @@ def learning_figures(run: Run) -> dict[str, Any]:
     if recipe is None:
         return {}
     ended = [_round(number, stages[number]) for number in stages if LAST_STAGE in stages[number]]
+    last = next((each["round"] for each in ended if each.get("last")), recipe["rounds"])
     return {
-        "complete": FINAL_STAGE in stages.get(recipe["rounds"], {}),
+        "complete": FINAL_STAGE in stages.get(last, {}),
         "attempts_left": 0,
         "settings": recipe,
         "start": ended[0] if ended else None,

@@ -70,6 +70,7 @@ async def audit_on(
     is_proof: bool,
     allow_native: bool = False,
     seconds: float,
+    lemmas: bool = False,
 ) -> Verdict:
     """`audit_text`, on a worker that is leased already."""
     request = {
@@ -79,12 +80,13 @@ async def audit_on(
         "trusted": len(normalize(trusted).encode()),
         "isProof": is_proof,
         "allow": Allowances(native=allow_native).wire(),
+        "lemmas": lemmas,
     }
     async with worker.turn():
         started = time.monotonic() - worker.setup.seconds
         try:
             reply = await worker.persist(lambda: worker.call(request, seconds))
-            verdict = read_verdict(reply["verdict"])
+            verdict = replace(read_verdict(reply["verdict"]), lemmas=tuple(reply.get("lemmas", ())))
         except LeanFailure as error:
             if isinstance(error, Unanswered) and error.cause is Cause.TIME:
                 verdict = Verdict(Outcome.TIMEOUT, f"no verdict within {seconds:g} s (--timeout)")

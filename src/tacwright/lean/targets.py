@@ -34,8 +34,17 @@ class ProblemTarget:
     """Its passes can run side by side. `close` frees what the workers hold of it."""
 
     def __init__(
-        self, pool: Pool, context: Context, problem: Problem, *, allow_native: bool = False
+        self,
+        pool: Pool,
+        context: Context,
+        problem: Problem,
+        *,
+        allow_native: bool = False,
+        lemmas: bool = False,
+        audit_seconds: float = AUDIT_SECONDS,
     ) -> None:
+        """With `lemmas`, a verdict says which the proof uses."""
+        self._lemmas, self._audit_seconds = lemmas, audit_seconds
         self._context = context
         self._problem = problem
         self._allow = Allowances(native=allow_native)
@@ -43,6 +52,10 @@ class ProblemTarget:
         self._size = len(self._text.encode())
         self._document = Document(pool, context, self._text + "\n  sorry\n", skippable=self._size)
         self._scanning = asyncio.Lock()
+
+    @property
+    def document(self) -> Document:
+        return self._document
 
     async def hole(self) -> Hole:
         """The place of the proof. Raises `Unworkable`, `LeanFailure` or `ImportFailure`."""
@@ -88,7 +101,8 @@ class ProblemTarget:
                 untrusted=proof_text(proof),
                 is_proof=True,
                 allow_native=self._allow.native,
-                seconds=AUDIT_SECONDS,
+                seconds=self._audit_seconds,
+                lemmas=self._lemmas,
             )
         return replace(verdict, detail=verdict.detail.removesuffix(" (--timeout)"))
 

@@ -37,7 +37,8 @@ class Method(Protocol):
     async def round(self, number: int) -> Figures:
         """The round's own figures: `kind`, `proved`, `examples`, `tokens` and any others.
 
-        The test set is searched after a round of the kind "reset".
+        The test set is searched after a round of the kind "reset". A round whose figure `last` is
+        true ends the run.
         """
 
     async def study(self, folder: Path) -> Figures:
@@ -70,10 +71,12 @@ class Loop:
         for number in range(self.recipe.rounds + 1):
             figures = await (method.round(number) if number else method.start())
             await self._end_round(method, number, figures)
-        await self.test(method, self.recipe.rounds)
+            if figures.get("last"):
+                break
+        await self.test(method, number)
         for name, search in self.recipe.tests.items():
-            await self._assess(method, self.recipe.rounds, "test", f"test-{name}", search)
-        await self.journal.stage(self.recipe.rounds, FINAL_STAGE, _no_figures)
+            await self._assess(method, number, "test", f"test-{name}", search)
+        await self.journal.stage(number, FINAL_STAGE, _no_figures)
 
     def locate(self, model: str) -> str:
         """A recipe's name for a model: a folder from the recipe's own, or else a hub id."""

@@ -73,6 +73,13 @@ def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
     return _complete_part(proof, block) if truncated and answer.endswith(block) else proof
 
 
+def signature(statement: str) -> str:
+    """What stands between a declaration's name and its value."""
+    declarations = _declarations(statement)
+    text = declarations[0].text if declarations else statement
+    return (parts[0] if (parts := _split(text)) else text).strip()
+
+
 def without_reasoning(reply: str) -> str:
     """A template may open the reasoning itself, and a reply may end before closing it."""
     _, closed, answer = reply.replace("\r\n", "\n").rpartition("</think>")

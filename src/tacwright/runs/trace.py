@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Planning
 from tacwright.core.states import Failure
-from tacwright.search.attempt import Attempt
+from tacwright.search.attempt import Attempt, Sample
 from tacwright.search.graph import Edge, Graph, Node
 
 _LEAST_LOGP = -1e9
@@ -45,6 +45,8 @@ class TracedSample:
     outcome: Outcome
     seconds: float
     detail: str = ""
+    count: int = 1
+    lemmas: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,18 +59,25 @@ class Trace:
     planning: Planning | None = None
     name: str = ""
     """The declaration's, as the policy was shown it."""
+    lemmas: tuple[str, ...] = ()
+    """Of its proof, if they were read."""
 
 
 _TRACE = TypeAdapter(Trace)
 
 
 def trace_of(attempt: Attempt) -> Trace:
-    samples = tuple(
-        TracedSample(s.proof, s.verdict.outcome, round(s.verdict.seconds, 4), s.verdict.detail)
-        for s in attempt.samples
-    )
+    samples = tuple(map(_sample, attempt.samples))
     nodes = _nodes(attempt.graph) if attempt.graph else ()
-    return Trace(nodes, samples, attempt.planning, attempt.name)
+    return Trace(nodes, samples, attempt.planning, attempt.name, attempt.verdict.lemmas)
+
+
+def _sample(sample: Sample) -> TracedSample:
+    verdict = sample.verdict
+    seconds = round(verdict.seconds, 4)
+    return TracedSample(
+        sample.proof, verdict.outcome, seconds, verdict.detail, sample.count, verdict.lemmas
+    )
 
 
 def _nodes(graph: Graph) -> tuple[TracedNode, ...]:

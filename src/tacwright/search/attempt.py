@@ -49,6 +49,8 @@ class Sample:
 
     proof: str
     verdict: Verdict
+    count: int = 1
+    """How often it was written, if that was counted."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Whole-proof sampling. A proof that fails can be repaired, or can open a tactic search."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,6 +25,8 @@ class WholeProofProver:
     """How often a sample may be sent back with Lean's error."""
     finisher: TacticProver | None = None
     """Searches on from the longest valid prefix of each failed sample."""
+    tally: bool = False
+    """Whether a proof that passes leaves the other samples to be checked too, for a pass rate."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         return await in_session(target, usage, partial(self._attempt, target, turn, usage))
@@ -40,7 +43,9 @@ class WholeProofProver:
             verdict = Verdict(Outcome.EXHAUSTED, str(error))
         except ModelFailure as error:
             verdict = Verdict(Outcome.MODEL_ERROR, str(error))
-        proof = Proof(samples[-1].proof) if verdict.passed else None
+        passed = [sample for sample in samples if sample.verdict.passed]
+        best = min(passed, key=lambda sample: len(sample.proof), default=None)
+        verdict, proof = (best.verdict, Proof(best.proof)) if best else (verdict, None)
         attempt = Attempt(
             verdict, proof, "whole-proof", None, tuple(samples), 0, timer.spent, usage
         )
@@ -62,11 +67,11 @@ class WholeProofProver:
         usage: Usage,
         samples: list[Sample],
     ) -> Verdict:
-        """Adds to `samples` as it goes. One that passes is the last."""
+        """Adds to `samples` as it goes. Unless it tallies, one that passes is the last."""
         problem = await target.problem(session)
         random, memo = turn.random(session.name, problem.statement), turn.memo or Memo()
 
-        async def check(proof: str) -> Verdict:
+        async def check(proof: str, count: int = 1) -> Verdict:
             async def audit() -> Verdict:
                 if not proof:
                     return Verdict(Outcome.REJECTED, "the reply held no proof")
@@ -79,14 +84,14 @@ class WholeProofProver:
             if memo.charged:
                 # One check's time, whether this pass made it, waited for it or came after it.
                 timer.charge(verdict.seconds - (timer.spent - asked))
-            samples.append(Sample(proof, verdict))
+            samples.append(Sample(proof, verdict, count if self.tally else 1))
             return verdict
 
         written = await timer.wait(self.writer.write(problem, self.samples, random, usage))
-        for proof in dict.fromkeys(written):
+        for proof, count in Counter(written).items():
             if samples and timer.left <= 0:
                 raise OutOfTime
-            if (verdict := await check(proof)).passed:
+            if (verdict := await check(proof, count)).passed and not self.tally:
                 return verdict
             if turn.stop():
                 break
