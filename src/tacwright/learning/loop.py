@@ -214,7 +214,9 @@ class Loop:
     ) -> Figures:
         async def work() -> Figures:
             folder = self.journal.path(round, name)
-            settings = EvalSettings(**await self.search_settings(search, self.recipe.seed))
+            # At seed 0, the built-in policy's first pass would not be like its others.
+            seed = self.recipe.seed or int(search.builtin)
+            settings = EvalSettings(**await self.search_settings(search, seed))
             with open_set(self.folder, which) as problems:
                 figures = await self.searcher.search(folder, problems_of(problems), settings)
             if round and name == which:
