@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, worker
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from tacwright import machine
@@ -66,7 +66,7 @@ def start_actor(kind: type, node: Node, **resources: float) -> Any:
     )
 
 
-def last_words(error: Exception) -> str:
+def last_words(error: BaseException) -> str:
     """Ray's errors are long. An actor that could not be made has the cause at the end."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[-1].strip()[:300]
@@ -90,6 +90,9 @@ async def connected(settings: Settings) -> AsyncIterator[None]:
             node = stack.enter_context(LoopbackNode(jobs, memory=memory))
             address = await asyncio.to_thread(node.address)
         host = "" if address == "auto" else await asyncio.to_thread(_reach, address)
+        # Whatever `log_to_driver` says, Ray would put its news of nodes among our results.
+        stack.callback(setattr, worker, "_worker_logs_enabled", worker._worker_logs_enabled)
+        worker._worker_logs_enabled = False
         stack.callback(ray.shutdown)
         with _on_our_terms(loopback=host in ("localhost", "127.0.0.1", "::1")):
             joining = asyncio.ensure_future(asyncio.to_thread(_join, address))

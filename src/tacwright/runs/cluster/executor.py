@@ -35,7 +35,7 @@ async def open_cluster(
 
     @lru_cache(maxsize=256)
     def place(source: Path | None) -> Place | None:
-        return source and paths.place(source, settings.project)
+        return paths.place(source, settings.project) if source else None
 
     # The driver's own Lean is the best guess, even if it was not named.
     named = {"lean": default.program.toolchain.prefix}

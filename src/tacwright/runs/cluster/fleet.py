@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ray
@@ -160,9 +160,12 @@ class Fleet:
         self.spawn(self._admit(station, limit))
 
     async def _admit(self, station: _Station, limit: int) -> None:
-        berth = station.berth
+        berth, charter = station.berth, self._charter
+        if station.node.cpus > _JOBS_PER_HOST:
+            # Each of its hosts would fill all of its memory.
+            charter = replace(charter, keep_warm=False)
         try:
-            await berth.peer.ask("start", self._charter, berth.jobs, limit).wait()
+            await berth.peer.ask("start", charter, berth.jobs, limit).wait()
         except Lost:
             return
         except TacwrightError as error:

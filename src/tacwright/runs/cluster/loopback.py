@@ -27,7 +27,7 @@ _ENVIRONMENT = {
     # Despite its name, this is what keeps Ray from looking for a routable address, on Linux too.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
-_LEAN_RAY = {
+_BARE: dict[str, Any] = {
     "enable_metrics_collection": False,
     "enable_worker_prestart": False,
     "prestart_worker_first_driver": False,
@@ -104,10 +104,10 @@ def _serve(wanted: dict[str, Any]) -> None:
 
         def start_ray_processes(self) -> None:
             """Ray would give up after 30 s, which a busy machine can need."""
-            super().start_ray_processes()
-            while self.remaining_processes_alive():
+            super().start_ray_processes()  # type: ignore[no-untyped-call]
+            while self.remaining_processes_alive():  # type: ignore[no-untyped-call]
                 with suppress(RuntimeError):
-                    services.get_node(self.gcs_address, self.node_id)
+                    services.get_node(self.gcs_address, self.node_id)  # type: ignore[no-untyped-call]
                     return
                 time.sleep(0.1)
 
@@ -122,10 +122,10 @@ def _serve(wanted: dict[str, Any]) -> None:
         node_ip_address=_LOOPBACK,
         object_store_memory=_STORE_BYTES,
         include_dashboard=False,
-        include_log_monitor=False,
+        include_log_monitor=False,  # type: ignore[arg-type]
         no_monitor=True,
         dashboard_agent_listen_port=0,
-        _system_config=_LEAN_RAY if is_head else None,
+        _system_config=_BARE if is_head else None,
     )
     node = Quiet(parameters, head=is_head, shutdown_at_exit=False)
     with suppress(BrokenPipeError):

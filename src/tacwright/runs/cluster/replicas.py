@@ -82,6 +82,7 @@ class Replicas:
         if not models:
             yield
             return
+        await self._unload()  # What a search that failed has left.
         self._checkpoints.update({wanted: _checkpoint(wanted.name) for wanted in models})
         self._users.update(models)
         self._failures.clear()
@@ -96,7 +97,6 @@ class Replicas:
             yield
         finally:
             self._users -= Counter(models)
-        # An error ends the command, and the actors with it.
         await self._unload()
 
     async def close(self) -> None:

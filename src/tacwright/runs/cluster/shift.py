@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tacwright.core.errors import Notify
 from tacwright.core.problem import Problem
-from tacwright.core.settings import EvalSettings
+from tacwright.core.settings import ProverSettings
 from tacwright.provers import open_crew
 from tacwright.runs.cluster import teams
 from tacwright.runs.cluster.dispatch import Dispatcher
@@ -32,7 +32,7 @@ class Brief:
     """All that a host needs to make the driver's prover, without the driver's files."""
 
     shift: int
-    settings: EvalSettings
+    settings: ProverSettings
     formats: Formats
     plan: str | None
     """The text of the file of plans."""
