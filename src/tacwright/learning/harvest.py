@@ -6,10 +6,11 @@ InternLM2.5-StepProver (arXiv 2410.15700).
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, groupby
 from random import Random
 
 from tacwright.core.states import Failure
+from tacwright.extraction.records import Step
 from tacwright.learning.examples import Comparison, Preference, TacticExample
 from tacwright.models.formats import state_text
 from tacwright.runs.reader import Run
@@ -104,6 +105,18 @@ def trees(run: Run, *, shortest: bool = False) -> Iterator[Tree]:
 def path_pairs(theorem: str, states: Sequence[str]) -> list[Comparison]:
     """On a proof's path, each state beats every earlier one."""
     return [Comparison(theorem, later, earlier) for earlier, later in combinations(states, 2)]
+
+
+def pairs_along(steps: Iterable[Step]) -> Iterator[Comparison]:
+    """The path pairs of every branch of an extraction's proofs."""
+    for theorem, group in groupby(steps, lambda step: step.theorem):
+        paths: dict[int, list[str]] = {}
+        pairs: dict[Comparison, None] = {}
+        for step in group:
+            path = paths[step.index] = [*paths.get(step.parent, []), step.state]
+            if step.next_state == NO_GOALS:
+                pairs |= dict.fromkeys(path_pairs(theorem, [*path, NO_GOALS]))
+        yield from pairs
 
 
 def cleaned(pairs: Iterable[Comparison], no_goals: float, random: Random) -> list[Comparison]:

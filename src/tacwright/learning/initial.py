@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from random import Random
 
 from tacwright.core.problem import Problem
 from tacwright.extraction.reader import Extraction
 from tacwright.extraction.records import TRAIN, Step, Theorem
 from tacwright.learning.examples import Comparison, TacticExample
-from tacwright.learning.harvest import NO_GOALS, path_pairs
+from tacwright.learning.harvest import pairs_along
 from tacwright.learning.sets import Statements
 
 
@@ -34,12 +33,7 @@ class InitialData:
                 yield TacticExample(step.theorem, step.state, step.tactic, step.before)
 
     def comparisons(self) -> Iterator[Comparison]:
-        for theorem, group in groupby(self._steps(), lambda step: step.theorem):
-            paths: dict[int, list[str]] = {}
-            for step in group:
-                paths[step.index] = [*paths.get(step.parent, []), step.state]
-                if step.next_state == NO_GOALS:
-                    yield from path_pairs(theorem, [*paths[step.index], NO_GOALS])
+        return pairs_along(self._steps())
 
     @cached_property
     def _names(self) -> frozenset[str]:

@@ -22,6 +22,7 @@ from tacwright.learning.serving import ModelServer
 from tacwright.learning.sets import HELD_OUT, Statements, open_set, problems_of
 from tacwright.learning.settings import Kind, Scratch, Training
 from tacwright.learning.training import NothingToLearn, train
+from tacwright.models.format_choice import recorded_format
 from tacwright.runs.executor import Executor
 from tacwright.runs.records import FINAL_STAGE, LAST_STAGE, SETTLING, UNWORKABLE, Figures
 
@@ -123,6 +124,8 @@ class Loop:
             values["format"] = self.recipe.format
         if self.critic and search.strategy != "best-first":
             values["critic"] = self.critic
+            formats = values.get("format"), recorded_format(Path(self.critic))
+            values["format"] = ",".join(filter(None, formats))
         else:
             values["strategy"] = "best-first"
         return values | more

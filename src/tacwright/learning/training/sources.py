@@ -1,6 +1,5 @@
 """The examples in what a user names: extractions, runs, and files of records."""
 
-import itertools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
@@ -12,9 +11,9 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.datasets.records import Malformed
 from tacwright.datasets.rows import Row, kind_of, read_rows
 from tacwright.extraction.reader import Extraction, is_extraction, open_extraction
-from tacwright.extraction.records import TEST, TRAIN, VALIDATION, Step
+from tacwright.extraction.records import TEST, TRAIN, VALIDATION
 from tacwright.learning import harvest
-from tacwright.learning.examples import Comparison, TacticExample
+from tacwright.learning.examples import TacticExample
 from tacwright.learning.settings import Kind
 from tacwright.learning.training.job import RECORDS, Example, needs, required
 from tacwright.runs.reader import read_run
@@ -58,18 +57,6 @@ def gather(
     return gathered
 
 
-def pairs_along(steps: Iterable[Step]) -> Iterator[Comparison]:
-    """The path pairs of every branch of an extraction's proofs."""
-    for theorem, group in itertools.groupby(steps, lambda step: step.theorem):
-        paths: dict[int, list[str]] = {}
-        pairs: dict[Comparison, None] = {}
-        for step in group:
-            path = paths[step.index] = [*paths.get(step.parent, []), step.state]
-            if step.next_state == harvest.NO_GOALS:
-                pairs |= dict.fromkeys(harvest.path_pairs(theorem, [*path, harvest.NO_GOALS]))
-        yield from pairs
-
-
 class _Reader:
     def __init__(self, kind: Kind, random: Random, notify: Notify) -> None:
         self._kind, self._random, self._notify = kind, random, notify
@@ -101,7 +88,7 @@ class _Reader:
                 "has none. Name a run"
             )
         if self._kind == "critic":
-            return pairs_along(extraction.steps(split))
+            return harvest.pairs_along(extraction.steps(split))
         steps = (step for step in extraction.steps(split) if step.replays)
         return (TacticExample(step.theorem, step.state, step.tactic, step.before) for step in steps)
 
