@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from tacwright.core.errors import SetupError
 
 _LOOPBACK = "127.0.0.1"
 _STORE_BYTES = 200 << 20
+_UNUSED_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port")
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Despite its name, this is what keeps Ray from looking for a routable address, on Linux too.
@@ -32,8 +34,10 @@ _BARE: dict[str, Any] = {
     "enable_worker_prestart": False,
     "prestart_worker_first_driver": False,
     "task_events_report_interval_ms": 0,
+    "worker_register_timeout_seconds": 600,
+    "agent_register_timeout_ms": 600_000,
 }
-"""Without what only feeds a dashboard, or waits for tasks that never come."""
+"""Without what only feeds a dashboard, or waits for tasks that never come; and patient."""
 
 
 class LoopbackNode:
@@ -98,12 +102,22 @@ def _serve(wanted: dict[str, Any]) -> None:
     from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
     from ray._private.node import Node
     from ray._private.parameter import RayParams
+    from ray._raylet import persist_port
 
     class Quiet(Node):
         def start_api_server(self, *_: object, **__: object) -> None: ...
 
         def start_ray_processes(self) -> None:
-            """Ray would give up after 30 s, which a busy machine can need."""
+            """A busy machine can need longer than Ray allows: 15 s for the agents to choose
+            their ports, unless those are given, and 30 s in all.
+            """
+            for name in _UNUSED_PORTS:
+                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
+            with socket.socket() as reserved:
+                reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                reserved.bind((_LOOPBACK, 0))
+                parameters.runtime_env_agent_port = reserved.getsockname()[1]
+                reserved.detach()  # It stays bound, so that only the agent takes the port.
             super().start_ray_processes()  # type: ignore[no-untyped-call]
             while self.remaining_processes_alive():  # type: ignore[no-untyped-call]
                 with suppress(RuntimeError):
