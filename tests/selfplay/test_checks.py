@@ -8,6 +8,9 @@ from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
 from tacwright.core.usage import Usage
+from tacwright.extraction.reader import open_extraction
+from tacwright.extraction.run import extract
+from tacwright.extraction.settings import ExtractSettings
 from tacwright.lean.conjectures import examine
 from tacwright.lean.locate import Locator
 from tacwright.lean.targets import ProblemTarget
@@ -95,6 +98,21 @@ async def test_a_conjecture_runs_no_code(pool, context, tmp_path):
 async def test_a_header_may_begin_the_seeds_command(pool, context):
     seed = replace(SEED, header=HEADER + "open List in\n")
     assert not await objection(pool, context, "theorem c : length [1] = 1 := by", seed)
+
+
+async def test_a_conjecture_may_use_the_headers_variables(pool, context):
+    seed = replace(SEED, header=HEADER + "variable [BEq α] {γ : Type v} (x : γ)\n")
+    assert not await objection(pool, context, "theorem c (a : α) : a == a ∧ x = x := by", seed)
+    assert "`β`" in await objection(pool, context, "theorem c (a : β) : a = a := by", seed)
+
+
+async def test_a_conjecture_has_the_digest_that_an_extraction_gives(lean, tmp_path):
+    (tmp_path / "A.lean").write_text("theorem t (l : List α) : l ++ [] = l := by simp\n")
+    settings = ExtractSettings(jobs=1, validation=0, test=0)
+    await extract([str(tmp_path / "A.lean")], tmp_path / "out", settings, print)
+    [theorem] = open_extraction(tmp_path / "out").theorems()
+    [told] = await lean.examine(SEED, [lean.posed(SEED, lean.as_conjecture(theorem))])
+    assert (told.objection, told.key) == ("", theorem.key)
 
 
 async def test_repeats_restatements_and_held_out_statements_are_dropped(lean):

@@ -97,6 +97,8 @@ def test_a_triples_seed_is_the_nearest_earlier_user_of_its_lemma():
         ("(l : List α) : l = l", "α : Type u\nl : List α", "variable {α : Type u}", ""),
         ("[BEq α] (a) : a == a", "α : Type u\ninst✝ : BEq α\na : α", "", "{α : Type u} "),
         ("(_ : n < 1) : n = 0", "n : Nat\nx✝ : n < 1", "", "{n : Nat} "),
+        ("(a : α) : a == a", "α : Type u\ninst✝ : BEq α\na : α", "variable [BEq α]", ""),
+        (": f = f", "α✝¹ α✝ : Type\nf : α✝¹ → α✝", "", "{α₁ : Type} {α : Type} {f : α₁ → α} "),
         ("a {b} : a + b = 0", "a b : Nat", "", ""),
     ],
 )

@@ -45,7 +45,7 @@ async def surroundings(
         reply = await ask({"op": "seed", "names": list(names)}, _SECONDS)
     printed = zip(names, reply["signatures"], strict=True)
     lemmas = {name: "theorem " + _UNIVERSES.sub(r"\1", text) for name, text in printed if text}
-    return Surroundings(tuple(reply["keys"]), lemmas)
+    return Surroundings(tuple(map(_digest, reply["keys"])), lemmas)
 
 
 async def examine(
@@ -65,10 +65,14 @@ async def examine(
             except LeanFailure as error:
                 reply = {"objection": str(error)}
             if key := reply.get("key"):
-                results.append(Examined(key=key, restates=key in own))
+                results.append(Examined(key=_digest(key), restates=key in own))
             else:
                 results.append(Examined(reply.get("objection") or "Lean refuses it"))
     return results
+
+
+def _digest(wire: str) -> str:
+    return f"{int(wire):016x}"
 
 
 @asynccontextmanager

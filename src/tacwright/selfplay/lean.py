@@ -126,7 +126,7 @@ def closed(theorem: Theorem) -> str:
     """
     written = signature(theorem.statement)
     variables = theorem.context.partition("variable ")[2]
-    own, given, binders = _bound(written), _bound(variables), []
+    own, given, binders = _bound(written), set(_TOKEN.findall(variables)), list[str]()
     for group, kind in parse_goal(theorem.goal).hypotheses:
         for name in group.split():
             if name in given or name.startswith("inst✝"):
@@ -134,8 +134,12 @@ def closed(theorem: Theorem) -> str:
             # Such names come first, and of those that cannot be written only types are among them.
             if name in own or ("✝" in name and not kind.startswith(("Type", "Sort"))):
                 return " ".join([*binders, written])
-            binders.append(_DAGGER.sub("", f"{{{name} : {kind}}}"))
+            binders.append(_DAGGER.sub(_writable, f"{{{name} : {kind}}}"))
     return " ".join([*binders, written])
+
+
+def _writable(dagger: re.Match[str]) -> str:
+    return dagger[0].translate(str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "₀₁₂₃₄₅₆₇₈₉", "✝"))
 
 
 def _bound(binders: str) -> set[str]:

@@ -14,9 +14,8 @@ Natural = Annotated[int, Field(ge=0)]
 Penalty = Annotated[float, Field(ge=0)]
 
 RAW_FORMATS = [
-    name
-    for name, each in (*PROOF_FORMATS.items(), *TACTIC_FORMATS.items())
-    if not each.template.chat
+    *(name for name, format in PROOF_FORMATS.items() if not format.template.chat),
+    *(name for name, format in TACTIC_FORMATS.items() if not format.template.chat),
 ]
 
 

@@ -14,8 +14,9 @@ T = TypeVar("T")
 _SLACK = 1e-9
 _PLUMBING = re.compile(
     r"(Lean|Std\.Tactic|Mathlib\.(Tactic|Meta)|Aesop|(Nat|Int)\.(Linear|ToInt|Simproc|Internal)"
-    r"|Eq|HEq|Iff|Decidable|Classical|Pure|HOL)\.|_"
+    r"|Eq|HEq|Iff|And|Or|Decidable|Classical|Pure|HOL)\.|_"
     r"|(rfl|trivial|funext|mt|congr(Arg|Fun'?)?|(of_)?(decide_)?eq_(true|false)'?|(eq|iff)_self"
+    r"|noConfusion_of_Nat|eq_of_heq|not_(true_eq_false|false_eq_true)|d?ite_cond_eq_(true|false)"
     r"|implies_true|(forall|forall_prop|implies|ite|dite|exists_prop)_congr)\Z"
 )
 

@@ -27,6 +27,7 @@ from tacwright.models.registry import Models
 from tacwright.models.replies import restated_proof
 from tacwright.runs.executor import Provers
 from tacwright.runs.local import open_executor
+from tacwright.runs.trace import unpack
 from tacwright.selfplay.lean import Lean
 from tacwright.selfplay.proposals import Proposals
 from tacwright.selfplay.records import TRIVIAL, Conjecture, Fate, Seed
@@ -99,9 +100,10 @@ async def _prove(provers: Provers, problem: Problem, passes: int) -> tuple[float
     """The pass rate and the shortest proof."""
     case = provers.open(problem)
     try:
-        attempts = [await case.attempt(n, lambda: False, lambda _: None) for n in range(passes)]
+        made = [await case.attempt(n, lambda: False, lambda _: None) for n in range(passes)]
     finally:
         case.close()
+    attempts = [(result, unpack(t) if isinstance(t, bytes) else t) for result, t in made]
     proofs = [result.proof or "" for result, _ in attempts if result.outcome is Outcome.PROVED]
     return tally(problem.id, problem.statement, attempts).rate, min(proofs, key=len, default="")
 

@@ -28,12 +28,27 @@ private partial def universes (stx : Syntax) : List Name :=
   if stx.isOfKind ``Parser.Term.type || stx.isOfKind ``Parser.Term.sort then identifiers stx
   else stx.getArgs.toList.flatMap universes
 
-/-- Binds no name of its own accord, universe levels apart, which cannot change what is meant. -/
-private def strict (before : Snapshot) (signature : Syntax) : Snapshot :=
-  let levels := if autoImplicit.get before.options then (universes signature).eraseDups else []
-  let before := before.mapOptions fun options => warn.sorry.set (autoImplicit.set options false) false
-  { before with state.scopes := before.state.scopes.modifyHead fun scope =>
-      { scope with levelNames := levels.filter (!scope.levelNames.contains ·) ++ scope.levelNames } }
+/-- The names that the header's `variable`s bind without saying so. -/
+private def impliedVariables (before : Snapshot) (limits : Limits) : BaseIO (Array Name) := do
+  let scope := before.state.scopes.head!
+  if scope.varDecls.isEmpty then return #[]
+  let context : Command.Context := { fileName := "", fileMap := default, snap? := none, cancelTk? := limits.cancel }
+  let read := Command.runTermElabM (·.mapM (·.fvarId!.getUserName))
+  let .ok names ← (read context (← IO.mkRef before.state)).toBaseIO | return #[]
+  return (names.take (names.size - scope.varUIds.size)).filter (!·.hasMacroScopes)
+
+/-- Binds no name of the signature of its own accord, apart from universe levels. -/
+private def strict (before : Snapshot) (signature : Syntax) (limits : Limits) : BaseIO Snapshot := do
+  let quiet := before.mapOptions (warn.sorry.set · false)
+  unless autoImplicit.get before.options do return quiet
+  let (scope, implied) := (quiet.state.scopes.head!, ← impliedVariables before limits)
+  let levels := (signature :: scope.varDecls.toList.map (·.raw)).flatMap universes |>.eraseDups
+  let binder (name : Name) := Unhygienic.run `(Parser.Term.bracketedBinderF| {$(mkIdent name)})
+  return { quiet with state.scopes := quiet.state.scopes.set 0 { scope with
+    opts := autoImplicit.set scope.opts false,
+    levelNames := levels.filter (!scope.levelNames.contains ·) ++ scope.levelNames,
+    varDecls := implied.map (⟨binder ·⟩) ++ scope.varDecls,
+    varUIds := implied.map (`implied ++ ·) ++ scope.varUIds } }
 
 private def isSorry (stx : Syntax) : Bool := Hooks.isSorryTactic stx || stx.isOfKind ``Parser.Term.sorry
 
@@ -58,7 +73,8 @@ def check (before : Snapshot) (lead statement : String) (limits : Limits) : Exce
     throw misshapen
   if let some reason := Guard.forbidden? command.stx start stop then throw reason
   if (signature.find? isSorry).isSome then throw "it has a `sorry`"
-  let result ← Guard.withUntrusted ((strict before signature).elaborate input command limits : IO _)
+  let before ← (strict before signature limits : IO _)
+  let result ← Guard.withUntrusted (before.elaborate input command limits : IO _)
   if let some reason := result.refusal? then throw reason
   if let some error := result.errors[0]? then throw (← error.data.toString)
   let some (added, info) := result.added.findSome? fun added =>
