@@ -102,7 +102,7 @@ def _serve(wanted: dict[str, Any]) -> None:
     from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
     from ray._private.node import Node
     from ray._private.parameter import RayParams
-    from ray._raylet import persist_port
+    from ray._raylet import persist_port  # type: ignore[attr-defined]
 
     class Quiet(Node):
         def start_api_server(self, *_: object, **__: object) -> None: ...
@@ -112,7 +112,7 @@ def _serve(wanted: dict[str, Any]) -> None:
             their ports, unless those are given, and 30 s in all.
             """
             for name in _UNUSED_PORTS:
-                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
+                persist_port(self.get_session_dir_path(), self.node_id, name, -1)
             with socket.socket() as reserved:
                 reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 reserved.bind((_LOOPBACK, 0))
