@@ -112,7 +112,7 @@ def _serve(wanted: dict[str, Any]) -> None:
             their ports, unless those are given, and 30 s in all.
             """
             for name in _UNUSED_PORTS:
-                persist_port(self.get_session_dir_path(), self.node_id, name, -1)
+                persist_port(self.get_session_dir_path(), self.node_id, name, -1)  # type: ignore[no-untyped-call]
             with socket.socket() as reserved:
                 reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 reserved.bind((_LOOPBACK, 0))
