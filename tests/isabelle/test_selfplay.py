@@ -6,6 +6,8 @@ import pyarrow.parquet as pq
 from support.commands import tacwright, write_records
 from support.servers import ScriptedServer
 
+from tacwright.runs.reader import read_run
+
 LIBRARY = """theory Lib imports Main begin
 lemma base: "A" by simp
 lemma first: "B" using base by auto
@@ -63,6 +65,9 @@ def test_one_round(stand_in, tmp_path):
     assert "using base by auto\n```" in completions
     assert '\nlemma second: "C"\n</hard theorem>' in completions
     assert not any("blast" in text or "seed" in text for text in completions)
+
+    with read_run(run / "rounds" / "001" / "search") as search:
+        assert search.definition.settings["proof_timeout"] == 360
 
     refused = tacwright("selfplay", recipe, "--run", tmp_path / "other")
     assert (refused.returncode, 'format = "isabelle"' in refused.stderr) == (2, True)

@@ -173,3 +173,9 @@ def test_the_machinerys_failures_count_in_no_rate():
     passes = [(Result(0, each, proof="\n  intro h\n  · simp"), Trace()) for each in outcomes]
     found = tally("t", "", passes)
     assert (found.rate, [each.proof for each in found.proofs]) == (2 / 3, ["intro h\n· simp"])
+
+
+def test_a_search_that_finishes_failed_samples_counts_once():
+    samples = (TracedSample("a", Outcome.REJECTED, 0, count=4),)
+    found = tally("t", "", [(Result(0, Outcome.PROVED, proof="\n  omega"), Trace(samples=samples))])
+    assert (found.rate, [each.proof for each in found.proofs]) == (1 / 4, ["omega"])

@@ -19,6 +19,7 @@ def double (n : Nat) := n + n
 theorem swap (a b : Nat) : double a + b = b + double a :=
   Nat.add_comm _ _
 """
+LATE = "theorem late : True := trivial\n"
 
 
 def test_the_quick_recipe_plays_two_rounds(tmp_path):
@@ -84,7 +85,7 @@ def test_conjecture_prints_only_what_it_proved(tmp_path):
             return next(written)
         return ["\n  unfold double\n  omega", "\n  sorry"]
 
-    (tmp_path / "A.lean").write_text(FILE)
+    (tmp_path / "A.lean").write_text(f"{FILE}theorem typo : doubel 1 = 2 := rfl\n{LATE}")
     with ScriptedServer(script, flavour="vllm") as server:
         flags = ["--model", server.spelling(), "--format", "stp", "--count", 6, "--samples", 2]
         done = tacwright("conjecture", "A.lean", *flags, "--timeout", 600, "--json", cwd=tmp_path)
@@ -93,6 +94,7 @@ def test_conjecture_prints_only_what_it_proved(tmp_path):
     assert (variant["seed"], variant["pass_rate"]) == ("swap", 0.5)
     assert variant["statement"].count("double") == 1 and "= 2 * " in variant["statement"]
     assert "6 sampled, 5 distinct, 4 elaborated, 3 new, 2 proved, 1 not vacuous" in done.stderr
+    assert "A.lean: 5:" in done.stderr and "A.lean: late is left out: 5:" in done.stderr
     lemmas = {r.prompt.split("\n")[4] for r in server.requests if "<lemma>" in r.prompt}
     assert lemmas == {"theorem true: True", "theorem Nat.add_comm (n m : Nat) : n + m = m + n"}
     record = {"id": "v", "code": f"{FILE}\n{variant['statement']}{variant['proof']}\n"}

@@ -117,6 +117,16 @@ def test_each_recipe_reaches_the_baselines(folder):
     assert (plain.conjecture, plain.train, plain.search.retry) == (None, None, 1)
 
 
+@pytest.mark.parametrize("folder", ["", "quick"])
+def test_the_joint_recipe_has_a_part_of_each_paper(folder):
+    path = RECIPES / folder / "stp-search.toml"
+    recipe = read_recipe(path, SelfPlayRecipe)
+    assert (recipe.role, recipe.search.strategy) == ("policy", "hybrid")
+    assert recipe.critic and recipe.conjecture
+    with pytest.raises(InputError, match="top and bootstrap"):
+        read_recipe(path, SelfPlayRecipe, ["critic.top=0.5"])
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -125,7 +135,8 @@ def test_each_recipe_reaches_the_baselines(folder):
         ("search.samples=3", "no pass rate is above 0 and at most"),
         ("conjecture.low=0.25", "`low` must be below `high`"),
         ("conjecture.focus.ids=(", "not a regular expression"),
-        ("search.strategy=critic", "trains no critic"),
+        ("search.strategy=critic", "needs a .critic. table"),
+        ("critic.train.epochs=1", "it guides a tactic search, and stp has none"),
     ],
 )
 def test_a_recipe_that_cannot_work_is_refused(change, cause):

@@ -137,8 +137,7 @@ class ConjectureStages:
         )
 
         async def kept(proofs: list[Solution]) -> list[Solution]:
-            problem = play.language.posed(play.problem(proofs[0].place), proofs[0].statement)
-            return [] if await play.language.is_vacuous(problem) else proofs
+            return [] if await play.language.is_vacuous(play.proved_by(proofs[0])) else proofs
 
         sound = await each(groups.values(), kept, play.loop.executor.jobs)
         write_rows(play.file(round, "vacuity"), Solution, (p for some in sound for p in some))

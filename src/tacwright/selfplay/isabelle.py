@@ -7,8 +7,8 @@ from tacwright.core.models import Completion
 from tacwright.core.problem import Problem
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.extraction.records import Theorem
-from tacwright.isabelle.checker import Checker
-from tacwright.isabelle.syntax import head_of, name_of, renamed
+from tacwright.isabelle.checker import PROOF_SECONDS, Checker
+from tacwright.isabelle.syntax import head_of, name_of, renamed, theorems, with_head
 from tacwright.lean.conjectures import Examined
 from tacwright.models import isabelle as texts
 from tacwright.models.conjectures import ConjectureFormat
@@ -32,6 +32,7 @@ class Isabelle:
     checker: Checker
     trivial_lemma: str = texts.TRIVIAL_LEMMA
     time_penalty: float = 0.0
+    proof_seconds: float = PROOF_SECONDS
 
     @property
     def format(self) -> ConjectureFormat:
@@ -47,8 +48,9 @@ class Isabelle:
         return theorem.statement
 
     def for_training(self, problem: Problem) -> Problem:
-        head = problem.source and head_of(problem.header)
-        return replace(problem, header=problem.header[: head.end()] + "\n") if head else problem
+        header = with_head(problem.header)
+        head = any(theorems(header)) and head_of(header)
+        return replace(problem, header=header[: head.end()] + "\n") if head else problem
 
     def posed(self, seed: Problem, written: str) -> Problem:
         name = f"conjecture_{statement_key(self.bare(written), 'it')[:16]}"

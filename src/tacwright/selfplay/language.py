@@ -21,6 +21,9 @@ class Language(Protocol):
     @property
     def time_penalty(self) -> float: ...
 
+    @property
+    def proof_seconds(self) -> float: ...
+
     def problem_of(self, theorem: Theorem) -> Problem:
         """Its header holds no other theorem."""
 

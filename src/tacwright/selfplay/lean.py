@@ -10,7 +10,7 @@ from tacwright.core.errors import LeanFailure, SetupError
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
-from tacwright.datasets.declarations import CLOSING, NAME, OPENING, mask
+from tacwright.datasets.declarations import CLOSING, NAME, OPENING, THEOREMS, mask
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.check import Checked, with_contradiction
 from tacwright.extraction.records import Theorem
@@ -19,7 +19,7 @@ from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.lean.repl.program import ReplProgram
-from tacwright.lean.targets import ProblemTarget
+from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget
 from tacwright.models.conjectures import STP_HEADER, TRIVIAL_LEMMA, ConjectureFormat
 from tacwright.models.formats import namespace_after, one_line
 from tacwright.models.replies import signature
@@ -28,6 +28,7 @@ from tacwright.runs.executor import Executor
 T = TypeVar("T")
 
 _TOKEN = re.compile(rf"{NAME}|\S")
+_THEOREM = re.compile(rf"\b(?:{'|'.join(THEOREMS)})\b")
 _DAGGER = re.compile("✝[⁰¹²³⁴⁵⁶⁷⁸⁹]*")
 
 
@@ -39,6 +40,7 @@ class Lean:
     """For each check."""
     trivial_lemma: str = TRIVIAL_LEMMA
     time_penalty: float = 0.01
+    proof_seconds: float = AUDIT_SECONDS
 
     def __post_init__(self) -> None:
         if isinstance(self.executor.site.default.program, ReplProgram):
@@ -58,7 +60,7 @@ class Lean:
         return f"theorem {theorem.name.rpartition('.')[2]} {closed(theorem)} := by"
 
     def for_training(self, problem: Problem) -> Problem:
-        if problem.source is None:
+        if not _THEOREM.search(problem.header):
             return problem
         namespace = namespace_after(problem.header)
         parts = (import_header(problem.header), namespace and f"namespace {namespace}")

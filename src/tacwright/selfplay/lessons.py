@@ -1,7 +1,7 @@
 """Turns proofs and conjectures into the texts that the one model learns."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tacwright.extraction.records import Theorem
 from tacwright.learning.examples import TextExample
@@ -55,9 +55,7 @@ class Lessons:
                 steps = zip(proof.prompts, proof.tactics, strict=True)
                 yield from (TextExample(proof.theorem, *step, weight) for step in steps)
                 continue
-            format, problem = PROOF_FORMATS[play.recipe.format], play.problem(proof.place)
-            if problem.id != proof.theorem:
-                problem = replace(problem, statement=proof.statement, informal="")
+            format, problem = PROOF_FORMATS[play.recipe.format], play.proved_by(proof)
             prompt = format.prompt(play.language.for_training(problem))
             target = format.target(problem, proof.proof)
             yield TextExample(proof.theorem, str(prompt), target, weight)

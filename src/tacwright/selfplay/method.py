@@ -8,6 +8,7 @@ from pathlib import Path
 from tacwright.core.outcomes import Outcome
 from tacwright.datasets.tables import read_rows, write_rows
 from tacwright.learning.examples import TextExample
+from tacwright.learning.iteration.critic import CriticStages
 from tacwright.learning.loop import Loop
 from tacwright.learning.recipe import Sweep
 from tacwright.models.conjectures import conjecture_format
@@ -29,6 +30,7 @@ class SelfPlay:
         self._recipe, self._loop, self._journal = recipe, loop, loop.journal
         self._play = Play(recipe, loop, _language(recipe, loop))
         self._lessons = Lessons(self._play)
+        self._critic = CriticStages(loop, recipe.critic) if recipe.critic else None
         self._restart = 0
         """The round of the last retraining."""
 
@@ -51,6 +53,8 @@ class SelfPlay:
         if start.train:
             trained = await loop.train(0, "policy", "policy", loop.base, start.train)
             loop.model = trained or loop.model
+        if self._critic:
+            await self._critic.train(0)
         return self._figures(0, "start")
 
     async def round(self, number: int) -> Figures:
@@ -70,10 +74,12 @@ class SelfPlay:
         if lesson:
             trained = await loop.train(number, "policy", "policy", loop.origin(lesson), lesson)
             loop.model = trained or loop.model
+        if self._critic:
+            await self._critic.train(number)
         return self._figures(number, kind) | ({"last": True} if is_spent else {})
 
     async def study(self, folder: Path) -> Figures:
-        return {}
+        return await self._critic.study(folder) if self._critic else {}
 
     async def _search(self, number: int, search: Sweep, retry: float) -> Figures:
         """Samples the unproved statements, and the share `retry` of the others."""

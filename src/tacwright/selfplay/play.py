@@ -53,6 +53,13 @@ class Play:
     def problem(self, place: int) -> Problem:
         return self.loop.pool.entry(place).problem
 
+    def proved_by(self, proof: Solution) -> Problem:
+        """A pool problem, or a conjecture in its seed's header, exactly as it was checked."""
+        seed, name = self.problem(proof.place), proof.theorem
+        if seed.id == name:
+            return seed
+        return Problem(name, seed.header, proof.statement, name, source=seed.source)
+
     @property
     def steps(self) -> TacticFormat | None:
         """Set if the model proposes tactics."""
@@ -71,7 +78,8 @@ class Play:
         figures: Figures = {"problems": 0, "proved": 0, "tokens": 0}
         if places:
             values = await loop.search_settings(search, loop.seed(round))
-            settings = TallySettings(**values, proof_timeout=self.recipe.search.proof_timeout)
+            seconds = self.recipe.search.proof_timeout or self.language.proof_seconds
+            settings = TallySettings(**values, proof_timeout=seconds)
             figures = await loop.search(round, stage, problems, settings)
             found = list(tallies(loop.journal.path(round, stage), self.steps))
         proofs = (replace(p, place=places[p.theorem]) for tally in found for p in tally.proofs)

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tacwright.core.settings import Count, Seconds
+from tacwright.learning.iteration.recipe import Critic
 from tacwright.learning.recipe import Lesson, Name, Recipe, Start, Sweep
 from tacwright.learning.settings import Share, Table
-from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
+from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS
 
 Natural = Annotated[int, Field(ge=0)]
 Penalty = Annotated[float, Field(ge=0)]
@@ -31,7 +32,8 @@ class SelfPlayStart(Start):
 class Proving(Sweep):
     retry: Share = 0.0
     """The share of proved statements that a round samples again."""
-    proof_timeout: Seconds = 200.0
+    proof_timeout: Seconds | None = None
+    """None is 200 in Lean and 360 in Isabelle."""
 
 
 class Focus(Table):
@@ -117,6 +119,11 @@ class SelfPlayRecipe(Recipe):
     replay: Replay = Replay()
     train: Lesson | None = None
     retrain: Retrain | None = None
+    critic: Critic | None = None
+
+    def models(self) -> dict[str, str]:
+        own = {"critic.model": self.critic.model} if self.critic and self.critic.model else {}
+        return super().models() | own
 
     @property
     def role(self) -> Literal["policy", "prover"]:
@@ -127,8 +134,8 @@ class SelfPlayRecipe(Recipe):
         if self.format not in RAW_FORMATS:
             raise ValueError(f"format: {self.format!r} is none of {', '.join(RAW_FORMATS)}")
         for key, search in {**self.searches(), "search": self.search}.items():
-            if search and search.strategy != "best-first":
-                raise ValueError(f"{key}.strategy: self-play trains no critic")
+            if search and search.strategy != "best-first" and not self.critic:
+                raise ValueError(f"{key}.strategy: {search.strategy} needs a [critic] table")
             if search and search.samples > 1 and (self.role == "policy" or search.builtin):
                 raise ValueError(f"{key}.samples is for whole proofs; a tactic search has passes")
         draws = self.search.samples * self.search.passes
@@ -137,4 +144,14 @@ class SelfPlayRecipe(Recipe):
                 f"search: with {draws} for samples × passes, no pass rate is above 0 and at most "
                 f"conjecture.high, {self.conjecture.high:g}"
             )
+        return self._critic_fits(self.critic) if self.critic else self
+
+    def _critic_fits(self, critic: Critic) -> Self:
+        if self.role != "policy":
+            raise ValueError(f"critic: it guides a tactic search, and {self.format} has none")
+        if critic.top < 1 or critic.bootstrap:
+            raise ValueError("critic: top and bootstrap are for `tacwright iterate`")
+        heads = [name for name, format in CRITIC_FORMATS.items() if not format.sampling]
+        if critic.format not in heads:
+            raise ValueError(f"critic.format: {critic.format!r} is none of {', '.join(heads)}")
         return self

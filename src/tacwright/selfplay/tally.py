@@ -39,18 +39,17 @@ def tally(
     """Repeats count, and what the machinery failed on does not. A search's pass is one sample."""
     blank, found, correct, drawn = Solution(theorem, 0, statement, "", 0.0), [], 0, 0
     for result, trace in attempts:
-        for sample in trace.samples:
-            drawn += sample.count * (sample.outcome not in FAILURES)
-            if sample.outcome is Outcome.PROVED:
-                correct += sample.count
-                found.append(
-                    replace(blank, proof=sample.proof, seconds=sample.seconds, lemmas=sample.lemmas)
-                )
-        if not trace.samples and result.outcome not in FAILURES:
-            drawn += 1
-            if result.outcome is Outcome.PROVED:
-                correct += 1
-                found.append(_searched(blank, Tree(theorem, result, trace), steps))
+        judged = sum(sample.count for sample in trace.samples if sample.outcome not in FAILURES)
+        drawn += judged or int(result.outcome not in FAILURES)
+        # The samples that passed in a disproof are proofs of the negation.
+        if result.outcome is not Outcome.PROVED:
+            continue
+        passed = [sample for sample in trace.samples if sample.outcome is Outcome.PROVED]
+        correct += sum(sample.count for sample in passed) or 1
+        found += [
+            replace(blank, proof=sample.proof, seconds=sample.seconds, lemmas=sample.lemmas)
+            for sample in passed
+        ] or [_searched(blank, Tree(theorem, result, trace), steps)]
     rate = correct / max(drawn, 1)
     proofs = [replace(proof, rate=rate) for proof in distinct(found, lambda proof: proof.proof)]
     return Tally(theorem, rate, proofs)

@@ -61,7 +61,9 @@ async def propose(
     text = normalize(read_text(file))
     async with open_executor(settings, file, notify) as executor:
         lean = Lean(executor, conjecture_format(format), _CHECK_SECONDS)
-        theorems = await executor.with_lean(partial(_theorems, file, text), text, file)
+        theorems, faults = await executor.with_lean(partial(_theorems, file, text), text, file)
+        for fault in faults:
+            notify(f"{file}: {fault}".partition("\n")[0])
         if not theorems:
             raise InputError(f"{file}: it has no theorem that elaborates")
         random, seeds = Random(settings.seed), list[Seed]()
@@ -110,10 +112,14 @@ async def _prove(provers: Provers, problem: Problem, passes: int) -> tuple[float
 
 async def _theorems(
     file: Path, text: str, pool: Pool, context: Context
-) -> list[tuple[Problem, str, tuple[str, ...]]]:
-    """Each with its proof as tactics, and with that proof's lemmas if it passes the audit."""
+) -> tuple[list[tuple[Problem, str, tuple[str, ...]]], list[str]]:
+    """Each with its proof as tactics, and with that proof's lemmas if it passes the audit.
+
+    Then the file's errors, and why any theorems are left out.
+    """
     document, found = Document(pool, context, text), []
     await scan(document, file)
+    faults = [f"{error.line}:{error.column}: {error.text}" for error in document.errors]
     data, commands = text.encode(), [command for command in document.commands if command.theorem]
     with Seen() as seen:
         for command, problem in zip(commands, problems_in(document, file, seen), strict=True):
@@ -124,8 +130,8 @@ async def _theorems(
                 async with target.open() as session:
                     verdict = await target.audit(session, Proof(proof))
                 found.append((problem, proof, verdict.lemmas))
-            except (Unworkable, LeanFailure):
-                continue
+            except (Unworkable, LeanFailure) as error:
+                faults.append(f"{problem.id} is left out: {error}")
             finally:
                 target.close()
-    return found
+    return found, faults
