@@ -6,7 +6,9 @@ import pyarrow.parquet as pq
 from support.commands import tacwright, write_records
 from support.servers import ScriptedServer
 
+from tacwright.core.problem import Problem
 from tacwright.runs.reader import read_run
+from tacwright.selfplay.isabelle import Isabelle
 
 LIBRARY = """theory Lib imports Main begin
 lemma base: "A" by simp
@@ -43,6 +45,13 @@ def script(request):
         "by metis",
         "sorry" if "open" in request.prompt else "by simp",
     ]
+
+
+def test_a_training_example_has_no_theorem_of_its_header():
+    head, language = "theory Lib imports Main begin\n", Isabelle(None)
+    defining = head + 'definition "a = 1"\n'
+    for header, kept in [(defining, defining), (defining + 'lemma "a = a" by simp\n', head)]:
+        assert language.for_training(Problem("p", header, 'lemma "B"')).header == kept
 
 
 def test_one_round(stand_in, tmp_path):
