@@ -17,6 +17,7 @@ from tacwright.core.states import Failure
 from tacwright.evaluation.page.charts import curves_of
 from tacwright.runs.reader import read_run
 from tacwright.runs.trace import Trace, TracedEdge, TracedNode, TracedSample
+from tacwright.runs.writer import write_run
 
 MARKUP = '</script><!-- <b id="markup">a < b && c</b> &amp; $x^{ {{ 1 }}'
 FLAGS = (
@@ -183,3 +184,86 @@ def test_plans_replans_and_the_sketch_are_shown(page, tmp_path):
     page.unfold("would close")
     page.shows(MARKUP)
     assert page.texts("#markup") == page.texts("pre.proof") == []
+
+
+def share(rate, **more):
+    return {"rate": rate, "low": rate - 0.1, "high": rate + 0.1, "problems": 10, **more}
+
+
+def learning_run(folder, command, rounds, tests=()):
+    """Each of `rounds` is its own figures and its stages, the start first."""
+    with write_run(make_run(folder, {"a": "P", "b": "t"})) as run:
+        run.follow({"command": command, "rounds": len(rounds) - 1, "tests": dict(tests)})
+        for number, (own, stages) in enumerate(rounds):
+            end = {"proved": 1, "pool_proved": 1, "examples": 1200, "tokens": 50 * number, **own}
+            for name, figures in {**stages, "end": end, "final": {}}.items():
+                run.end_stage(number, name, {**figures, "seconds": 1.0})
+    return folder
+
+
+def test_expert_iteration_is_shown_round_by_round(page, tmp_path):
+    selection = {"perplexity": {"edges": [1, 2, 4], "counts": [5, 2], "band": [1.25, 3]}}
+    inner = {"kind": "inner"}, {"selection": selection, "validation": {"solved": share(0.4)}}
+    reset = {"kind": "reset"}, {"resynthesis": {}, "selection": selection}
+    test = {"test": {"solved": share(0.5), "gain": share(0.05)}}
+    rounds = [({"kind": "start"}, {}), *[inner] * 2, reset, *[inner] * 4, ({"kind": "dpo"}, test)]
+    guided = {
+        "solved": share(0.7),
+        "pass_at_k": [share(0.6, k=1), share(0.7, k=2)],
+        "pass_at_k_by_strategy": {"best-first": [share(0.6, k=1)], "critic": [share(0.3, k=1)]},
+        "critic_accuracy": {"all": share(0.75, pairs=40)},
+    }
+    other = [({"kind": "start"}, {"validation": guided}), ({"kind": "inner"}, {"test-a": guided})]
+    page.open(
+        learning_run(tmp_path / "one", "iterate", rounds),
+        learning_run(tmp_path / "two", "iterate", other, {"a": {}, "added": {}}),
+    )
+    assert page.texts("#learning figure h3") == [
+        "Held-out problems proved",
+        "The critic's accuracy",
+        "The pool, round by round",
+        "Proved against generated tokens",
+        *(f"Perplexity, round {n}" for n in (1, 2, "3 (reset)", 5, 7)),
+    ]
+    marks = [len(page.texts(f"#learning figure:nth-child({n}) #reset")) for n in (1, 2, 3)]
+    assert marks == [1, 0, 1]
+    assert "1.25 to 3.00" in page.texts("#learning figcaption")[-1]
+    assert page.texts(".rounds tr:nth-child(4) td")[:4] == ["reset", "1 again", "1", "1,200"]
+    first, second = (row.split() for row in page.texts(".tests tbody tr"))
+    assert "+5.0 -5.0 to +15.0" in " ".join(first)
+    assert "in 2 passes best-first pass@1 60.0%critic pass@1 30.0%" in " ".join(second).replace(
+        "– ", ""
+    )
+    assert second[-4:] == ["75.0%", "of", "40", "pairs"]
+    states = [text.split()[0] for text in page.texts("#runs tbody tr:first-child td")]
+    assert states == ["complete", "incomplete"]
+
+
+def test_self_play_shows_its_funnel_pass_rates_and_conjectures(page, tmp_path):
+    sample = {"seed": "s", "lemma": "Nat.le", "conjecture": MARKUP, "pass_rate": 0.25}
+    played = {
+        "kind": "selfplay",
+        "funnel": [["sampled", 1500], ["in the window", 7]],
+        "pass_rates": {
+            "statements": [30, 2],
+            "conjectures": [0, 4],
+            "edges": [0, 0.5, 1],
+            "window": [0, 0.25],
+        },
+        "samples": [sample | {"selected": True}, sample | {"lemma": None, "selected": False}],
+    }
+    rounds = [({"kind": "start"}, {}), (played, {}), (played | {"samples": []}, {})]
+    page.open(learning_run(tmp_path / "run", "selfplay", rounds))
+    assert page.texts("#learning figure h3")[2:] == [
+        "From sampled to selected conjectures",
+        "Pass rates, round 1",
+        "Pass rates, round 2",
+    ]
+    assert {"in the window", "3,000", "14"} <= set(page.texts("figure:nth-child(3) svg text"))
+    assert page.texts(".conjectures summary") == ["Conjectures of round 1"]
+    assert page.texts(".conjectures pre") == [MARKUP] * 2
+    assert page.texts(".conjectures .note") == [
+        "From s, with the lemma Nat.le. Pass rate 25.0%; selected.",
+        "From s, with the trivial lemma. Pass rate 25.0%.",
+    ]
+    assert page.texts("#markup") == page.texts(".tests") == []

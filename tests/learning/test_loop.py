@@ -18,6 +18,7 @@ from tacwright.learning.iteration.method import ExpertIteration
 from tacwright.learning.iteration.recipe import IterateRecipe
 from tacwright.learning.recipe_file import read_recipe
 from tacwright.learning.run import learn
+from tacwright.learning.training.sources import gather
 from tacwright.runs.reader import read_run
 from tacwright.runs.writer import Writer
 
@@ -189,14 +190,38 @@ async def test_a_run_can_be_moved_and_extended_but_not_changed(home, summary, tm
     folder = shutil.copytree(home / "run", tmp_path / "moved")
     with pytest.raises(InputError, match=r"search\.width was 6 and is now 5"):
         await iterate(home, folder, "search.width=5")
+    with pytest.raises(InputError, match=r"terms: \[easy\] is gone\. Repeat"):
+        await iterate(home, folder, "easy=")
+    with pytest.raises(InputError, match=r"tests\.builtin has begun"):
+        await iterate(home, folder, "tests.builtin.expansions=3")
     with pytest.raises(InputError, match="it has reached round 3"):
         await iterate(home, folder, "rounds=2")
     with pytest.raises(InputError, match="it is a learning run"):
         evaluate(home / "set.jsonl", run=folder)
-    longer = await iterate(home, folder, "rounds=4")
+    longer = await iterate(home, folder, "rounds=4", "reset.train.micro_batch=64")
     assert longer["complete"]
     assert longer["rounds"][:3] == summary["rounds"]
     assert longer["rounds"][3]["kind"] == "reset"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("critic.model=./", r"critic\.model: .* it has no config\.json"),
+        ("test.split=tset", r"\[test\]: .* is in split tset; its splits are test, train"),
+        ("test={library=['Init.Gone']}", r"\[test\]: library Init\.Gone: no such module"),
+        ("start.extract=['Known.lean', 'Init.Gone']", r"start\.extract: Init\.Gone: no such"),
+    ],
+)
+async def test_a_slip_does_not_wait_for_the_extraction(home, tmp_path, change, message):
+    with pytest.raises(InputError, match=message):
+        await iterate(home, tmp_path / "run", change)
+    assert not (tmp_path / "run/extracted").exists()
+
+
+def test_a_learning_run_is_not_data_for_train(home, summary):
+    with pytest.raises(InputError, match=r"name those, as in .*rounds/\*/search"):
+        gather("policy", [home / "run"], [], 0, print)
 
 
 def test_the_pools_proofs_can_be_exported(home, summary, tmp_path):

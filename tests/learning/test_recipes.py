@@ -35,13 +35,38 @@ def test_shipped_recipes_are_valid(path):
         ("pool.dataset=a.jsonl", "pool: name either a dataset or a library, not both"),
         ("rounds.more=1", "rounds is not a table"),
         ("easy=", "the recipe has no easy to remove"),
+        ("test={dataset='a.jsonl', split=''}", "test.split: String should have at least 1"),
         ("rounds", "write KEY=VALUE"),
+        ("critic={format='internlm-critic', train={}}", "'internlm-critic' is none of plain"),
+        ("start.train.lora=4", "start.train.lora: it starts from scratch"),
+        ("reset.train={start_from='base', lora=4}", "reset.train.lora: it starts from scratch"),
+        ("reset.search.samples=4", "reset.search.samples is for whole proofs"),
+        ("growth={expansions=2, timeout=600}", "growth.expansions is below search.expansions"),
+        ("growth={expansions=9, timeout=60}", "growth.timeout is below search.timeout, which is 6"),
+        ("server={url='localhost:8000', restart=['true']}", "server.url: write it as in http"),
     ],
 )
 def test_a_slip_is_named(change, message):
     with pytest.raises(InputError) as raised:
         read_recipe(QUICK, IterateRecipe, [change])
     assert message in str(raised.value)
+
+
+def test_a_hybrid_search_needs_a_pass_for_each_strategy():
+    with pytest.raises(InputError, match=r"evaluate\.passes: hybrid needs 2 or more"):
+        read_recipe(QUICK.with_name("stepprover.toml"), IterateRecipe, ["evaluate.passes=1"])
+
+
+def test_a_secret_in_the_servers_url_is_refused_and_not_repeated():
+    changes = ["server.url=http://me:secret@localhost/v1", "server.restart=['true']"]
+    with pytest.raises(InputError, match="no credentials") as raised:
+        read_recipe(QUICK, IterateRecipe, changes)
+    assert "secret" not in str(raised.value)
+
+
+def test_adapters_can_follow_a_start_from_scratch():
+    changes = ["train.lora=4", "critic.train={start_from='base', lora=4}"]
+    assert read_recipe(QUICK, IterateRecipe, changes).critic.train.lora == 4
 
 
 def test_a_table_can_be_removed_or_added():
@@ -62,6 +87,11 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path):
         (["search.widht=2"], "search.widht: there is no such key"),
         (["start.scratch=", "start.model=./gone"], "start.model: ./gone: no such folder"),
         (["test.dataset=gone.jsonl"], "test.dataset: gone.jsonl: no such file"),
+        (["launcher=['acelerate', 'launch']"], "launcher: acelerate: no such program"),
+        (
+            ["server.url=http://localhost:8000", "server.restart=['./gone.sh']"],
+            "server.restart: ./gone.sh: no such program",
+        ),
     ],
 )
 def test_nothing_starts_on_a_bad_recipe(tmp_path, changes, message):

@@ -65,7 +65,7 @@ def test_the_quick_recipe_plays_two_rounds(tmp_path):
     assert not (names | {row.theorem for row in everything}) & {p.id for p in held_out}
 
     again = tacwright(*command, cwd=tmp_path)
-    assert json.loads(again.stdout)["rounds"] == rounds and "Loading" not in again.stderr
+    assert json.loads(again.stdout)["rounds"] == rounds and "Round" not in again.stderr
 
 
 def test_conjecture_prints_only_what_it_proved(tmp_path):

@@ -17,7 +17,7 @@ from tacwright.core.models import Sampling
 from tacwright.core.usage import Usage
 from tacwright.learning.examples import TacticExample, TextExample
 from tacwright.learning.settings import Scratch
-from tacwright.learning.training import NothingToLearn, embed, state_values, tactic_losses
+from tacwright.learning.training import NothingToLearn, embed, state_values, tactic_losses, team
 from tacwright.models.format_choice import recorded_format
 from tacwright.models.formats import TACTIC_FORMATS
 from tacwright.models.local import load_model
@@ -104,7 +104,7 @@ async def test_long_examples_are_counted_and_left_out(llama, tmp_path):
     out = tmp_path / "out"
     done = await trained(out, examples, llama.folder, max_length=fitting, notify=said.append)
     assert (done.examples, done.too_long, done.tokens) == (1, 2, fitting)
-    assert f"2 examples have over {fitting} tokens, and are left out" in said
+    assert f"Examples of over {fitting} tokens are left out: 2" in said
     for hopeless in ([LONG], [replace(STEPS[0], weight=0.0)]):
         with pytest.raises(NothingToLearn):
             await trained(tmp_path / "none", hopeless, llama.folder)
@@ -213,3 +213,16 @@ async def test_a_training_that_diverges_leaves_no_model(llama, tmp_path):
     with pytest.raises(InputError, match="not a number"):
         await trained(tmp_path / "out", STEPS, llama.folder, rate=1e30, epochs=5)
     assert not (tmp_path / "out/config.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("chosen", "size", "threads"), [("", 999_999, 1), ("", 1_000_000, 8), ("3", 10, 3)]
+)
+def test_a_small_model_takes_one_thread_unless_told_otherwise(monkeypatch, chosen, size, threads):
+    taken = []
+    monkeypatch.setenv("OMP_NUM_THREADS", chosen)
+    monkeypatch.setattr(team, "usable_cores", lambda: 8)
+    monkeypatch.setattr(torch, "set_num_threads", taken.append)
+    monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
+    team.use_cores(size)
+    assert taken == [threads]

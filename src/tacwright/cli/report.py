@@ -83,7 +83,8 @@ def _learning_lines(summary: Summary) -> Iterator[str]:
     yield f"{summary['run']}: {_headline(summary)}"
     rounds = [summary["start"], *summary["rounds"]] if summary["start"] else []
     if not summary["complete"]:
-        yield f"incomplete: {len(summary['rounds'])} of {summary['settings']['rounds']} rounds"
+        ended, wanted = len(summary["rounds"]), summary["settings"]["rounds"]
+        yield f"incomplete: {ended} of {wanted} rounds" + "; tests remain" * (ended == wanted)
     for round in rounds:
         counts = [name for name in ("proved", "conjectures", "examples") if name in round]
         told = ", ".join(f"{round[name]} {name}" for name in counts)
@@ -91,12 +92,18 @@ def _learning_lines(summary: Summary) -> Iterator[str]:
         for name, stage in round["stages"].items():
             if name.startswith(("validation", "test")):
                 yield f"  {name:<10} {_rate(stage['solved'])}{_held_out_notes(stage)}"
+            if name.startswith("test"):
+                for strategy, rows in (stage.get("pass_at_k_by_strategy") or {}).items():
+                    yield from _pass_lines(f"    {strategy:<10} ", rows[-1:])
     if rounds:
-        yield f"best checkpoint: {Path(summary['run'], rounds[-1]['best_checkpoint'])}"
+        best = rounds[-1]["best_checkpoint"]  # A start that was not trained may be a hub id.
+        place = Path(summary["run"], best) if best.startswith("rounds/") else best
+        yield f"best checkpoint: {place}"
 
 
 def _held_out_notes(stage: dict[str, Any]) -> str:
-    notes = ""
+    passes = (stage.get("pass_at_k") or [{"k": 1}])[-1]["k"]
+    notes = f" in {passes} passes" if passes > 1 else ""
     if gain := stage.get("gain"):
         points = (f"{100 * gain[end]:+.1f}" for end in ("rate", "low", "high"))
         notes += "; {} points on the start ({} to {})".format(*points)

@@ -13,8 +13,9 @@ def learning_figures(run: Run) -> dict[str, Any]:
         return {}
     ended = [_round(number, stages[number]) for number in stages if LAST_STAGE in stages[number]]
     last = next((each["round"] for each in ended if each.get("last")), recipe["rounds"])
+    ending = {FINAL_STAGE, *(f"test-{name}" for name in recipe.get("tests", ()))}
     return {
-        "complete": FINAL_STAGE in stages.get(last, {}),
+        "complete": ending <= stages.get(last, {}).keys(),
         "attempts_left": 0,
         "settings": recipe,
         "start": ended[0] if ended else None,

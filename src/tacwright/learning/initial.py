@@ -37,11 +37,13 @@ class InitialData:
 
     @cached_property
     def _names(self) -> frozenset[str]:
+        # One that is barred for its words takes with it all others of its type.
+        every = (theorem for each in self.extractions for theorem in each.theorems())
+        types = {t.key for t in every if Problem(t.name, "", t.statement, t.name) in self.barred}
         # Private theorems can share a name, and steps are known by no more than that.
         names, barred = set[str](), set[str]()
         for theorem in self._training_split():
-            problem = Problem(theorem.name, "", theorem.statement, theorem.name)
-            (barred if problem in self.barred else names).add(theorem.name)
+            (barred if theorem.key in types else names).add(theorem.name)
         allowed = sorted(names - barred)
         return frozenset(self.random.sample(allowed, min(len(allowed), self.most or len(allowed))))
 

@@ -14,6 +14,9 @@ from tacwright.core.errors import Notify
 from tacwright.runs.records import Figures, Result
 from tacwright.runs.writer import Writer
 
+_UNTOLD = ("seconds", "parameters", "checkpoint")
+_TOLD_IF_ZERO = ("proved", "examples")
+
 
 class Journal:
     def __init__(
@@ -58,7 +61,8 @@ class Journal:
             self.run.clock(time.monotonic() - self._started, self._cpu_seconds())
         self._credits = ()
         self._ended.setdefault(round, {})[name] = figures
-        self._notify(f"{f'Round {round}' if round else 'Start'}, {name}: {_line(figures)}")
+        if line := _line(figures):
+            self._notify(f"{f'Round {round}' if round else 'Start'}, {name}: {line}")
         return figures
 
 
@@ -67,8 +71,14 @@ def _since(started: float) -> float:
 
 
 def _line(figures: Figures) -> str:
-    return ", ".join(
-        f"{name.replace('_', ' ')} {f'{value:.4g}' if isinstance(value, float) else value}"
+    """Empty for a stage that had nothing to do."""
+    told = {
+        name: f"{value:.4g}" if isinstance(value, float) else value
         for name, value in figures.items()
-        if value and isinstance(value, int | float | str)
-    )
+        if isinstance(value, int | float | str) and name not in _UNTOLD
+        if value or name in _TOLD_IF_ZERO
+    }
+    if not any(told.values()):
+        return ""
+    line = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in told.items())
+    return f"{line} ({figures['seconds']:,.0f} s)" if figures["seconds"] >= 1 else line

@@ -16,6 +16,7 @@ from tacwright.extraction.reader import Extraction
 from tacwright.learning.checkpoints import Checkpoints, Ending
 from tacwright.learning.initial import InitialData, types_in
 from tacwright.learning.journal import Journal
+from tacwright.learning.places import from_home, located
 from tacwright.learning.recipe import Lesson, Recipe, Search
 from tacwright.learning.searches import Searcher, attempts_at, gain
 from tacwright.learning.serving import ModelServer
@@ -80,9 +81,7 @@ class Loop:
         await self.journal.stage(number, FINAL_STAGE, _no_figures)
 
     def locate(self, model: str) -> str:
-        """A recipe's name for a model: a folder from the recipe's own, or else a hub id."""
-        folder = self.home / Path(model).expanduser()
-        return str(folder) if model.startswith((".", "/", "~")) or folder.is_dir() else model
+        return located(model, self.home)
 
     @cached_property
     def held_out(self) -> Statements:
@@ -113,6 +112,11 @@ class Loop:
     async def served(self, model: str) -> str:
         """The name under which `model` is asked: at the user's server, if there is one."""
         return await self._server.serve(model) if self._server else model
+
+    async def free_devices(self) -> None:
+        """Before the loop loads a policy itself."""
+        if self._server:
+            await self._server.stop()
 
     async def search_settings(
         self, search: Search, seed: int, model: str | None = None, **more: Any
@@ -185,9 +189,9 @@ class Loop:
 
         async def work() -> Figures:
             values = {field: getattr(training, field) for field in Training.model_fields}
-            settings = Training(**values | {"seed": training.seed + self.seed(round)})
-            if self._server:
-                await self._server.stop()
+            values["seed"] += self.seed(round)
+            settings = Training(**values)
+            await self.free_devices()
             try:
                 trained = await train(
                     kind,
@@ -196,7 +200,7 @@ class Loop:
                     out,
                     format or self.recipe.format,
                     settings,
-                    launcher=self.recipe.launcher,
+                    launcher=from_home(self.recipe.launcher, self.home),
                     notify=self.notify,
                 )
             except NothingToLearn:

@@ -1,13 +1,18 @@
 """The tables that the recipes of `iterate` and `selfplay` share. docs/recipes.md lists the keys."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
+from tacwright.core.errors import InputError
 from tacwright.core.settings import Count, Seconds
 from tacwright.learning.settings import Scratch, Share, Table, Training
+from tacwright.models.spelling import parse_spelling
+
+T = TypeVar("T", bound=Table)
 
 Name = Annotated[str, StringConstraints(min_length=1)]
 Command = Annotated[list[Name], Field(min_length=1)]
@@ -18,7 +23,7 @@ class Problems(Table):
 
     dataset: Path | None = None
     library: list[Name] = Field(default_factory=list)
-    split: str | None = None
+    split: Name | None = None
     header: str | None = None
     checkout: Path | None = None
     take: Count | None = None
@@ -117,11 +122,23 @@ class Server(Table):
     model: Name = "{checkpoint}"
     timeout: Seconds = 900.0
 
+    @field_validator("url")
+    @classmethod
+    def _is_a_url(cls, url: str) -> str:
+        """The recipe is stored, so a secret must not get in."""
+        try:
+            if parse_spelling(f"model@{url}", "url").url and "@" not in url:
+                return url
+        except InputError:
+            pass
+        raise ValueError(
+            "write it as in http://localhost:8000/v1, with no credentials or query; a key goes in "
+            "TACWRIGHT_API_KEY"
+        )
+
 
 class Recipe(Table):
     command: ClassVar[str]
-    FREE: ClassVar[tuple[str, ...]] = ("rounds", "keep", "launcher", "server", "tests")
-    """These may change while a run is under way."""
 
     rounds: Count
     seed: Annotated[int, Field(ge=0)] = 0
@@ -151,10 +168,13 @@ class Recipe(Table):
         """Those that it names, by key."""
         return {"start.model": self.start.model} if self.start.model else {}
 
-    def searches(self) -> dict[str, Search | None]:
-        """Those of the tables above, by key."""
-        tests = {f"tests.{name}": search for name, search in self.tests.items()}
-        return {"start.search": self.start.search, "evaluate": self.evaluate, **tests}
+    def searches(self) -> dict[str, Search]:
+        """All that it has, by key."""
+        return dict(_tables(dict(self), Search))
+
+    def trainings(self) -> dict[str, Training]:
+        """All that it has, by key."""
+        return dict(_tables(dict(self), Training))
 
     @model_validator(mode="after")
     def _sets_fit(self) -> Self:
@@ -163,3 +183,20 @@ class Recipe(Table):
         if self.tests and not self.test:
             raise ValueError("tests: there is no [test] set")
         return self
+
+    @model_validator(mode="after")
+    def _adapters_have_a_base(self) -> Self:
+        for key, training in self.trainings().items() if self.start.scratch else ():
+            # A critic's base is a model that it names, or the start once that is trained.
+            is_first = not isinstance(training, Lesson) or training.start_from == "base"
+            if training.lora and is_first and not key.startswith("critic."):
+                raise ValueError(f"{key}.lora: it starts from scratch, with no model to adapt")
+        return self
+
+
+def _tables(values: dict[str, Any], kind: type[T], prefix: str = "") -> Iterator[tuple[str, T]]:
+    for name, value in values.items():
+        if isinstance(value, kind):
+            yield prefix + name, value
+        elif isinstance(value, Table | dict):
+            yield from _tables(dict(value), kind, f"{prefix}{name}.")

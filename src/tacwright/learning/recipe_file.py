@@ -41,12 +41,20 @@ def differences(stored: dict[str, Any], wanted: Recipe) -> dict[str, str]:
         stored = type(wanted).model_validate(stored).model_dump(mode="json")
     except ValidationError:
         return {"the recipe": f"the recipe was not one for `tacwright {wanted.command}`"}
-    old, new = dict(_flat(stored)), dict(_flat(wanted.model_dump(mode="json")))
-    return {
-        key: f"{key} was {_shown(old.get(key))} and is now {_shown(new.get(key))}"
-        for key in {**old, **new}
-        if old.get(key) != new.get(key)
-    }
+    return dict(_changes(stored, wanted.model_dump(mode="json")))
+
+
+def _changes(
+    old: dict[str, Any], new: dict[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    for name in {**old, **new}:
+        key, was, now = prefix + name, old.get(name), new.get(name)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _changes(was, now, f"{key}.")
+        elif isinstance(was, dict) or isinstance(now, dict):
+            yield key, f"[{key}] is {'gone' if now is None else 'new'}"
+        elif was != now:
+            yield key, f"{key} was {_shown(was)} and is now {_shown(now)}"
 
 
 def _change(values: dict[str, Any], change: str) -> None:
@@ -87,14 +95,6 @@ def _keys_at(kind: type[BaseModel], place: list[str]) -> list[str]:
             options = (field.annotation, *get_args(field.annotation))
             kind = next(o for o in options if isinstance(o, type) and issubclass(o, BaseModel))
     return list(kind.model_fields)
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def _shown(value: object) -> str:

@@ -1,6 +1,7 @@
 """Starts or resumes a learning run: checks its terms, gathers its data, and runs its rounds."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from tacwright.core.errors import InputError, Notify
@@ -12,18 +13,21 @@ from tacwright.extraction.theories import extract_theories
 from tacwright.learning.initial import types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.loop import Loop, Method
+from tacwright.learning.places import require_bases, require_places
 from tacwright.learning.recipe import Recipe
 from tacwright.learning.recipe_file import differences
 from tacwright.learning.searches import Searcher, Watch
-from tacwright.learning.sets import HELD_OUT, Lister
+from tacwright.learning.sets import Lister
+from tacwright.learning.settings import PER_SITTING
 from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
 from tacwright.runs.local import open_executor
-from tacwright.runs.records import Figures
 from tacwright.runs.writer import Writer, write_run
 
 _SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data")
 """The keys on which the problem sets depend."""
+_FREE = ("rounds", "keep", "launcher", "server", "tests")
+"""These may change while a run is under way."""
 
 
 async def learn(
@@ -38,8 +42,11 @@ async def learn(
     """`home` is the recipe's folder. Whatever ends it, the same call resumes."""
     require_trainers()
     home = home.absolute()
-    _require_files(recipe, home)
+    require_places(recipe, home)
     _require_checker(recipe, settings)
+    if not (folder / "rounds").exists():
+        await require_bases(recipe, home)
+    notify = _without_own_loads(notify, folder)
     given = [open_extraction(home / path) for path in recipe.start.data]
     near = recipe.pool.checkout or recipe.pool.dataset
     with write_run(folder) as run:
@@ -52,12 +59,12 @@ async def learn(
             run.follow({"command": recipe.command, **recipe.model_dump(mode="json")})
             journal = Journal(run, recipe.seed, lambda: executor.cpu_seconds, notify)
 
-            async def list_sets() -> Figures:
+            async def types() -> dict[str, str]:
                 await _extract(recipe, home, folder, settings, notify)
-                types = types_in([*_own_extraction(recipe, folder), *given])
-                return await Lister(recipe, home, executor, notify).list_sets(run, types)
+                return types_in([*_own_extraction(recipe, folder), *given])
 
-            await journal.stage(0, "sets", list_sets)
+            lister = Lister(recipe, home, executor, notify)
+            await journal.stage(0, "sets", partial(lister.list_sets, run, types))
             run.sit(surroundings(executor))
             extractions = [*_own_extraction(recipe, folder), *given]
             searcher = Searcher(executor, watch, notify)
@@ -74,31 +81,27 @@ async def _extract(
         names = [str(home / n) if (home / n).exists() else n for n in recipe.start.extract]
         shared = settings.model_dump(exclude={"timeout"}, include=set(ExtractSettings.model_fields))
         whole = ExtractSettings(**shared, validation=0, test=0)
-        await extract(names, folder / "extracted", whole, notify)
+        try:
+            await extract(names, folder / "extracted", whole, notify)
+        except InputError as error:
+            raise InputError(f"start.extract: {error}") from None
 
 
 def _own_extraction(recipe: Recipe, folder: Path) -> list[Extraction]:
     return [open_extraction(folder / "extracted")] if recipe.start.extract else []
 
 
-def _require_files(recipe: Recipe, home: Path) -> None:
-    """So that a slip in a late stage's path does not wait for that stage."""
-    for key, model in recipe.models().items():
-        if model.startswith((".", "/", "~")) and not (home / Path(model).expanduser()).is_dir():
-            raise InputError(f"{key}: {model}: no such folder; paths start from {home}")
-    for name in ("pool", *HELD_OUT):
-        table = getattr(recipe, name)
-        if table and table.dataset and not (home / table.dataset).exists():
-            raise InputError(
-                f"{name}.dataset: {table.dataset}: no such file; paths start from {home}"
-            )
+def _without_own_loads(notify: Notify, folder: Path) -> Notify:
+    """Nearly every stage loads one of the run's checkpoints, and that is no news."""
+    loading = f"Loading {folder.absolute() / 'rounds'}"
+    return lambda message: None if message.startswith(loading) else notify(message)
 
 
 def _require_checker(recipe: Recipe, settings: Settings) -> None:
     if settings.isabelle != (recipe.format == "isabelle"):
         raise InputError('--isabelle goes with format = "isabelle" in the recipe')
     for key, search in recipe.searches().items():
-        if settings.isabelle and search and (search.builtin or search.disprove):
+        if settings.isabelle and (search.builtin or search.disprove):
             raise InputError(f"{key}: builtin and disprove need Lean, and --isabelle is given")
 
 
@@ -116,11 +119,18 @@ def _require_same(run: Writer, recipe: Recipe) -> None:
     def under(key: str, tables: tuple[str, ...]) -> bool:
         return any(key == name or key.startswith(f"{name}.") for name in tables)
 
-    changes = [
-        change
-        for key, change in differences(stored, recipe).items()
-        if under(key, _SETS) or (has_begun and not under(key, recipe.FREE))
-    ]
+    def is_fixed(key: str) -> bool:
+        is_free = under(key, _FREE) or key.rpartition(".")[2] in PER_SITTING
+        return under(key, _SETS) or (has_begun and not is_free)
+
+    differing = differences(stored, recipe)
+    for name in recipe.tests:
+        is_changed = any(under(key, (f"tests.{name}",)) for key in differing)
+        if is_changed and any(run.folder.glob(f"rounds/*/test-{name}")):
+            raise InputError(
+                f"{run.folder}: a search called tests.{name} has begun; give this one another name"
+            )
+    changes = [change for key, change in differing.items() if is_fixed(key)]
     if recipe.rounds < max(stages):
         changes.append(f"rounds is now {recipe.rounds}, and it has reached round {max(stages)}")
     if changes:

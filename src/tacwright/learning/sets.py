@@ -1,8 +1,9 @@
 """Lists the pool and the held-out sets, so that no statement is in two of them."""
 
 import hashlib
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.datasets.fingerprint import statement_key
+from tacwright.evaluation.library import library_files
 from tacwright.evaluation.listing import given_problems, list_problems, problems_from
 from tacwright.evaluation.run import definition_of, resolved, tell_faults
 from tacwright.evaluation.schedule import Watcher
@@ -58,6 +60,16 @@ def open_set(folder: Path, name: str) -> Iterator[Run]:
         yield run
 
 
+@contextmanager
+def _placed(table: str) -> Iterator[None]:
+    """Puts an error about `eval`'s flags into the words of a recipe."""
+    try:
+        yield
+    except InputError as error:
+        said = re.sub(r"--(library|split|header|checkout)\b", r"\1", str(error))
+        raise InputError(f"[{table}]: {said}") from None
+
+
 @dataclass(frozen=True)
 class Lister:
     recipe: Recipe
@@ -66,19 +78,32 @@ class Lister:
     executor: Executor
     notify: Notify
 
-    async def list_sets(self, pool: Writer, types: Mapping[str, str]) -> Figures:
-        folder, taken, figures = pool.folder / "sets", Statements(types), {}
+    async def list_sets(
+        self, pool: Writer, types: Callable[[], Awaitable[Mapping[str, str]]]
+    ) -> Figures:
+        """`types` may extract for hours, so all that can be refused without it comes first."""
+        folder, figures = pool.folder / "sets", {}
         shutil.rmtree(folder, ignore_errors=True)
+        tables = {name: getattr(self.recipe, name) for name in ("pool", *HELD_OUT)}
         with ExitStack() as stack:
-            shared = await self._source(stack, folder / "sources" / "pool", "pool")
-            for name in HELD_OUT:
-                if table := getattr(self.recipe, name):
-                    own = folder / "sources" / name
-                    source = await self._source(stack, own, name) if table.has_source else shared
-                    run = stack.enter_context(write_run(folder / name))
-                    await self._draw(name, source, run, taken, distinct=source is shared)
-                    figures[name] = run.size
-            await self._draw("pool", shared, pool, taken, distinct=False)
+            sources = {}
+            for name, table in tables.items():
+                if table and table.dataset:
+                    sources[name] = await self._source(stack, folder, name)
+                elif table and table.library:
+                    with _placed(name):
+                        library_files(table.library, self.executor.site.locator)
+            taken = Statements(await types())
+            # A library is listed by workers that stay, and would leave less memory for extracting.
+            for name, table in tables.items():
+                if table and table.library:
+                    sources[name] = await self._source(stack, folder, name)
+            for name in filter(tables.get, HELD_OUT):
+                run = stack.enter_context(write_run(folder / name))
+                source = sources.get(name, sources["pool"])
+                await self._draw(name, source, run, taken, distinct=name not in sources)
+                figures[name] = run.size
+            await self._draw("pool", sources["pool"], pool, taken, distinct=False)
         shutil.rmtree(folder / "sources")
         return {"pool": pool.size, **figures}
 
@@ -88,8 +113,8 @@ class Lister:
         header = table.header
         if header and header.endswith((".lean", ".thy")):
             header = str(self.home / header)
-        run = stack.enter_context(write_run(folder))
-        try:
+        run = stack.enter_context(write_run(folder / "sources" / name))
+        with _placed(name):
             settings = EvalSettings(
                 library=tuple(table.library),
                 split=table.split,
@@ -100,8 +125,6 @@ class Lister:
             definition = definition_of(settings, self.executor, dataset)
             source = problems_from(dataset, settings, self.executor)
             await list_problems(run, source, definition, settings, Watcher())
-        except InputError as error:
-            raise InputError(f"[{name}]: {error}") from None
         tell_faults(run, self.notify)
         return run
 

@@ -9,6 +9,9 @@ from tacwright.core.settings import Count
 Share = Annotated[float, Field(ge=0, le=1)]
 Kind = Literal["policy", "critic", "dpo"]
 
+PER_SITTING = frozenset({"micro_batch", "gradient_checkpointing", "save_every"})
+"""Settings that change nothing but rounding, so that a sitting may choose its own."""
+
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -13,9 +14,9 @@ from tacwright.evaluation.page.drawing import Chart, colour, draw
 from tacwright.evaluation.summary import Summary
 from tacwright.runs.records import Figures
 
+_HELD_OUT = ("validation", "test")
 _MOST_PANELS = 4
 """Of a run's histograms: its first, its last, and some between."""
-_RESETS = "Vertical lines mark resets."
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,10 @@ class _History:
                 found.append((round["round"], value))
         return found
 
+    @property
+    def resets(self) -> list[int]:
+        return [number for number, kind in self.series("kind") if kind == "reset"]
+
 
 def learning_charts(summaries: Sequence[Summary]) -> list[Chart]:
     runs = [
@@ -51,15 +56,20 @@ def _charts(runs: list[_History]) -> Iterator[tuple[str, str, Callable[[Axes], N
         ("Held-out problems proved", ("solved",), "problems proved"),
         ("The critic's accuracy", ("critic_accuracy", "all"), "pairs in the right order"),
     ):
-        if any(run.series("stages", s, *keys) for run in runs for s in ("validation", "test")):
-            caption = f"Lines are validation and squares are test, with 95% intervals. {_RESETS}"
-            yield title, caption, partial(_held_out, runs=runs, keys=keys, label=label)
-    yield "The pool, round by round", f"Proved so far. {_RESETS}", partial(_pool, runs=runs)
+        if some := [r for r in runs if any(r.series("stages", s, *keys) for s in _HELD_OUT)]:
+            caption = f"Lines are validation and squares are test, with 95% intervals.{_note(some)}"
+            yield title, caption, partial(_held_out, runs=some, keys=keys, label=label)
+    yield "The pool, round by round", f"Proved so far.{_note(runs)}", partial(_pool, runs=runs)
     yield "Proved against generated tokens", "A point for each round.", partial(_tokens, runs=runs)
     for run in runs:
-        for number, figures in _spread(run.series("stages", "selection", "perplexity")):
-            plot = partial(_perplexities, figures=figures, colour=run.colour)
-            yield f"Perplexity, round {number}", "The shaded band was kept.", plot
+        histograms = run.series("stages", "selection", "perplexity")
+        # A reset filters more harshly, so the last one is shown besides the others.
+        resets = [each for each in histograms if each[0] in run.resets]
+        inner = [each for each in histograms if each[0] not in run.resets]
+        for number, figures in sorted([*_spread(inner), *resets[-1:]], key=itemgetter(0)):
+            title = f"Perplexity, round {number}" + " (reset)" * (number in run.resets)
+            caption = "The shaded band was kept: {:,.2f} to {:,.2f}.".format(*figures["band"])
+            yield title, caption, partial(_perplexities, figures=figures, colour=run.colour)
         if funnels := run.series("funnel"):
             plot = partial(_funnel, funnels=[funnel for _, funnel in funnels], colour=run.colour)
             yield "From sampled to selected conjectures", "Over all rounds.", plot
@@ -67,6 +77,10 @@ def _charts(runs: list[_History]) -> Iterator[tuple[str, str, Callable[[Axes], N
             caption = "Conjectures are solid and the pool's statements pale. The window is shaded."
             plot = partial(_pass_rates, figures=figures, colour=run.colour)
             yield f"Pass rates, round {number}", caption, plot
+
+
+def _note(runs: list[_History]) -> str:
+    return " Dotted lines mark resets." * any(run.resets for run in runs)
 
 
 def _spread(series: list[tuple[int, Any]]) -> list[tuple[int, Any]]:
@@ -99,11 +113,10 @@ def _pool(axes: Axes, runs: list[_History]) -> None:
 
 def _round_axes(axes: Axes, runs: list[_History], label: str) -> None:
     for run in runs:
-        for number, kind in run.series("kind"):
-            if kind == "reset":
-                axes.axvline(number, color=run.colour, ls=":", gid="reset")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        for number in run.resets:
+            axes.axvline(number, color=run.colour, ls=":", gid="reset")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
     axes.set(xlabel="round", ylabel=label)
     axes.grid(axis="y")
 

@@ -50,8 +50,8 @@ class CriticStages:
     def _origin(self, round: int) -> str | Scratch:
         loop, start_from = self.loop, self.table.train.start_from
         start = loop.checkpoints.rounds[0] if round else None
-        earlier = {"current": loop.critic, "start": start and start.critic, "base": None}
-        if known := earlier[start_from]:
+        earlier = {"current": loop.critic, "start": start.critic if start else None}
+        if known := earlier.get(start_from):
             return known
         if self.table.model:
             return loop.locate(self.table.model)

@@ -177,6 +177,7 @@ class ExpertIteration:
     async def _filtered(
         self, steps: list[TacticExample], tails: Tails, judge: str
     ) -> tuple[list[TacticExample], Figures]:
+        await self._loop.free_devices()
         losses = await tactic_losses(judge, self._recipe.format, steps) if steps else []
         scored = [(s, loss) for s, loss in zip(steps, losses, strict=True) if loss is not None]
         figures: Figures = {"too_long": len(steps) - len(scored)}

@@ -5,9 +5,11 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from tacwright.core.settings import Count, Seconds
+from tacwright.learning.examples import Comparison
 from tacwright.learning.recipe import Lesson, Name, Recipe, Search, Sweep
 from tacwright.learning.settings import Share, Table, Training
-from tacwright.models.formats import CRITIC_FORMATS, TACTIC_FORMATS
+from tacwright.learning.training.job import trainable_formats
+from tacwright.models.formats import TACTIC_FORMATS
 
 
 class Tails(Table):
@@ -96,29 +98,28 @@ class IterateRecipe(Recipe):
     def _stages_fit(self) -> Self:
         if self.format not in TACTIC_FORMATS:
             raise ValueError(f"format: {self.format!r} is none of {', '.join(TACTIC_FORMATS)}")
-        searches = {
-            **self.searches(),
-            "easy": self.easy,
-            "search": self.search,
-            "reset.search": self.reset and self.reset.search,
-        }
-        for key, search in searches.items():
-            if search and search.strategy != "best-first" and not self.critic:
+        for key, search in self.searches().items():
+            if search.strategy != "best-first" and not self.critic:
                 raise ValueError(f"{key}.strategy: {search.strategy} needs a [critic] table")
+            if search.strategy == "hybrid" and search.passes < 2:
+                raise ValueError(f"{key}.passes: hybrid needs 2 or more, for its two strategies")
+            if search.samples > 1:
+                raise ValueError(f"{key}.samples is for whole proofs; a tactic search has width")
         if self.reset and not (self.validation or self.reset.every or self.reset.haul):
             raise ValueError("reset: a plateau shows only on a [validation] set")
-        if self.growth and not self.search.expansions:
-            raise ValueError("growth: search.expansions must say where it starts")
+        for name in ("expansions", "timeout") if self.growth else ():
+            if not (first := getattr(self.search, name)):
+                raise ValueError(f"growth: search.{name} must say where it starts")
+            if getattr(self.growth, name) < first:
+                raise ValueError(f"growth.{name} is below search.{name}, which is {first:g}")
         return self._critic_fits(self.critic) if self.critic else self
 
     def _critic_fits(self, critic: Critic) -> Self:
-        heads = [name for name, format in CRITIC_FORMATS.items() if not format.sampling]
-        if critic.format not in heads:
+        if critic.format not in (heads := trainable_formats(Comparison)):
             raise ValueError(f"critic.format: {critic.format!r} is none of {', '.join(heads)}")
-        compares = self.evaluate.strategy == "hybrid" and self.evaluate.passes > 1
-        if critic.bootstrap and not (self.validation and compares):
+        if critic.bootstrap and not (self.validation and self.evaluate.strategy == "hybrid"):
             raise ValueError(
                 "critic.bootstrap needs a [validation] set, and an [evaluate] table with "
-                'strategy = "hybrid" and 2 passes or more'
+                'strategy = "hybrid"'
             )
         return self

@@ -27,6 +27,7 @@ __all__ = [
     "NothingToLearn",
     "Trained",
     "embed",
+    "require_base",
     "require_trainers",
     "state_values",
     "tactic_losses",
@@ -43,6 +44,17 @@ def require_trainers() -> None:
             f"training needs {', '.join(missing)}. Install the trainers with "
             "`pip install 'tacwright[train]'`"
         )
+
+
+async def require_base(model: str, kind: Kind) -> None:
+    """Raises if a training could not start from it. Its weights are not fetched."""
+
+    def work(_: Watch) -> None:
+        from tacwright.learning.training.network import check_base
+
+        check_base(model, kind == "critic")
+
+    await in_thread(work)
 
 
 async def train(

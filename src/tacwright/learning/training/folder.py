@@ -13,14 +13,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from tacwright.core.errors import InputError
-from tacwright.learning.settings import Scratch
+from tacwright.learning.settings import PER_SITTING, Scratch
 from tacwright.learning.training.job import Job, Trained
 
 RECORD = "training.json"
 _VERSION = 1
 _UNFINISHED = ".unfinished"
-_FREE = {"micro_batch", "gradient_checkpointing", "save_every"}
-"""Settings that change nothing but rounding, so that a sitting may choose its own."""
 _LOCK_SECONDS = 5
 """The processes of a killed training take a moment to end."""
 _PROBES, _PROBE_BYTES = 256, 4096
@@ -38,7 +36,7 @@ class Folder:
             "base": _described(job.base),
             "data": _digest(job, job.data),
             "validation": job.validation and _digest(job, job.validation),
-            "settings": job.settings.model_dump(exclude=_FREE),
+            "settings": job.settings.model_dump(exclude=set(PER_SITTING)),
         }
 
     def finished(self) -> Trained | None:

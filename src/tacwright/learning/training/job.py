@@ -67,14 +67,15 @@ def check_start(kind: Kind, base: str | Scratch, settings: Training) -> None:
         raise InputError("DPO improves a trained policy, so it cannot start from scratch")
 
 
-def check_format(name: str, record: type[Example]) -> None:
-    suitable = list(TACTIC_FORMATS)
-    if record is TextExample:
-        suitable = list({**TACTIC_FORMATS, **PROOF_FORMATS})
-    elif record is Comparison:
+def trainable_formats(record: type[Example]) -> list[str]:
+    if record is Comparison:
         # The others write their score, or need a token of one checkpoint's vocabulary.
-        suitable = [n for n, f in CRITIC_FORMATS.items() if not (f.sampling or f.last_token)]
-    if name not in suitable:
+        return [n for n, f in CRITIC_FORMATS.items() if not (f.sampling or f.last_token)]
+    return list({**TACTIC_FORMATS, **PROOF_FORMATS} if record is TextExample else TACTIC_FORMATS)
+
+
+def check_format(name: str, record: type[Example]) -> None:
+    if name not in (suitable := trainable_formats(record)):
         raise InputError(
             f"the format {name} does not suit examples with {needs(record)}; "
             f"there are {', '.join(suitable)}"

@@ -79,10 +79,14 @@ async def in_thread(work: Callable[[Watch], T], notify: Notify = lambda _: None)
         await asyncio.to_thread(thread.join, _STOP_SECONDS)
 
 
+def program_of(launcher: Sequence[str]) -> str | None:
+    # The environment that has Tacwright need not be on the PATH.
+    return shutil.which(launcher[0], path=Path(sys.executable).parent) or shutil.which(launcher[0])
+
+
 async def in_children(launcher: Sequence[str], job: Job, notify: Notify) -> None:
     order = TypeAdapter(_Order).dump_json(_Order(job, socket.gethostname(), os.getpid())).decode()
-    # The environment that has Tacwright need not be on the PATH.
-    program = shutil.which(launcher[0], path=Path(sys.executable).parent) or launcher[0]
+    program = program_of(launcher) or launcher[0]
     try:
         process = await asyncio.create_subprocess_exec(
             *[program, *launcher[1:], "-m", __package__, order],

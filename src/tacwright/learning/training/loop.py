@@ -52,14 +52,14 @@ class _Sitting:
         watch.notify(f"Loading {job.base}" if isinstance(job.base, str) else "Making a tokenizer")
         texts = plain_texts(job.examples(job.data), job.format)
         self._network = to_train(job, texts, team.device, team.size)
-        use_cores()
+        use_cores(self._network.model.num_parameters())
         encoder = Encoder(self._network, job.format, settings.max_length)
         self._data = data = encoder.encode(job.examples(job.data), watch)
         if data.too_long:
-            said = f"{data.too_long:,} examples have over {encoder.longest:,} tokens"
+            said = f"over {encoder.longest:,} tokens"
             if not data.items:
-                raise NothingToLearn(f"all {said}")
-            watch.notify(f"{said}, and are left out")
+                raise NothingToLearn(f"every example has {said}")
+            watch.notify(f"Examples of {said} are left out: {data.too_long:,}")
         elif not data.items:
             raise NothingToLearn("every example has the weight 0")
         held_out = job.examples(job.validation) if job.validation else ()

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from tacwright.core.errors import SetupError
 from tacwright.learning.examples import TacticExample
 from tacwright.learning.training.encoding import Encoder, Item, Row, texts_of
 from tacwright.learning.training.launch import Watch
@@ -16,6 +17,7 @@ from tacwright.learning.training.objectives import distinct_rows
 from tacwright.learning.training.passes import Passes
 from tacwright.learning.training.team import alone, use_cores
 from tacwright.models.formats import TacticFormat
+from tacwright.models.local.device import is_out_of_memory
 
 
 def tactic_losses(
@@ -48,8 +50,13 @@ def embed(model: str, texts: Sequence[str], watch: Watch) -> NDArray[np.float32]
 def _opened(name: str) -> Iterator[Network]:
     with alone() as team:
         network = to_measure(name, team.device)
-        use_cores()
-        yield network
+        use_cores(network.model.num_parameters())
+        try:
+            yield network
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            raise SetupError(f"{name}: out of memory. Does a server hold the device?") from None
 
 
 def _each(

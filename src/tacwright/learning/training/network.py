@@ -81,6 +81,13 @@ class Network:
         record_format(folder, format)
 
 
+def check_base(name: str, scores: bool) -> None:
+    """Reads all but the weights."""
+    with loading(name):
+        _config(name, scores)
+        load_tokenizer(name, source_of(name))
+
+
 def to_measure(name: str, device: torch.device) -> Network:
     with loading(name):
         model, tokenizer = _read(name, _config(name, False), False, choose_device().dtype)

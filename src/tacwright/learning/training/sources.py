@@ -38,12 +38,7 @@ def gather(
 ) -> Gathered:
     """With no `validation`, it is that of the extractions among `paths`."""
     extractions = [open_extraction(path) for path in paths if is_extraction(path)]
-    held_out = {
-        theorem.name
-        for extraction in extractions
-        for split in (VALIDATION, TEST)
-        for theorem in extraction.theorems(split)
-    }
+    held_out = _held_out(extractions)
     reader = _Reader(kind, Random(seed), notify)
     train = reader.examples(paths, TRAIN)
     gathered = Gathered([example for example in train if example.theorem not in held_out])
@@ -55,6 +50,15 @@ def gather(
     if validation and not gathered.validation:
         raise InputError(f"{', '.join(map(str, validation))}: there is no example to validate on")
     return gathered
+
+
+def _held_out(extractions: Sequence[Extraction]) -> set[str]:
+    """By name, with what one extraction trains on though another holds out its type."""
+    theorems = [t for e in extractions for split in (VALIDATION, TEST) for t in e.theorems(split)]
+    keys = {theorem.key for theorem in theorems}
+    if len(extractions) > 1:
+        theorems += [t for each in extractions for t in each.theorems(TRAIN) if t.key in keys]
+    return {theorem.name for theorem in theorems}
 
 
 class _Reader:
@@ -95,6 +99,11 @@ class _Reader:
     def _searched(self, folder: Path, split: str) -> Iterator[Example]:
         passed_over = set()
         with read_run(folder) as run:
+            if run.recipe:
+                raise InputError(
+                    f"{folder}: a learning run keeps its graphs in its searches; name those, as in "
+                    f"{folder}/rounds/*/search"
+                )
             splits = {s.id: run.entry(s.number).problem.split for s in run.standings()}
             for tree in harvest.trees(run):
                 if split == TRAIN and splits[tree.theorem] == TEST:

@@ -15,6 +15,8 @@ from tacwright.machine import usable_cores
 from tacwright.models.local.device import choose_device, release
 
 _SHARDING = ("FSDP", "DEEPSPEED", "MEGATRON_LM")
+_FEW_WEIGHTS = 1_000_000
+"""Below this, threads mostly wait for each other, and on a busy machine they wait long."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +53,11 @@ class Team:
         self.any(False)
 
 
-def use_cores() -> None:
-    """All of them, where loading a model leaves half to Lean. For the calling thread."""
+def use_cores(weights: int) -> None:
+    """All that a model can use, where loading it leaves half to Lean. For the calling thread."""
     chosen = os.environ.get("OMP_NUM_THREADS", "")
-    torch.set_num_threads(max(1, int(chosen)) if chosen.isdecimal() else usable_cores())
+    useful = 1 if weights < _FEW_WEIGHTS else usable_cores()
+    torch.set_num_threads(max(1, int(chosen)) if chosen.isdecimal() else useful)
     # The gradients of unlikely tokens fall below the normal floats, where a CPU crawls.
     torch.set_flush_denormal(True)
 
