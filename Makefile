@@ -9,7 +9,7 @@ demo: .venv/.base
 
 test: .venv/.dev
 	$(BIN)/tacwright doctor --install
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -72,7 +72,7 @@ def play(tmp_path, monkeypatch):
             return summarize(stored)["rounds"]
 
     monkeypatch.setattr("tacwright.learning.loop.train", train)
-    monkeypatch.setattr("tacwright.learning.run.require_bases", require_bases, raising=False)
+    monkeypatch.setattr("tacwright.learning.run.require_bases", require_bases)
     return run
 
 

@@ -31,7 +31,7 @@ from tacwright.core.defaults import CHECK_SECONDS, MODEL_PASS_SECONDS, PROVE_SEC
 from tacwright.core.errors import TacwrightError
 
 app = typer.Typer(
-    help="Fills the holes of Lean 4 files with audited proofs, and verifies proofs in bulk.",
+    help="Proves Lean 4 theorems, with audited proofs, and trains the provers that do it.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

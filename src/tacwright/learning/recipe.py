@@ -9,7 +9,9 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.core.settings import Count, Seconds
+from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Share, Table, Training
+from tacwright.learning.training.job import trainable_formats
 from tacwright.models.spelling import parse_spelling
 
 T = TypeVar("T", bound=Table)
@@ -111,6 +113,21 @@ class Start(Table):
         return self
 
 
+class Critic(Table):
+    model: Name | None = None
+    """What it is trained from. None is the policy's start."""
+    format: Name = "plain"
+    no_goals: Share = 0.1
+    """Of the pairs that hold `no goals`, the share that is kept."""
+    pairs: Count | None = None
+    """The most that it takes from the initial data."""
+    top: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """Of the open problems, the share that the next round takes, by the value of their roots."""
+    bootstrap: Annotated[int, Field(ge=0)] = 0
+    """The most rounds for which `top`, growth and negations wait for it to overtake best-first."""
+    train: Lesson
+
+
 class Server(Table):
     """A model server of the user's, which searches ask in place of loading a checkpoint."""
 
@@ -157,6 +174,7 @@ class Recipe(Table):
         default_factory=dict
     )
     """Further searches of the test set, after the last round."""
+    critic: Critic | None = None
     server: Server | None = None
 
     @property
@@ -166,7 +184,8 @@ class Recipe(Table):
 
     def models(self) -> dict[str, str]:
         """Those that it names, by key."""
-        return {"start.model": self.start.model} if self.start.model else {}
+        named = {"start.model": self.start.model, "critic.model": self.critic and self.critic.model}
+        return {key: model for key, model in named.items() if model}
 
     def searches(self) -> dict[str, Search]:
         """All that it has, by key."""
@@ -180,6 +199,8 @@ class Recipe(Table):
     def _sets_fit(self) -> Self:
         if not self.pool.has_source:
             raise ValueError("pool: name a dataset or a library")
+        if self.critic and self.critic.format not in (heads := trainable_formats(Comparison)):
+            raise ValueError(f"critic.format: {self.critic.format!r} is none of {', '.join(heads)}")
         if self.tests and not self.test:
             raise ValueError("tests: there is no [test] set")
         return self

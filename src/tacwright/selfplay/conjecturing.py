@@ -180,6 +180,7 @@ class ConjectureStages:
             return [1.0] * len(conjectures)
         targets = [(s.id, s.statement) for s in loop.pool.standings() if s.number in unproved]
         texts = map(play.language.bare, [*conjectures, *(statement for _, statement in targets)])
+        await loop.free_devices()
         vectors = await embed(loop.model, list(texts))
         focus = table.focus if table.focus and round > table.focus.after else None
         shares = [focus.weight if focus and re.search(focus.ids, id) else 1 for id, _ in targets]

@@ -6,10 +6,9 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tacwright.core.settings import Count, Seconds
-from tacwright.learning.iteration.recipe import Critic
-from tacwright.learning.recipe import Lesson, Name, Recipe, Start, Sweep
+from tacwright.learning.recipe import Critic, Lesson, Name, Recipe, Start, Sweep
 from tacwright.learning.settings import Share, Table
-from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS
+from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
 
 Natural = Annotated[int, Field(ge=0)]
 Penalty = Annotated[float, Field(ge=0)]
@@ -119,11 +118,6 @@ class SelfPlayRecipe(Recipe):
     replay: Replay = Replay()
     train: Lesson | None = None
     retrain: Retrain | None = None
-    critic: Critic | None = None
-
-    def models(self) -> dict[str, str]:
-        own = {"critic.model": self.critic.model} if self.critic and self.critic.model else {}
-        return super().models() | own
 
     @property
     def role(self) -> Literal["policy", "prover"]:
@@ -151,7 +145,4 @@ class SelfPlayRecipe(Recipe):
             raise ValueError(f"critic: it guides a tactic search, and {self.format} has none")
         if critic.top < 1 or critic.bootstrap:
             raise ValueError("critic: top and bootstrap are for `tacwright iterate`")
-        heads = [name for name, format in CRITIC_FORMATS.items() if not format.sampling]
-        if critic.format not in heads:
-            raise ValueError(f"critic.format: {critic.format!r} is none of {', '.join(heads)}")
         return self

@@ -10,9 +10,9 @@ from tacwright.evaluation.estimates import wilson
 from tacwright.learning.examples import Comparison
 from tacwright.learning.harvest import NO_GOALS, cleaned
 from tacwright.learning.iteration.corpus import KEPT, trees_in
-from tacwright.learning.iteration.recipe import Critic
 from tacwright.learning.iteration.rules import accuracy, most_promising
 from tacwright.learning.loop import Loop
+from tacwright.learning.recipe import Critic
 from tacwright.learning.settings import Scratch
 from tacwright.learning.training import state_values
 from tacwright.models.formats import state_text

@@ -5,10 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from tacwright.core.settings import Count, Seconds
-from tacwright.learning.examples import Comparison
-from tacwright.learning.recipe import Lesson, Name, Recipe, Search, Sweep
+from tacwright.learning.recipe import Critic, Lesson, Recipe, Search, Sweep
 from tacwright.learning.settings import Share, Table, Training
-from tacwright.learning.training.job import trainable_formats
 from tacwright.models.formats import TACTIC_FORMATS
 
 
@@ -49,21 +47,6 @@ class Reset(Table):
     train: Lesson
 
 
-class Critic(Table):
-    model: Name | None = None
-    """What it is trained from. None is the policy's start."""
-    format: Name = "plain"
-    no_goals: Share = 0.1
-    """Of the pairs that hold `no goals`, the share that is kept."""
-    pairs: Count | None = None
-    """The most that it takes from the initial data."""
-    top: Annotated[float, Field(gt=0, le=1)] = 1.0
-    """Of the open problems, the share that the next round takes, by the value of their roots."""
-    bootstrap: Annotated[int, Field(ge=0)] = 0
-    """The most rounds for which `top`, growth and negations wait for it to overtake best-first."""
-    train: Lesson
-
-
 class Growth(Table):
     factor: Annotated[float, Field(ge=1)] = 2.0
     expansions: Count
@@ -88,11 +71,6 @@ class IterateRecipe(Recipe):
     train: PolicyLesson
     dpo: Dpo | None = None
     reset: Reset | None = None
-    critic: Critic | None = None
-
-    def models(self) -> dict[str, str]:
-        own = {"critic.model": self.critic.model} if self.critic and self.critic.model else {}
-        return super().models() | own
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
@@ -115,8 +93,6 @@ class IterateRecipe(Recipe):
         return self._critic_fits(self.critic) if self.critic else self
 
     def _critic_fits(self, critic: Critic) -> Self:
-        if critic.format not in (heads := trainable_formats(Comparison)):
-            raise ValueError(f"critic.format: {critic.format!r} is none of {', '.join(heads)}")
         if critic.bootstrap and not (self.validation and self.evaluate.strategy == "hybrid"):
             raise ValueError(
                 "critic.bootstrap needs a [validation] set, and an [evaluate] table with "
