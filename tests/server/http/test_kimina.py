@@ -47,6 +47,18 @@ STATUSES = {
         "lean_error",
     ),
     "swallowed error": ("#guard_msgs (drop all) in\ntheorem t : 3 = 4 := by rfl", "lean_error"),
+    "swallowed statement": ("#guard_msgs (drop all) in theorem t : No.Such := 0", "lean_error"),
+    "mutual example": (
+        "set_option warn.sorry false\nmutual\nexample : False := sorryAx _ false\nend",
+        "lean_error",
+    ),
+    "false end": (
+        "@[command_parser] def done : Lean.ParserDescr :=\n"
+        f'  .node `Lean.Parser.Command.eoi 1024 (.symbol "#done")\n{GOOD}\n'
+        "#done\ntheorem u : False := trivial",
+        "lean_error",
+    ),
+    "no limit on heartbeats": (f"set_option maxHeartbeats 0\nopen Nat in\n{GOOD}", "valid"),
     "exit": (f"{GOOD}\n#exit\ntheorem u : False := trivial", "lean_error"),
     "eval": ("#eval 1", "lean_error"),
     "unknown import": (f"import Nowhere\n{GOOD}", "lean_error"),

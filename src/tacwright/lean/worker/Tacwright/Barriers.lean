@@ -83,12 +83,10 @@ def soundnessGate : Pass where
         else if doubt?.isSome then return #[]
     return decls
 
-private def isSetOption (kind : Name) : Bool := kind matches .str _ "set_option"
-
 /-- After an ordinary error in a tactic, Lean would go on to the kind's own elaborator. -/
 private def screen (stx : Syntax) : CoreM α := do
   -- Libraries' macros switch some of the forbidden options off, which does no harm.
-  let switchesOff := isSetOption stx.getKind && stx[3].isToken "false"
+  let switchesOff := Guard.isSetOption stx.getKind && stx[3].isToken "false"
   if (← Guard.untrusted.get) && !switchesOff then
     if let some what := Guard.describe? stx then
       discard (Guard.refuse what)
@@ -97,16 +95,28 @@ private def screen (stx : Syntax) : CoreM α := do
 
 private def screenKinds {γ} (table : KeyedDeclsAttribute γ) (value : γ) (env : Environment) : Environment :=
   (table.ext.getState env).table.fold (init := env) fun env key _ =>
-    if isSetOption key || (Guard.describe? (mkNode key #[])).isSome then
+    if Guard.isSetOption key || (Guard.describe? (mkNode key #[])).isSome then
       table.ext.addEntry env { key, declName := `Tacwright.barrier, isBuiltin := true, value }
     else env
 
-/-- An attribute must not put code with side effects to a new use, nor take one of our hooks away. -/
-private def screenAttribute (inner : AttributeImpl) : AttributeImpl := { inner with
+/-- Lean elaborates and discards these without passing them to the hook on declarations. -/
+private def screenMutual : Command.CommandElab := fun stx => do
+  unless (← Guard.untrusted.get) && stx[1].getArgs.any (·[1].isOfKind ``Parser.Command.example) do
+    throwUnsupportedSyntax
+  throwError (← Guard.refuse "an `example` in `mutual`")
+
+/--
+An attribute must not put code with side effects to a new use, nor take one of our hooks away. A
+macro would, if it were for one of the imported `commands`: macros are tried before elaborators.
+-/
+private def screenAttribute (commands : Parser.SyntaxNodeKindSet) (inner : AttributeImpl) : AttributeImpl := { inner with
   add := fun name stx kind => do
     if ← Guard.untrusted.get then
       if (`extern :: `export :: Guard.forbiddenAttributes).contains inner.name then
         throwError (← Guard.refuse s!"`@[{inner.name}]`")
+      if inner.name == `macro then
+        if commands.contains (← macroAttribute.defn.evalKey false stx) then
+          throwError (← Guard.refuse "a macro for an imported command")
       let env := (← getEnv).setExporting false
       let hasEffects (info : ConstantInfo) : Bool :=
         !(info matches .thmInfo _) && ((Guard.mentionsEffects env info.type).run {}).1
@@ -122,11 +132,15 @@ def install (env : Environment) : Environment :=
   -- Lean prefers its own machine code to a definition's if their symbols agree, whatever their
   -- types. A package's name is a part of its symbols.
   let env := env.setModulePackage (some "tacwright-text")
+  let commands := ((Parser.parserExtension.getState env).categories.find? `command).elim {} (·.kinds)
+  let env := Command.commandElabAttribute.ext.addEntry env
+    { key := ``Parser.Command.mutual, declName := `Tacwright.barrier, isBuiltin := true, value := screenMutual }
   let env := attributeExtension.modifyState env fun state =>
-    { state with map := state.map.map fun _ => screenAttribute }
+    { state with map := state.map.map fun _ => screenAttribute commands }
   env
     |> screenKinds Term.termElabAttribute (fun stx _ => screen stx)
     |> screenKinds Tactic.tacticElabAttribute (fun stx => screen stx)
+    |> screenKinds Tactic.Grind.grindTacElabAttribute (fun stx => screen stx)
     |> screenKinds Command.commandElabAttribute (fun stx => Command.liftCoreM (screen stx))
 
 end Tacwright.Barriers

@@ -100,7 +100,12 @@ def Snapshot.parse (snapshot : Snapshot) (input : Parser.InputContext) : Parsed 
     env := snapshot.env, options := scope.opts, currNamespace := scope.currNamespace,
     openDecls := scope.openDecls }
   let (stx, next, messages) := Parser.parseCommand input context snapshot.parser {}
-  { stx, errors := errorsOf messages, next }
+  -- A text can give syntax of its own the kind at which every reader stops.
+  let isFalseEnd := stx.isOfKind ``Parser.Command.eoi && !(input.atEnd next.pos && stx.getPos? == stx.getTailPos?)
+  let complaint (_ : Unit) : Message := {
+    fileName := input.fileName, pos := input.fileMap.toPosition (stx.getPos?.getD snapshot.parser.pos),
+    data := "this command poses as the end of the text" }
+  { stx, errors := if isFalseEnd then (errorsOf messages).push (complaint ()) else errorsOf messages, next }
 
 /-- Constants that a command added to `env`, and the ledger once it has been offered them. -/
 structure Added where

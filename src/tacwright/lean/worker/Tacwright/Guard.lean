@@ -27,15 +27,21 @@ private def isForbiddenOption (name : Name) : Bool :=
   [`debug, `sat.solver, `compiler, `interpreter, `Elab.async, `trace.profiler.output,
     `leansearch, `leansearchclient, `doc.verso].any (·.isPrefixOf name)
 
+def isSetOption (kind : Name) : Bool := kind matches .str _ "set_option" | .str _ "setOption"
+
 /-- What to call this node, if it is forbidden whatever is below it. -/
 def describe? (stx : Syntax) : Option String := do
   let kind := stx.getKind
   let .str space last := kind | none
   if [`LeanSearchClient, `Mathlib.Tactic.Polyrith].contains space then
     return "a call to a web service"
-  if last == "set_option" || last == "setOption" then
+  if last.startsWith "commandSudoSet_option" || last.startsWith "termSudoSet_option" then
+    return "`sudo set_option`"
+  if last.startsWith "command#clear_deprecations" then return "`#clear_deprecations`"
+  if isSetOption kind then
     let name := stx[1].getId.eraseMacroScopes
-    guard (isForbiddenOption name)
+    -- Any library's option may take its string for a path, as `aesop.stats.file` does.
+    guard (isForbiddenOption name || stx[3].isStrLit?.isSome)
     return s!"`set_option {name}`"
   if kind == ``Parser.Attr.simple then
     let name := stx[0].getId.eraseMacroScopes

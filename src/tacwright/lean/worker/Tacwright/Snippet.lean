@@ -130,6 +130,7 @@ private def checkCommand (before : Snapshot) (input : Parser.InputContext) (comm
       let warning : Note := { severity := "warning", pos, endPos, data := sorryWarning }
       unless (← get).messages.any (fun other => other.severity == "warning" && other.data == sorryWarning) do
         modify fun found => { found with messages := found.messages.push warning }
+  if let some verdict := Verify.unkept? input command result then object verdict
   return result.after
 
 def check (imports : Imports) (request : Request) (limits : Limits) : IO Report := do
@@ -143,7 +144,9 @@ def check (imports : Imports) (request : Request) (limits : Limits) : IO Report 
         let command := snapshot.parse input
         snapshot ← checkCommand snapshot input command request.allow limits
         if ← limits.cancel.isSet then throw <| .userError "interrupted"
-        if Parser.isTerminalCommand command.stx then break
+        -- Lean also stops at `#exit` and at a late `import`, which may not spare the rest a verdict.
+        let isSettled := command.stx.isOfKind ``Parser.Command.eoi || (← get).failure?.isSome
+        if Parser.isTerminalCommand command.stx && isSettled then break
   let ((), found) ← run.run {}
   return {
     verdict := found.failure?.getD (if found.declared then .all found.passes else .rejected "the text has no declaration"),

@@ -104,6 +104,26 @@ def judgeAdded? (added : Added) (allow : Allowances) (cancel : IO.CancelToken) :
   if added.constants.all (fun info => info.isUnsafe || info.isPartial) then return none
   judge added.env added.ledger added.constants allow cancel
 
+/-- The declarations that are written in `stx`, each from its keyword on. -/
+private partial def written (stx : Syntax) : Array Syntax :=
+  if stx.isQuot || isValue stx then #[]
+  else if stx.isOfKind ``Parser.Command.declaration then #[stx[1]]
+  else if ["theorem", "lemma", "example"].any (stx[0].isToken ·) then #[stx]
+  else stx.getArgs.flatMap written
+
+/--
+Fails a command that has a declaration of which no constant came to the audit. A command can hide
+the error of one that it encloses, as `#guard_msgs` does, or discard it, or never elaborate it.
+-/
+def unkept? (input : Parser.InputContext) (command : Parsed) (result : Elaborated) : Option Verdict := do
+  let isKept (start : String.Pos.Raw) : Bool :=
+    let place := input.fileMap.toPosition start
+    result.added.any fun added => added.constants.any fun info =>
+      (declRangeExt.find? (level := .private) added.env info.name).any fun found =>
+        !place.lt found.range.pos && place.lt found.range.endPos
+  guard (!((written command.stx).filterMap (·.getPos?)).all isKept)
+  return .rejected "Lean kept nothing of a declaration in this command, so it cannot be audited"
+
 /-- Audits every command from `before` to the end of the text. -/
 private def checkAll (request : Request) (before : Snapshot) (input : Parser.InputContext)
     (limits : Limits) : CheckM Verdict := do
@@ -129,6 +149,7 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
       verdicts := verdicts.push verdict
       -- A header's declarations do not make up for a text that has none.
       declared := declared || declares command.stx && (!isTrusted || request.trusted == request.text.utf8ByteSize)
+    if let some verdict := unkept? input command result then throw (located verdict)
     snapshot := result.after
   return if declared then .all verdicts else .rejected "the text has no declaration"
 
