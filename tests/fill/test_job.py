@@ -75,6 +75,14 @@ def test_stock_lean_accepts_those_layouts(context):
     assert stock_complaints(context, "\n".join(after for _, after in LAYOUTS.values())) == []
 
 
+@pytest.mark.parametrize(
+    "script", ["-- First.\nconstructor -- Last.", "/- a /- b -/ -/ constructor\n/- c -/\n"]
+)
+async def test_comments_around_a_script_are_left_out(pool, context, script):
+    result = await fill(pool, context, "example : True := id sorry", script)
+    assert result.edited == "example : True := id (by constructor)"
+
+
 async def test_a_tactic_too_long_for_its_line_gets_the_next(pool, context):
     result = await fill(pool, context, "theorem t : True := sorry", LONG)
     assert result.edited == f"theorem t : True := by\n  {LONG}"
@@ -99,7 +107,8 @@ async def test_two_blocks_on_one_line_do_not_disturb_each_other(pool, context):
         ("example : 1 < 2 := sorry", "native_decide", "--allow-native"),
         ("example : 1 < 2 := sorry", "set_option debug.skipKernelTC true in decide", "refused"),
         ("example : 1 < 2 := by\n  sorry", "decide\naxiom a : False", "where its declaration ends"),
-        ("example : 1 < 2 ∧ 2 < 1 := ⟨sorry, by decide⟩", "decide, by sorry⟩ --", "as a unit"),
+        ("example : 1 < 2 ∧ 2 < 1 := ⟨sorry, by decide⟩", "decide, by sorry⟩ --", "declaration ends"),
+        ("example : 1 < 2 ∧ True ∧ True := ⟨sorry, trivial⟩", "decide, trivial", "as a unit"),
         (
             "set_option debug.skipKernelTC true\nexample : 2 < 1 := sorry",
             "decide +kernel",

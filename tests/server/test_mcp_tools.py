@@ -197,9 +197,15 @@ async def test_a_plan_that_is_not_needed_is_said_to_be(agent):
         ({"code": f"#eval {WRITES}\nexample : True := trivial"}, "rejected", "refused"),
         (
             {"header": f"#eval {WRITES}", "formal_statement": "example : True := by"},
-            "rejected",
+            "broken_statement",
             "refused",
         ),
+        (
+            {"header": "def n : Nat := sorry", "formal_statement": "example : 1 < 2 := by"},
+            "proved",
+            "",
+        ),
+        ({"formal_statement": "example : 1 < Nat.nothing := by"}, "broken_statement", "nothing"),
     ],
 )
 async def test_text_is_verified_and_none_of_it_may_run_code(agent, fields, outcome, detail):

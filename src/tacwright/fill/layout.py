@@ -1,10 +1,12 @@
 """Fits a script into the text around a hole. The audit says which of the layouts Lean accepts."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tacwright.core.script import bullet, indent
+from tacwright.datasets.declarations import mask
 from tacwright.lean.document import Edit, Hole
 
 WIDTH = 100
@@ -21,9 +23,18 @@ class Fill:
     bracketed: bool = False
 
 
+def bare_tactics(text: str) -> str:
+    """At column 0, less the comments around them: an edit must span its tactics exactly."""
+    code = mask(text).code
+    start, stop = len(code) - len(code.lstrip()), len(code.rstrip())
+    column = start - text.rfind("\n", 0, start) - 1
+    return textwrap.dedent(" " * column + text[start:stop]).lstrip()
+
+
 def layouts(text: bytes, hole: Hole, script: list[str]) -> Iterator[Fill]:
     """The ways to write `script` in the hole, best first."""
     before = text[max(0, hole.start - 400) : hole.start].decode(errors="ignore")
+    script = bare_tactics("\n".join(script)).split("\n")
     lines = tuple(script)
     bare, bracketed = Fill(hole, lines), Fill(hole, lines, bracketed=True)
     if hole.is_term:

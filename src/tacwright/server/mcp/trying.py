@@ -1,12 +1,12 @@
 """The `try_tactics` tool."""
 
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.core.errors import InputError
 from tacwright.core.states import State, TacticBudget
+from tacwright.fill.layout import bare_tactics
 from tacwright.fill.results import FileResult
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
@@ -19,8 +19,6 @@ from tacwright.server.mcp.workspace import OpenFile, Workspace
 
 _HEARTBEATS = 200_000
 """Lean's default."""
-_PIECE = re.compile(r'(--[^\n]*|/-[\s\S]*?-/)|"(?:\\.|[^"\\])*"|\S')
-"""A comment, as the group; else a string or one character of code."""
 _ENDINGS = {"closed": "closes the goal", "open": "closes some of the hole's goals but not all"}
 
 
@@ -74,16 +72,13 @@ async def try_tactics(
 
 
 def _code(text: str, place: str) -> str:
-    """At column 0, less a `by` before it and the comments around it, which no edit may have."""
+    """At column 0, less a `by` before it and the comments around it."""
     if "\0" in text:
         raise InputError(f"{place}: it has a NUL")
     text = re.sub(r"\A(\s*)by(?=\s)", r"\1  ", text.replace("\r\n", "\n"))
-    pieces = [piece for piece in _PIECE.finditer(text) if not piece[1]]
-    if not pieces:
+    if not (code := bare_tactics(text)):
         raise InputError(f"{place}: it has no tactic")
-    start, stop = pieces[0].start(), pieces[-1].end()
-    column = start - text.rfind("\n", 0, start) - 1
-    return textwrap.dedent(" " * column + text[start:stop]).lstrip()
+    return code
 
 
 def _allowances(file: OpenFile) -> Allowances:

@@ -1,12 +1,12 @@
 """The `verify` tool."""
 
 from dataclasses import replace
-from functools import partial
 
 from tacwright.core.defaults import VERIFY_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.datasets.records import Malformed, Record, parse_record
 from tacwright.lean.audit import audit_text
+from tacwright.lean.build import WorkerProgram
 from tacwright.lean.pool import ImportFailure
 from tacwright.server.mcp.calls import Call
 from tacwright.server.mcp.results import VerifyResult
@@ -40,17 +40,21 @@ async def verify(
     settings = workspace.settings(source.path if source else None)
     pool, context = await workspace.lean(settings, source)
     call.activity = "auditing"
-    seconds = timeout or VERIFY_SECONDS
-    audit = partial(audit_text, pool, context, allow_native=settings.allow_native, seconds=seconds)
+    if record.is_proof:
+        # A header and a statement would be trusted to run, and these are the caller's.
+        if not isinstance(context.program, WorkerProgram):
+            raise InputError("the REPL back end cannot guard a statement; give it all as `code`")
+        context = replace(context, program=replace(context.program, trusts_nothing=True))
     try:
-        # A header and a statement would be trusted to run. These are the caller's, so they are
-        # run that way only once the whole text has passed under the guard.
-        whole = record.trusted + record.untrusted
-        trusted, untrusted = (whole, "") if source else ("", whole)
-        verdict = await audit(trusted=trusted, untrusted=untrusted, is_proof=False)
-        if verdict.passed and record.is_proof:
-            stated = await audit(trusted=record.trusted, untrusted=record.untrusted, is_proof=True)
-            verdict = replace(stated, seconds=verdict.seconds + stated.seconds)
+        verdict = await audit_text(
+            pool,
+            context,
+            trusted=record.trusted,
+            untrusted=record.untrusted,
+            is_proof=record.is_proof,
+            allow_native=settings.allow_native,
+            seconds=timeout or VERIFY_SECONDS,
+        )
     except ImportFailure as error:
         raise InputError(f"{record.place}: {error}") from None
     return VerifyResult(
