@@ -107,7 +107,11 @@ async def test_two_blocks_on_one_line_do_not_disturb_each_other(pool, context):
         ("example : 1 < 2 := sorry", "native_decide", "--allow-native"),
         ("example : 1 < 2 := sorry", "set_option debug.skipKernelTC true in decide", "refused"),
         ("example : 1 < 2 := by\n  sorry", "decide\naxiom a : False", "where its declaration ends"),
-        ("example : 1 < 2 ∧ 2 < 1 := ⟨sorry, by decide⟩", "decide, by sorry⟩ --", "declaration ends"),
+        (
+            "example : 1 < 2 ∧ 2 < 1 := ⟨sorry, by decide⟩",
+            "decide, by sorry⟩ --",
+            "declaration ends",
+        ),
         ("example : 1 < 2 ∧ True ∧ True := ⟨sorry, trivial⟩", "decide, trivial", "as a unit"),
         (
             "set_option debug.skipKernelTC true\nexample : 2 < 1 := sorry",
