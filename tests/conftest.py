@@ -4,14 +4,19 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from tacwright.core.settings import Settings
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 
-
 # Tests run side by side, and torch's threads spin while they wait for a busy core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Every run tries the same examples, and a busy machine fails none.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=["too_slow"]
+)
+settings.load_profile("seeded")
 
 
 def _named_by(variable, what):

@@ -1,13 +1,12 @@
 """Defaults from a `tacwright.toml`, which flags and keywords override."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from tacwright.core.errors import InputError
 from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
-from tacwright.datasets.files import read_text
+from tacwright.datasets.files import read_toml
 
 S = TypeVar("S", bound=ProverSettings)
 
@@ -51,10 +50,7 @@ def _is_file(path: Path) -> bool:
 
 
 def _read(path: Path, command: str) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(read_text(path).removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not TOML: {error}") from None
+    table = read_toml(path)
     sections = {name: table.pop(name, {}) for name in _COMMANDS}
     if not isinstance(sections[command], dict):
         raise InputError(f"{path}: `{command}` must be a table, written [{command}]")

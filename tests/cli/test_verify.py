@@ -71,6 +71,10 @@ def test_records_come_in_the_shapes_that_provers_write(context, tmp_path):
         {"formal_statement": f"{statement} := by", "proof": "intro h\nexact h"},
         {"formal_statement": f"{statement} := by sorry", "proof": "exact id"},
         {"formal_statement": f"{statement} := by\n  sorry\n", "proof": "\n  exact id"},
+        {"formal_statement": f"{statement} := by sorry", "proof": "by exact id"},
+        {"formal_statement": f"{statement} := by", "proof": "exact\n  id"},
+        {"formal_statement": f"{statement} := by", "proof": "· intro h\n  exact h"},
+        {"Statement": f"{statement} := by", "PROOF": "exact id"},
         {"formal_statement": f"{statement} := sorry", "proof": "id"},
         {"formal_statement": f"{statement} :=", "proof": "by exact id", "header": None},
         {"formal_statement": statement, "proof": ":= id", "header": header, "extra": [1]},
@@ -83,7 +87,7 @@ def test_records_come_in_the_shapes_that_provers_write(context, tmp_path):
     file.write_bytes(("\ufeff" + "\r\n".join(lines) + "\r\n\r\n").encode())
     done = tacwright("verify", file, "--json", "--jobs", 1, env={"LC_ALL": "C"})
     assert done.returncode == 0, done.stdout
-    assert [row["id"] for row in json_lines(done.stdout)] == [*range(1, 11), {"𝔞": "\u2028"}]
+    assert [row["id"] for row in json_lines(done.stdout)] == [*range(1, 15), {"𝔞": "\u2028"}]
 
 
 def test_a_malformed_record_is_named_and_stops_no_other(context, tmp_path):
@@ -94,9 +98,11 @@ def test_a_malformed_record_is_named_and_stops_no_other(context, tmp_path):
         (b'{"formal_statement": "example : True :=", "proof": 7}', "`proof` must be a string"),
         (b'{"formal_statement": "example : False :=", "code": "def a := 1"}', "both"),
         (b'{"code": "caf\xe9"}', "not UTF-8"),
-        (b'{"code": "\\ud800"}', "surrogate"),
+        (b'{"code": "\\ud800"}', "not UTF-8"),
         (b'{"code": "def a := 1\\u0000"}', "NUL"),
         (b"[" * 100_000, "nested"),
+        (b'{"code": "example : False := x", "code": "example := 1"}', "two values"),
+        (b'{"code": "%s"}' % (b" " * 2_000_001), "the limit is 2,000,000"),
     ]
     good = json.dumps(GOOD).encode()
     (tmp_path / "r.jsonl").write_bytes(b"\n".join([good, *(line for line, _ in faults), good]))
@@ -118,12 +124,12 @@ def test_a_malformed_record_is_named_and_stops_no_other(context, tmp_path):
     [
         ("r.jsonl", None, "No such file"),
         ("r.jsonl", b"\n", "no records"),
-        ("r.jsonl", json.dumps(GOOD).encode("utf-16"), "UTF-16"),
-        ("r.jsonl.gz", gzip.compress(b"{}"), "gzip"),
-        ("r.json", json.dumps([GOOD], indent=2).encode(), "one record on each line"),
+        ("r.jsonl.gz", gzip.compress(b"{}")[:12], "cut short"),
+        ("A.lean", "example := 1".encode("utf-16"), "UTF-16"),
         ("A.lean", b"\n-- caf\xe9", "A.lean:2: not UTF-8"),
+        ("A.lean", b"example := 1 -- c\rexample : False := sorry", "CR alone"),
     ],
-    ids=["missing", "empty", "UTF-16", "gzip", "array", "Latin-1"],
+    ids=["missing", "empty", "gzip", "UTF-16", "Latin-1", "CR"],
 )
 def test_a_file_that_cannot_be_used_gets_one_message(tmp_path, name, content, cause):
     if content is not None:

@@ -9,14 +9,14 @@ import tracemalloc
 import pyarrow
 import pyarrow.parquet
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.datasets import rows
 from tacwright.datasets.problems import dataset_hash, header_option, read_problems
-from tacwright.datasets.records import Malformed
+from tacwright.datasets.records import Malformed, Record, read_records
 
 RECORDS = [
     {"name": "a", "split": "valid", "header": "open Nat", "statement": "theorem a :\n  1 ≤ 2 :="},
@@ -107,8 +107,7 @@ CASES = st.lists(
 )
 
 
-@seed(3)
-@settings(max_examples=120, deadline=None, database=None)
+@settings(max_examples=120)
 @given(CASES, st.sampled_from(sorted(WRITERS)), st.integers(1, 80))
 def test_any_statement_survives_any_format_and_ending(tmp_path_factory, cases, writer, chunk):
     records = [
@@ -122,6 +121,67 @@ def test_any_statement_survives_any_format_and_ending(tmp_path_factory, cases, w
     assert len({p.id for p in problems}) == len(cases)
     assert all(p.id.startswith(case[0]) for p, case in zip(problems, cases, strict=True))
     assert {p.header for p in problems} == {""}
+
+
+@given(
+    st.lists(st.tuples(st.text(max_size=5), TERMS), min_size=1, max_size=4),
+    st.sampled_from(sorted(WRITERS)),
+    st.sampled_from([bytes, gzip.compress]),
+)
+def test_proofs_to_verify_survive_any_format(tmp_path_factory, cases, writer, pack):
+    records = [{"id": id, "formal_statement": "example : p :=", "proof": p} for id, p in cases]
+    path = tmp_path_factory.getbasetemp() / "proofs"
+    path.write_bytes(pack(WRITERS[writer](records)))
+    found = [(record.id, record.trusted, record.untrusted) for record in read_records(path)]
+    assert found == [(id, "example : p :=", proof) for id, proof in cases]
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(sorted(WRITERS)), st.booleans(), st.data())
+def test_damage_is_told_and_never_a_crash(tmp_path_factory, writer, packed, data):
+    content = WRITERS[writer]([{**record, "proof": "rfl"} for record in RECORDS])
+    content = gzip.compress(content, mtime=0) if packed else content
+    start = data.draw(st.integers(0, len(content)))
+    stop = start + data.draw(st.sampled_from([0, 1, 8, len(content)]))
+    path = tmp_path_factory.getbasetemp() / "damaged"
+    path.write_bytes(content[:start] + data.draw(st.binary(max_size=4)) + content[stop:])
+    for reader, kind in [(read_problems, Problem), (read_records, Record)]:
+        try:
+            items = list(reader(path))
+        except InputError as error:
+            assert str(error).startswith(str(path))
+        else:
+            assert items
+            assert all(isinstance(i, kind) or i.place.startswith(str(path)) for i in items)
+
+
+@given(st.binary(max_size=30).filter(lambda junk: not {10, 13} & set(junk)))
+def test_whatever_a_line_holds_the_others_are_read(tmp_path_factory, junk):
+    first, second = (json.dumps(record).encode() for record in RECORDS)
+    found = read(tmp_path_factory.getbasetemp(), b"\n".join([first, junk, second]))
+    assert [item for item in found if isinstance(item, Problem)] == PROBLEMS
+
+
+@given(
+    st.lists(
+        st.tuples(TERMS, st.sampled_from(["", "/-- a -/\n", "@[simp] ", "-- theorem x\n"])),
+        min_size=1,
+        max_size=4,
+    ),
+    st.sampled_from([" := sorry", " := by sorry", " := by\n  sorry"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_lean_file_gives_its_open_theorems(tmp_path_factory, cases, ending, newline):
+    stated = [f"theorem t{number} : {term}" for number, (term, _) in enumerate(cases)]
+    commands = [lead + one + ending for one, (_, lead) in zip(stated, cases, strict=True)]
+    path = tmp_path_factory.getbasetemp() / "A.lean"
+    path.write_text("\n\n".join(["namespace N", *commands, "end N"]), "utf-8", newline=newline)
+    problems = list(read_problems(path))
+    assert [p.id for p in problems] == [f"N.t{number}" for number in range(len(cases))]
+    assert [p.statement.removeprefix("@[simp] ") for p in problems] == [
+        f"{one} := by" for one in stated
+    ]
+    assert not any("theorem t0" in p.header for p in problems)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def edits_of(source, replacements):
     ]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@settings(max_examples=400)
 @given(st.booleans(), between_holes, st.lists(st.tuples(proofs, between_holes), max_size=5))
 def test_nothing_but_the_holes_changes(marked, opening, holes):
     opening = "\ufeff" * marked + opening

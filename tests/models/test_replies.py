@@ -130,7 +130,7 @@ def test_a_tactic_in_a_chat(reply):
 PIECES = ["```lean4\n", "```", "\n", " ", "theorem t", "lemma a", ":=", "by", "/-", "-/", '"', "("]
 
 
-@settings(max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from([*PIECES, "| a =>", "a", "</think>", "let"])), st.booleans())
 def test_no_reply_breaks_the_reading(pieces, truncated):
     reply = "".join(pieces)

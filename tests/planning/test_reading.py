@@ -132,6 +132,40 @@ def test_any_text_gives_steps_or_nothing(pieces):
     assert all(names) and len(set(names)) == len(names)
 
 
+PROPOSITIONS = st.recursive(
+    st.sampled_from(["x ≤ y", "f (n := 1) = 2", "|x| < 1", 's = ":= by"', "p ⟨x, y⟩", "-x ∈ {y}"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(["{} ∧ {}", "({}) → {}", "∀ k, {} ∨ {}", "(let z := 1; {}) ↔ {}"]),
+        inner,
+        inner,
+    ),
+    max_leaves=4,
+)
+DRESSINGS = {
+    "bare": "\n".join,
+    "fenced": lambda lines: "\n".join(["Here is a plan.", "```lean4", *lines, "```", "Good luck!"]),
+    "after thought": lambda lines: "\n".join(["<think>have no : False</think>", *lines]),
+    "numbered": lambda lines: "\n".join(f"{n}. `{line}`" for n, line in enumerate(lines, 1)),
+    "in a theorem": lambda lines: "\n  ".join(["```\ntheorem t : p := by", *lines]) + "\n```",
+    "JSON": lambda lines: json.dumps({"plan": lines}),
+    "CRLF": "\r\n".join,
+    "CR": "\r".join,
+}
+
+
+@given(
+    st.lists(PROPOSITIONS, min_size=1, max_size=4),
+    st.sampled_from(["", " := by sorry", " := sorry", " := by omega", " -- have c : d"]),
+    st.sampled_from(sorted(DRESSINGS)),
+)
+def test_a_plan_is_the_same_however_it_is_dressed(propositions, ending, dressing):
+    claims = [f"have h{number} : {one}" for number, one in enumerate(propositions)]
+    steps = read_steps(DRESSINGS[dressing]([claim + ending for claim in claims]))
+    assert [step.text for step in steps] == claims
+    assert {step.hint for step in steps} == {"omega" * ("omega" in ending)}
+
+
 def test_names_never_hide_a_hypothesis_a_definition_or_each_other():
     reply = """```
 have h : ∃ k, n = k
@@ -168,6 +202,7 @@ def plans_in(tmp_path, name, text):
     ("name", "text"),
     [
         ("p.json", json.dumps({"one": {"plan": [A], "progress": 1}, "N.two": {"plan": [B]}})),
+        ("p.txt", f"theorem one\r{A}\rtheorem N.two\r{B}"),
         ("p.txt", "\ufeff" + json.dumps({"one": [A], "N.two": [B]})),
         (
             "p.lean",
@@ -193,6 +228,7 @@ def test_a_plan_without_a_name_is_for_any_problem(tmp_path):
         ("p.txt", "prove it by induction", "it holds no plan"),
         ("p.json", '{\n"t": ', r"p.json:2: not JSON"),
         ("p.json", "3", "not of the form"),
+        pytest.param("p.json", "[" * 100_000, "nested too deeply", id="deep"),
         ("p.json", '{"t": {"plan": [1]}}', "t: the plan is not a list of strings"),
         ("p.json", f'{{"t": ["{A}", "simp"]}}', "t: step 2 is not `have"),
         ("p.txt", f"theorem t\n{A}\ntheorem t\n{B}", "p.txt:3: a second plan for t"),

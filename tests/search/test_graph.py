@@ -1,6 +1,6 @@
 import math
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tacwright.core.states import Failure, State, Step, TacticBudget
@@ -10,7 +10,6 @@ from tacwright.search.memo import Memo
 KEYS = st.integers(0, 5)
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.lists(st.tuples(KEYS, st.lists(KEYS, max_size=3), st.booleans()), max_size=20),
     st.integers(0),
@@ -33,6 +32,39 @@ def test_the_proof_is_the_shortest_whatever_the_cycles_and_retractions(moves, re
                 sizes[edge.parent] = min(sizes[edge.parent], size)
     for node, size in sizes.items():
         assert (graph.proof(node).size if node.proved else math.inf) == size
+
+
+@given(
+    st.lists(st.tuples(KEYS, st.none() | st.lists(KEYS, max_size=3), st.booleans()), max_size=25)
+)
+def test_what_is_proved_failed_and_wanted_follows_from_the_edges(moves):
+    """A move runs a tactic at a node that still has some; None is a tactic that fails."""
+    graph = Graph(State("0"))
+    for parent, children, is_last in moves:
+        node = graph.nodes.get(State(str(parent)))
+        if node and not node.spent:
+            states = tuple(State(str(child)) for child in children or ())
+            graph.add(node, Step("t", states, Failure.ERROR if children is None else None), -1.0)
+            if is_last:
+                graph.mark_spent(node)
+
+    nodes, edges = list(graph.nodes.values()), list(graph.edges)
+    failed, wanted = set(), {graph.root}
+    for _ in nodes:
+        for node in nodes:
+            if node.spent and all(e.step.failure or failed & set(e.children) for e in node.edges):
+                failed.add(node)
+    settled = failed | {node for node in nodes if node.proved}
+    for _ in nodes:
+        for edge in edges:
+            if edge.parent in wanted - settled and not failed & set(edge.children):
+                wanted.update([child for child in edge.children if not child.proved][:1])
+    for node in nodes:
+        assert set(node.parents) == {edge for edge in edges if node in edge.children}
+        assert node.logp == -node.depth
+        assert node.failed == (node in failed)
+        assert not (node.failed and node.proved)
+        assert graph.is_wanted(node) == (node in wanted - settled)
 
 
 def test_a_remembered_time_out_carries_its_budget_and_a_crash_is_not_remembered():

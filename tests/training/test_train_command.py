@@ -87,7 +87,7 @@ def test_the_critic_gets_the_cleaned_pairs_of_each_branch(extraction):
 
 def test_files_are_taken_as_they_are(tmp_path):
     write_rows(tmp_path / "a.parquet", TacticExample, STEPS)
-    records = [asdict(STEPS[0]), {"state": "s", "tactic": "t", "weight": None, "other": {}}]
+    records = [asdict(STEPS[0]), {"State": "s", "tactic": "t", "weight": None, "other": {}}]
     data = gathered("policy", tmp_path / "a.parquet", write_records(tmp_path / "b.jsonl", records))
     assert data.train == [*STEPS, STEPS[0], TacticExample("", "s", "t")]
 

@@ -13,7 +13,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
 from tacwright.datasets.problems import header_option, plain_split, read_problems
-from tacwright.datasets.records import Malformed
+from tacwright.datasets.rows import Malformed
 from tacwright.evaluation.check import Checked, Finding, check_problems
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool

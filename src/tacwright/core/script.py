@@ -7,7 +7,7 @@ from tacwright.core.states import Proof
 OPEN_ARM = " => ?_"
 """Ends an alternative of `induction` or `cases` whose proof is a child's."""
 _CONTINUES = re.compile(r"[\s|)\]}⟩_]|<;>")
-_UNFINISHED = re.compile(r"(<;>|,|:=|\A/-(?:(?!-/)[\s\S])*)\s*\Z")
+_UNFINISHED = ("<;>", ",", ":=")
 
 
 def script(proof: Proof) -> list[str]:
@@ -26,13 +26,20 @@ def script(proof: Proof) -> list[str]:
 
 def outermost_tactics(block: str) -> list[str]:
     """Cuts a block at the lines that start a tactic at column 0, going by layout alone."""
-    tactics: list[str] = []
+    tactics: list[list[str]] = []
+    in_comment = unfinished = False
     for line in block.split("\n"):
-        if tactics and (not line or _CONTINUES.match(line) or _UNFINISHED.search(tactics[-1])):
-            tactics[-1] += "\n" + line
+        if tactics and (not line or _CONTINUES.match(line) or unfinished or in_comment):
+            tactics[-1].append(line)
+            in_comment &= "-/" not in line
         elif line.strip() and not line.startswith("--"):
-            tactics.append(line)
-    return [tactic.rstrip() for tactic in tactics]
+            tactics.append([line])
+            in_comment = line.startswith("/-") and "-/" not in line[2:]
+        else:
+            continue
+        if line.strip():
+            unfinished = line.rstrip().endswith(_UNFINISHED)
+    return ["\n".join(lines).rstrip() for lines in tactics]
 
 
 def bullet(lines: list[str]) -> list[str]:

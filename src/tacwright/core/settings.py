@@ -27,7 +27,7 @@ class Settings(BaseModel):
 
     timeout: Seconds = VERIFY_SECONDS
     jobs: Count | None = None
-    memory: Annotated[float, Field(gt=0)] | None = None
+    memory: Annotated[float, Field(gt=0, le=1_000_000)] | None = None
     """In GiB, for each worker."""
     lean: Path | None = None
     project: Path | None = None
@@ -50,7 +50,7 @@ class Settings(BaseModel):
         return self
 
     @classmethod
-    def checked(cls, **values: Any) -> Self:
+    def checked(cls, /, **values: Any) -> Self:
         try:
             return cls(**values)
         except ValidationError as error:

@@ -8,19 +8,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-OPENING = "([{⟨⦃"
-CLOSING = ")]}⟩⦄"
-NAME = r"(?:«[^»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^»]*»|[\w'!?]+))*"
+from tacwright.core.text import CLOSING, OPENING, opaque_spans
+
+NAME = r"(?:«[^«»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^«»]*»|[\w'!?]+))*"
 THEOREMS = ("theorem", "lemma", "example")
 
 _BRACKET = f"[{re.escape(OPENING + CLOSING)}]"
 _ALONE = r"(?<![\w'.`])(?:{})(?![\w'!?])"
-_QUOTED = re.compile(
-    r"--[^\n]*|/-|«[^»\n]*»"
-    r"""|(?<![\w'])r(\#*)".*?"\1|"(?:\\.|[^"\\])*"|(?<![\w'])'(?:\\\w+|\\.|[^\\'])'""",
-    re.DOTALL,
+_LITERAL = (
+    r"""«[^«»\n]*»|(?<![\w'])r(\#*)"(?s:.*?)(?:"\1|\Z)|(?<!\\)"(?:[^"\\]++|\\(?s:.))*+"|"""
+    r"(?<![\w'])'(?:\\\w+|\\.|[^\\'])'"
 )
-_COMMENT_MARK = re.compile(r"/-|-/")
 _KEYWORD = re.compile(
     rf"{_BRACKET}|deriving\s+instance|" + _ALONE.format("|".join(THEOREMS) + "|def|abbrev|instance")
 )
@@ -36,7 +34,7 @@ _SCOPING = re.compile(
 )
 _NAMED = re.compile(rf"\s*({NAME})")
 _LANDMARK = re.compile(
-    rf"{_BRACKET}|:=|←|(?<=\s)\|(?=\s[^\n]*=>)|(?:fun|λ)\s*\||"
+    rf"{_BRACKET}|:=|←|(?<=\s)\|(?=\s[^\n]{{0,500}}?=>)|(?:fun|λ)\s*\||"
     + _ALONE.format(r"(?:let|have)(?:I|_\w+)?|match|where")
 )
 _ENDING = re.compile(r"(?::=\s*(?:by\s*)?(?:sorry\s*(?:by\s*)?)?|\sby\s+sorry\s*)\Z")
@@ -44,7 +42,8 @@ _TACTICS = re.compile(r":=\s*by\b")
 _SORRY = re.compile(_ALONE.format("sorry|sorryby|admit"))
 _ONLY_SORRY = re.compile(r":=\s*(?:by\s+)?(?:sorry|admit)[ \t]*(?:\n\s*\n|\n(?=\w)|\s*\Z)")
 _ANSWER = re.compile(
-    r"(\babbrev\s+\S+_solution\b(?:(?!:=)[\s\S])*:=\s*)(?:by\s+)?sorry *\n? *--[ \t]*(\S.*)"
+    r"(\babbrev\s+\S+_solution\b(?:(?!:=|abbrev\s)[\s\S])*+:=\s*)"
+    r"(?:by\s+)?sorry *+\n? *--[ \t]*(\S.*)"
 )
 
 
@@ -73,13 +72,9 @@ class Declaration:
 
 def mask(text: str) -> Masked:
     pieces, docstrings, done = [], [], 0
-    while found := _QUOTED.search(text, done):
-        start, stop = found.span()
-        if found[0] == "/-":
-            stop = _comment_end(text, start)
-            if text.startswith("/--", start):
-                docstrings.append((start, stop))
-        is_comment = found[0][0] in "-/"
+    for start, stop, is_comment in opaque_spans(text, _LITERAL):
+        if text.startswith("/--", start):
+            docstrings.append((start, stop))
         filled = re.sub(r"[^\n]", " ", text[start:stop]) if is_comment else "_" * (stop - start)
         pieces += [text[done:start], filled]
         done = stop
@@ -91,9 +86,10 @@ def declarations(text: str) -> Iterator[Declaration]:
     masked = mask(text)
     code = masked.code
     keywords = list(_keywords(code))
-    starts = [_with_modifiers(code, keyword.start()) for keyword in keywords]
+    floors = [0, *(keyword.end() for keyword in keywords)]
+    starts = [_with_modifiers(code, f, k.start()) for f, k in zip(floors, keywords, strict=False)]
     stops = [*starts[1:], len(code)]
-    docstrings = {_skip_blanks(code, stop): (start, stop) for start, stop in masked.docstrings}
+    docstrings = _documented(masked)
     for keyword, start, stop in zip(keywords, starts, stops, strict=False):
         value = _value(code, keyword.end(), stop)
         named = keyword[0] != "example" and _NAMED.match(text, keyword.end())
@@ -156,19 +152,15 @@ def with_answers(text: str) -> str:
     return _ANSWER.sub(r"\1\2", text) if "_solution" in text else text
 
 
-def _comment_end(text: str, start: int) -> int:
-    depth = 1
-    for mark in _COMMENT_MARK.finditer(text, start + 2 + text.startswith("/--", start)):
-        depth += 1 if mark[0] == "/-" else -1
-        if depth == 0:
-            return mark.end()
-    return len(text)
-
-
-def _skip_blanks(code: str, position: int) -> int:
-    while position < len(code) and code[position].isspace():
-        position += 1
-    return position
+def _documented(masked: Masked) -> dict[int, tuple[int, int]]:
+    """By the position of the code that follows each, the docstrings; of several, the last."""
+    found, position = {}, 0
+    for start, stop in masked.docstrings:
+        position = max(position, stop)
+        while position < len(masked.code) and masked.code[position].isspace():
+            position += 1
+        found[position] = start, stop
+    return found
 
 
 def _keywords(code: str) -> Iterator[re.Match[str]]:
@@ -184,8 +176,8 @@ def _keywords(code: str) -> Iterator[re.Match[str]]:
             yield found
 
 
-def _with_modifiers(code: str, keyword: int) -> int:
-    found = _MODIFIERS.search(code, max(0, keyword - _MODIFIERS_LENGTH), keyword)
+def _with_modifiers(code: str, floor: int, keyword: int) -> int:
+    found = _MODIFIERS.search(code, max(floor, keyword - _MODIFIERS_LENGTH), keyword)
     return found.start() if found else keyword
 
 

@@ -1,12 +1,14 @@
 """Opening users' files, with errors that name the place and the cause."""
 
 import os
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tacwright.core.errors import InputError
+from tacwright.core.limits import FILE_BYTES
 
 
 @contextmanager
@@ -22,12 +24,37 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 def read_text(path: Path) -> str:
     """The whole file, with its byte order mark and line ends as they are."""
     with opened(path) as file:
-        data = file.read()
+        try:
+            data = file.read(FILE_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > FILE_BYTES:
+        raise InputError(f"{path}: it is larger than {FILE_BYTES:,} bytes, the limit; split it")
     try:
         return data.decode("utf-8")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: {not_utf8(error)}") from None
+        raise InputError(f"{path}:{line}: {_not_utf8(error)}") from None
+
+
+def read_lean(path: Path) -> str:
+    """For a file that goes to Lean as it is."""
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{path}: it has NUL bytes, as UTF-16 does; save the file as UTF-8")
+    if "\r" in text and "\n" not in text:
+        # To Lean it is all one line, which a `--` would turn into a comment.
+        raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path).removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not TOML: {error}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: it is nested too deeply, or has too long a number") from None
 
 
 def lean_files_in(
@@ -45,7 +72,7 @@ def lean_files_in(
                 yield Path(parent, name)
 
 
-def not_utf8(error: UnicodeDecodeError) -> str:
+def _not_utf8(error: UnicodeDecodeError) -> str:
     is_utf16 = error.object.startswith((b"\xff\xfe", b"\xfe\xff"))
     found = "it is UTF-16" if is_utf16 else f"byte 0x{error.object[error.start]:02x}"
     return f"not UTF-8 ({found}); save the file as UTF-8"

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from tacwright.core.problem import Problem
-from tacwright.datasets.declarations import CLOSING, NAME, OPENING, THEOREMS, declarations, mask
+from tacwright.core.text import CLOSING, OPENING
+from tacwright.datasets.declarations import NAME, THEOREMS, declarations, mask
 
 _TOKEN = re.compile(rf"λ|{NAME}|[0-9]+|<->|->|<=|>=|=>|:=|::|//|\|\||\S")
 _IS_NAME = re.compile(NAME).fullmatch
@@ -14,6 +15,8 @@ _BINDERS = ("∀", "∃", "fun", "let", "have", "∑", "∏", "∫", "⋃", "⋂
 _VARIANTS = ("!", "'", "ᶠ", "ᵉ")
 """As in `∃!` and `∑'`."""
 _NOT_BOUND = ("in", *_BINDERS, *_VARIANTS)
+_DEEPEST = 100
+"""Brackets further in open no scope, since looking up a name takes time for each."""
 _SETTING = (
     "module",
     "import",
@@ -67,7 +70,7 @@ def _numbered(tokens: list[str]) -> Iterator[str]:
     """Names of a bracketed binder, which are in scope only after its bracket closes."""
     count = 0
     for index, token in enumerate(tokens):
-        if token in OPENING:
+        if token in OPENING and len(scopes) < _DEEPEST:
             run = _names_from(tokens, index + 1)
             after = tokens[index + 1 + len(run) : index + 2 + len(run)]
             is_binder = binding[-1] and (after == [":"] or token != "[")

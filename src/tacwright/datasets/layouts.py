@@ -3,15 +3,14 @@
 import os
 import re
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.datasets.declarations import as_header, declarations, mask, prose, with_answers
-from tacwright.datasets.rows import Row, kind_of
+from tacwright.datasets.fields import HEADERS, IDS, INFORMAL, STATEMENTS, Fields
 from tacwright.datasets.sources import SPLITS, problem_at
-from tacwright.lean.header import import_header, normalize
+from tacwright.lean.header import import_header
 
 MINIF2F_HEADER = (
     "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 0\n\n"
@@ -23,85 +22,11 @@ STP_HEADER = (
 )
 WORKBOOK_HEADER = "import Mathlib\nimport Aesop\n\nopen BigOperators Nat Real Rat\n\n"
 
-_IDS = ("id", "problem_id", "name", "full_name")
-_STATEMENTS = ("formal_statement", "statement", "lean4_statement")
-_HEADERS = ("header", "src_header")
-_INFORMAL = (
-    "informal_prefix",
-    "natural_language_statement",
-    "informal_statement",
-    "informal_stmt",
-    "nl_statement",
-)
-_POINTER = ("file_path", "start", "end")
-_READ = (*_IDS, *_STATEMENTS, "code", *_HEADERS, *_INFORMAL, *_POINTER, "split")
-_SIGNS = ("url", "commit", "tags", "answer", "tactic", "state_before")
-"""Fields that only tell layouts apart."""
-_SPELT = {name.replace("_", ""): name for name in (*_READ, *_SIGNS)}
-
-
-@lru_cache(maxsize=256)
-def _field(key: str) -> str:
-    return _SPELT.get(re.sub(r"[\s\ufeff_-]", "", key).lower(), key)
-
-
-def is_read(key: str) -> bool:
-    return _field(key) in _READ
-
 
 def plain_split(split: str) -> str:
     """`test` for `miniF2F test` and for `Test`. Splits with other names stay as they are."""
     last = split.strip().rpartition(" ")[2].lower()
     return last if last in SPLITS else split.strip()
-
-
-class Fields:
-    """A record's fields, under their usual spellings. A fault in one raises `InputError`."""
-
-    def __init__(self, row: Row) -> None:
-        self._values: dict[str, list[tuple[str, object]]] = {}
-        for key, value in row.pairs:
-            self._values.setdefault(_field(key), []).append((key, value))
-        self.names = self._values.keys()
-
-    @property
-    def is_step(self) -> bool:
-        """Whether it is one of several records, one for each tactic of a problem's proof."""
-        return self.names >= {"tactic", "state_before"}
-
-    @property
-    def is_pointer(self) -> bool:
-        """Whether it says where a theorem is, as LeanDojo's do, and not what it is."""
-        return self.names >= set(_POINTER) and self.names.isdisjoint(_STATEMENTS)
-
-    def value(self, name: str) -> object:
-        given = [(key, value) for key, value in self._values.get(name, ()) if value is not None]
-        for key, value in given[1:]:
-            if value != given[0][1]:
-                raise InputError(f"`{given[0][0]}` and `{key}` are one field with two values")
-        return given[0][1] if given else None
-
-    def text(self, name: str) -> str | None:
-        value = self.value(name)
-        if value is None:
-            return None
-        if isinstance(value, bytes):
-            value = value.decode(errors="surrogateescape")
-        if not isinstance(value, str):
-            raise InputError(f"`{name}` must be a string, not {kind_of(value)}")
-        if re.search("[\0\ud800-\udfff]", value):
-            raise InputError(f"`{name}` has a NUL, or is not UTF-8; save the file as UTF-8")
-        return normalize(value)
-
-    def label(self, name: str) -> str:
-        """A short text that may be written as a whole number."""
-        value = self.value(name)
-        if type(value) is int or (isinstance(value, float) and value.is_integer()):
-            return str(int(value))
-        return (self.text(name) or "").strip()
-
-    def identifier(self) -> str:
-        return next(filter(None, map(self.label, _IDS)), "")
 
 
 def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> Problem:
@@ -110,7 +35,7 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
     if fields.is_pointer and checkout:
         return replace(_pointed_at(fields, checkout), split=split)
     field, stated = _stated(fields)
-    own = {name: as_header(text) for name in _HEADERS if (text := fields.text(name)) is not None}
+    own = {name: as_header(text) for name in HEADERS if (text := fields.text(name)) is not None}
     if len(set(own.values())) > 1:
         raise InputError("`header` and `src_header` differ; give one or the other")
     given = next(iter(own.values()), None)
@@ -123,7 +48,7 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
     identifier = fields.identifier()
     # STP took each Putnam problem's name from the word after its first "theorem".
     is_mistaken = identifier in ("", stated.id, f"{stated.name}:")
-    informal = next(filter(None, (prose(fields.text(name) or "") for name in _INFORMAL)), "")
+    informal = next(filter(None, (prose(fields.text(name) or "") for name in INFORMAL)), "")
     return replace(
         stated,
         id=stated.name if is_mistaken else identifier,
@@ -135,13 +60,13 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
 
 def _stated(fields: Fields) -> tuple[str, Problem]:
     """The field that holds the statement, and what that field alone says."""
-    texts = {name: text for name in _STATEMENTS if (text := fields.text(name)) and text.strip()}
+    texts = {name: text for name in STATEMENTS if (text := fields.text(name)) and text.strip()}
     if not texts and (code := fields.text("code")):
         texts = {"code": code}
     if not texts:
-        if empty := next((name for name in _STATEMENTS if name in fields.names), None):
+        if empty := next((name for name in STATEMENTS if name in fields.names), None):
             raise InputError(f"`{empty}` is empty")
-        found = ", ".join(f"`{name}`" for name in list(fields.names)[:12]) or "no field at all"
+        found = ", ".join(f"`{name}`" for name in fields.written[:12]) or "no field at all"
         raise InputError(f"it has no `formal_statement` or `statement`; it has {found}")
     parsed = [(name, problem) for name, text in texts.items() if (problem := _take_apart(text))]
     if not parsed:
@@ -173,7 +98,7 @@ def _usual_header(fields: Fields) -> str:
         return WORKBOOK_HEADER
     if names >= {"statement", "full_name", "url", "commit", "file_path"}:
         return MINIF2F_HEADER
-    if names >= {"formal_statement", "split"} and names.isdisjoint(_IDS):
+    if names >= {"formal_statement", "split"} and names.isdisjoint(IDS):
         is_stp = "tags" in names or fields.label("split").lower().startswith("minif2f ")
         return STP_HEADER if is_stp else ""
     # BFS-Prover-V2's fields are those that anyone might choose, so its ending must match too.

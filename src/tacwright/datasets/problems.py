@@ -12,10 +12,10 @@ from pathlib import Path
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.datasets.declarations import as_header, mask
+from tacwright.datasets.fields import Fields, is_read
 from tacwright.datasets.files import lean_files_in, opened, read_text
-from tacwright.datasets.layouts import Fields, is_read, plain_split, problem_from
-from tacwright.datasets.records import Malformed
-from tacwright.datasets.rows import read_rows
+from tacwright.datasets.layouts import plain_split, problem_from
+from tacwright.datasets.rows import Malformed, read_rows
 from tacwright.datasets.seen import Seen
 from tacwright.datasets.sources import read_sources, split_named_by
 from tacwright.lean.header import normalize
@@ -86,13 +86,12 @@ def header_option(text: str) -> str:
     if "\n" not in text:
         # The mask fills string literals, in which `\n` is Lean's own.
         code = mask(text.replace("\\n", "\n\n")).code
-        text = re.sub(r"\\n", lambda m: m[0] if _in_literal(text, code, m.start()) else "\n", text)
+        marks = (
+            written == '"' and masked == "_" for written, masked in zip(text, code, strict=True)
+        )
+        quotes = list(itertools.accumulate(marks))
+        text = re.sub(r"\\n", lambda m: m[0] if quotes[m.start()] % 2 else "\n", text)
     return as_header(normalize(text))
-
-
-def _in_literal(text: str, code: str, position: int) -> bool:
-    pairs = zip(text[:position], code, strict=False)
-    return sum(written == '"' and masked == "_" for written, masked in pairs) % 2 == 1
 
 
 def _distinct(items: Iterator[Problem | Malformed]) -> Iterator[Problem | Malformed]:

@@ -1,18 +1,36 @@
-"""Reads proofs to verify: JSON Lines, or one Lean file."""
+"""Reads proofs to verify: the records of any file that `rows` can read, or one Lean file."""
 
 import itertools
-import json
+import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from tacwright.core.errors import InputError
-from tacwright.datasets.files import not_utf8, opened, read_text
+from tacwright.core.limits import PROOF_CHARACTERS
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.datasets.fields import Fields, usual_spelling
+from tacwright.datasets.files import read_lean
+from tacwright.datasets.rows import Malformed, Row, kind_of, read_rows
 
-_TEXT_FIELDS = ("header", "formal_statement", "proof", "code")
-_PLACEHOLDER = re.compile(r"(:=(?:\s*by)?)\s+sorry\s*\Z")
+__all__ = [
+    "Malformed",
+    "Record",
+    "given_rows",
+    "judge",
+    "not_empty",
+    "parse_record",
+    "read_records",
+]
+
+T = TypeVar("T")
+
+_FIELDS = ("id", "header", "formal_statement", "statement", "proof", "code")
+_PLACEHOLDER = re.compile(r":=(\s*by)?\s+sorry\s*\Z")
 """Many benchmarks end a statement with a `sorry`, whose place the proof is meant to take."""
+_OWN_BY = re.compile(r"\s*by(?![\w'.])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,98 +43,117 @@ class Record:
     untrusted: str
     is_proof: bool
     """Whether `trusted` ends with a statement of which `untrusted` is the proof."""
+    relaid: str | None = None
+    """The proof in a second layout, if its indentation can be read in two ways."""
 
 
-@dataclass(frozen=True, slots=True)
-class Malformed:
-    id: object
-    place: str
-    cause: str
+async def judge(record: Record, audit: Callable[[Record], Awaitable[Verdict]]) -> Verdict:
+    """Only Lean can tell which layout was meant. If both fail, the first one's fault is told."""
+    verdict = await audit(record)
+    if record.relaid is None or verdict.outcome is not Outcome.REJECTED:
+        return verdict
+    second = await audit(replace(record, untrusted=record.relaid, relaid=None))
+    told = verdict if second.outcome is Outcome.REJECTED else second
+    return replace(told, seconds=verdict.seconds + second.seconds)
 
 
 def read_records(path: Path) -> Iterator[Record | Malformed]:
-    """One item for each line that is not blank. A record with no `id` gets its line number.
+    """A record with no `id` gets its line, or in an array or a table its position.
 
     A file that cannot be used at all is refused by this call, before any item is asked for.
     """
-    if path.suffix == ".lean":
-        return iter([Record(str(path), str(path), read_text(path), "", is_proof=False)])
-    records = _read_lines(path)
-    first = next(records, None)
+    if path.suffix.lower() == ".lean":
+        return iter([Record(str(path), str(path), read_lean(path), "", is_proof=False)])
+    rows = read_rows(path, lambda key: usual_spelling(key) in _FIELDS)
+    return not_empty(map(_from_file, rows), f"{path}: it has no records")
+
+
+def not_empty(items: Iterator[T], complaint: str) -> Iterator[T]:
+    first = next(items, None)
     if first is None:
-        raise InputError(f"{path}: it has no records")
-    return itertools.chain([first], records)
+        raise InputError(complaint)
+    return itertools.chain([first], items)
 
 
-def _read_lines(path: Path) -> Iterator[Record | Malformed]:
-    with opened(path) as file:
-        for number, line in enumerate(file, 1):
-            if number == 1:
-                _check_opening(path, line)
-            line = line.removeprefix(b"\xef\xbb\xbf")
-            if line.strip():
-                yield _parse_line(line, number, f"{path}:{number}")
-
-
-def _check_opening(path: Path, line: bytes) -> None:
-    """Refuses at once a file in which every line would be malformed for one reason."""
-    if line.startswith((b"\xff\xfe", b"\xfe\xff")):
-        read_text(path)
-    if line.startswith(b"\x1f\x8b"):
-        raise InputError(f"{path}: it is compressed with gzip; unpack it first")
-    if line.removeprefix(b"\xef\xbb\xbf").strip() in (b"[", b"{"):
-        raise InputError(f"{path}:1: this is JSON over several lines; put one record on each line")
-
-
-def _parse_line(line: bytes, number: int, place: str) -> Record | Malformed:
-    try:
-        return parse_record(json.loads(line.decode("utf-8"), parse_constant=str), number, place)
-    except UnicodeDecodeError as error:
-        return Malformed(number, place, not_utf8(error))
-    except json.JSONDecodeError as error:
-        return Malformed(number, place, f"not JSON: {error.msg} (character {error.pos + 1})")
-    except (RecursionError, ValueError):
-        return Malformed(number, place, "the JSON is nested too deeply, or has too long a number")
+def given_rows(records: Iterable[object]) -> Iterator[Row | Malformed]:
+    """Of mappings that come from Python and not from a file."""
+    return (_as_row(one, number, f"record {number}") for number, one in enumerate(records, 1))
 
 
 def parse_record(fields: object, number: int, place: str) -> Record | Malformed:
+    return _from_row(_as_row(fields, number, place))
+
+
+def _as_row(fields: object, number: int, place: str) -> Row | Malformed:
     if not isinstance(fields, Mapping):
-        return Malformed(number, place, f"a record must be an object, not {type(fields).__name__}")
-    identifier = fields.get("id", number)
-    texts = {name: fields[name] for name in _TEXT_FIELDS if fields.get(name) is not None}
-    if cause := _fault(texts):
-        return Malformed(identifier, place, cause)
-    header = texts.get("header", "")
+        return Malformed(number, place, f"a record must be an object, not {kind_of(fields)}")
+    return Row(number, place, [(str(key), value) for key, value in fields.items()])
+
+
+def _from_file(row: Row | Malformed) -> Record | Malformed:
+    record = _from_row(row)
+    try:
+        return replace(record, id=_as_json(record.id))
+    except RecursionError:
+        return Malformed(None, record.place, "`id` is nested too deeply")
+
+
+def _as_json(value: object) -> object:
+    """A row has its objects as pairs, and Parquet has kinds of value that JSON has not."""
+    if isinstance(value, tuple | dict):
+        return {str(key): _as_json(inner) for key, inner in dict(value).items()}
+    if isinstance(value, list):
+        return [_as_json(inner) for inner in value]
+    is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_number or value is None else str(value)
+
+
+def _from_row(row: Row | Malformed) -> Record | Malformed:
+    if isinstance(row, Malformed):
+        return row
+    fields = Fields(row)
+    identifier: object = row.number
+    try:
+        if (given := fields.value("id")) is not None:
+            identifier = given
+        return _record(identifier, row.place, fields)
+    except InputError as error:
+        return Malformed(identifier, row.place, str(error))
+
+
+def _record(identifier: object, place: str, fields: Fields) -> Record:
+    header, statement = fields.exact("header") or "", fields.exact("formal_statement")
+    proof, code = (fields.exact(name, PROOF_CHARACTERS) for name in ("proof", "code"))
     if header and not header.endswith("\n"):
         header += "\n"
-    if "proof" not in texts:
+    if code is not None:
+        # Passing `code` alone would seem to vouch for a statement that was never looked at.
+        if statement is not None or proof is not None:
+            clash = "proof" if statement is None else "formal_statement"
+            raise InputError(f"it has both `code` and `{clash}`; give one or the other")
         # The whole text may well have its header in it. Were nothing left, the header would be
         # taken for a user's file, and would pass by its own declarations.
-        code = texts["code"].removeprefix(header) or "\n"
-        return Record(identifier, place, header, code, is_proof=False)
-    statement, proof = _PLACEHOLDER.sub(r"\1", texts["formal_statement"]), texts["proof"]
-    return Record(identifier, place, header + statement, _set_off(statement, proof), True)
+        return Record(identifier, place, header, code.removeprefix(header) or "\n", is_proof=False)
+    if statement is None:
+        statement = fields.exact("statement")
+    if statement is None or proof is None:
+        parts = {"`formal_statement`": statement, "`proof`": proof}
+        missing = " or ".join(name for name, text in parts.items() if text is None)
+        raise InputError(f"it has no {missing}, and no `code`")
+    statement = _PLACEHOLDER.sub(":=" if _OWN_BY.match(proof) else r":=\1", statement)
+    layout, relaid = _layouts(statement, proof)
+    return Record(identifier, place, header + statement, layout, True, relaid)
 
 
-def _fault(texts: Mapping[str, object]) -> str | None:
-    for name, text in texts.items():
-        if not isinstance(text, str):
-            return f"`{name}` must be a string, not {type(text).__name__}"
-        if re.search("[\0\ud800-\udfff]", text):
-            return f"`{name}` has a NUL or half of a surrogate pair"
-    if "code" in texts:
-        # Passing `code` alone would seem to vouch for a statement that was never looked at.
-        clash = texts.keys() & {"formal_statement", "proof"}
-        return f"it has both `code` and `{min(clash)}`; give one or the other" if clash else None
-    missing = [f"`{name}`" for name in ("formal_statement", "proof") if name not in texts]
-    return f"it has no {' or '.join(missing)}, and no `code`" if missing else None
+def _layouts(statement: str, proof: str) -> tuple[str, str | None]:
+    """A proof that would run into `by` gets a line of its own.
 
-
-def _set_off(statement: str, proof: str) -> str:
-    """A proof that would run into `by` gets a line of its own, indented as its later lines are."""
+    If all its later lines are indented, either its first line was stripped, or they go on with it.
+    """
     if not statement.endswith("by") or not proof or proof[0].isspace():
-        return proof
+        return proof, None
     later = [line for line in proof.split("\n")[1:] if line.strip()]
     margin = min((len(line) - len(line.lstrip()) for line in later), default=0)
     # Lean ends a declaration at a tactic in column 0.
-    return "\n" + " " * margin + proof if margin else ("\n" + proof).replace("\n", "\n  ")
+    shifted = ("\n" + proof).replace("\n", "\n  ")
+    return ("\n" + " " * margin + proof, shifted) if margin else (shifted, None)

@@ -5,7 +5,6 @@ The format is told by the file's first bytes, never by its name.
 
 import gzip
 import io
-import itertools
 import json
 import re
 import shutil
@@ -18,14 +17,15 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from tacwright.core.errors import InputError
+from tacwright.core.limits import RECORD_CHARACTERS
 from tacwright.datasets.files import opened
-from tacwright.datasets.records import Malformed
 
 _CHUNK = 1 << 16
 _PARQUET_BATCH = 256
 _LONGEST_TOKEN = 16
 """Of JSON, strings apart: an error this near the end of a chunk may be the chunk's fault."""
 _TOO_DEEP = "the JSON is nested too deeply, or has too long a number"
+_TOO_LONG = f"it is longer than {RECORD_CHARACTERS:,} characters, the limit for a record"
 _SOMETHING = re.compile(r"[^\s\ufeff]")
 _SPREAD = re.compile(r'[\s\ufeff]*(\[\s*([{\]]|$)|\{[ \t]*\n\s*")')
 """The start of an array of objects, or of an object over several lines."""
@@ -49,6 +49,13 @@ class Row:
     """Its line in JSON Lines, else its position among the records. Both count from 1."""
     place: str
     pairs: Sequence[tuple[str, object]]
+
+
+@dataclass(frozen=True, slots=True)
+class Malformed:
+    id: object
+    place: str
+    cause: str
 
 
 def read_rows(path: Path, wanted: Callable[[str], bool]) -> Iterator[Row | Malformed]:
@@ -115,24 +122,44 @@ def _read_parquet(path: Path, file: BinaryIO, wanted: Callable[[str], bool]) -> 
 
 def _read_json(path: Path, file: TextIO) -> Iterator[Row | Malformed]:
     # The first lines come one by one, so that a damaged gzip gives all that it still can.
-    opening = ""
-    while len(opening.split(None, 1)) < 2 and (line := file.readline(_CHUNK)):
-        opening += line
-    if _SPREAD.match(opening):
-        yield from _read_spread(path, _Cursor(opening, file))
+    opening, words = [], ""
+    while len(words) < 2 and (line := file.readline(_CHUNK)):
+        opening.append(line)
+        words += "".join(line.replace("\ufeff", "").split())[:2]
+    start = "".join(opening)
+    if _SPREAD.match(start):
+        yield from _read_spread(path, _Cursor(start, file))
         return
-    if not opening.endswith("\n"):
-        opening += file.readline()
-    for number, line in enumerate(itertools.chain(io.StringIO(opening), file), 1):
-        if not (text := line.lstrip("\ufeff").rstrip()):
-            continue
+    for number, whole in enumerate(_lines(io.StringIO(start), file), 1):
         place = f"{path}:{number}"
+        if whole is None:
+            yield Malformed(number, place, _TOO_LONG)
+            continue
+        if not (text := whole.lstrip("\ufeff").rstrip()):
+            continue
         try:
             yield _row(_DECODER.decode(text), number, place)
         except json.JSONDecodeError as error:
             yield Malformed(number, place, f"not JSON: {error.msg} (character {error.pos + 1})")
         except (RecursionError, ValueError):
             yield Malformed(number, place, _TOO_DEEP)
+
+
+def _lines(start: TextIO, rest: TextIO) -> Iterator[str | None]:
+    """None stands for a line that is too long, which is never held whole."""
+    while line := start.readline() or rest.readline(_CHUNK):
+        pieces, size = [line], len(line)
+        while not line.endswith("\n") and (line := rest.readline(_CHUNK)):
+            size += len(line)
+            if size > RECORD_CHARACTERS + 1:
+                break
+            pieces.append(line)
+        if size - line.endswith("\n") <= RECORD_CHARACTERS:
+            yield "".join(pieces)
+            continue
+        yield None
+        while line and not line.endswith("\n"):
+            line = rest.readline(_CHUNK)
 
 
 def _row(value: object, number: int, place: str) -> Row | Malformed:
@@ -173,6 +200,8 @@ class _Cursor:
                     raise
             else:
                 if end < len(self._text) - _LONGEST_TOKEN or not self._extend():
+                    if end - self._position > RECORD_CHARACTERS:
+                        raise InputError(_TOO_LONG)
                     self._move(end)
                     return value
 
@@ -181,6 +210,8 @@ class _Cursor:
         self._position = position
 
     def _extend(self) -> bool:
+        if len(self._text) - self._position > RECORD_CHARACTERS + _LONGEST_TOKEN:
+            raise InputError(_TOO_LONG)
         # Doubling keeps the work on one huge record linear.
         more = self._file.read(max(_CHUNK, len(self._text) - self._position))
         if more:
@@ -205,6 +236,8 @@ def _read_spread(path: Path, cursor: _Cursor) -> Iterator[Row | Malformed]:
         cause = "the file ends before the array does"
     except json.JSONDecodeError as error:
         cause = f"not JSON: {error.msg}; nothing after it can be read"
+    except InputError as error:
+        cause = f"{error}; nothing after it can be read"
     except UnicodeError:
         raise
     except (RecursionError, ValueError):

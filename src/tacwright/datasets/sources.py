@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,16 +17,18 @@ from tacwright.datasets.declarations import (
     with_answers,
 )
 from tacwright.datasets.files import lean_files_in, read_text
-from tacwright.datasets.records import Malformed
+from tacwright.datasets.rows import Malformed
 from tacwright.lean.header import import_header, normalize
 
 SPLITS = ("train", "dev", "val", "valid", "validation", "test")
 
 _SCOPE = re.compile(
-    rf"^[ \t]*(?:(?:@\[expose\]|public|noncomputable)\s+)*(namespace|section|mutual|end)\b"
+    rf"^[ \t]*(?:(?:@\[expose\]|public|noncomputable)\s+){{0,3}}(namespace|section|mutual|end)\b"
     rf"[ \t]*({NAME})?",
     re.MULTILINE,
 )
+_WORD = re.compile(r"[\w']+")
+_LINE_ENDS = re.compile(r"\n*")
 
 
 def split_named_by(parts: Iterable[str]) -> str | None:
@@ -55,31 +58,38 @@ def _problems(text: str, file: Path, label: str, split: str | None) -> Iterator[
     theorems = [one for one in found if one.keyword in THEOREMS]
     chosen = [one for one in theorems or found if one.is_open] or theorems
     code = mask(text).code
-    scopes = list(_SCOPE.finditer(code))
+    scopes = deque(_SCOPE.finditer(code))
+    last_use = {word[0]: word.start() for word in _WORD.finditer(code)}
+    within: list[str] = []
     header, done = "", 0
     for one in chosen:
         header, done = header + text[done : one.start], one.start
-        name = _full_name(one.name, (scope for scope in scopes if scope.start() < one.start))
+        while scopes and scopes[0].start() < one.start:
+            _follow(scopes.popleft(), within)
+        name = _full_name(one.name, within)
         yield Problem(
             name or label, as_header(header), one.statement, one.name, split, one.docstring, file
         )
         # No proof may use an open problem, and an error in it would break all that follow.
         if one.stop and not re.search(r"\sin\s*\Z", code[max(0, one.start - 200) : one.start]):
-            last = re.escape(one.name.rpartition(".")[2])
-            if not (last and re.compile(rf"(?<![\w']){last}(?![\w'])").search(code, one.stop)):
-                done = len(text) - len(text[one.stop :].lstrip("\n"))
+            words = _WORD.findall(one.name.rpartition(".")[2])
+            is_used = words and all(last_use.get(word, -1) >= one.stop for word in words)
+            if not is_used and (line_ends := _LINE_ENDS.match(text, one.stop)):
+                done = line_ends.end()
 
 
-def _full_name(written: str, scopes: Iterable[re.Match[str]]) -> str:
+def _follow(scope: re.Match[str], within: list[str]) -> None:
+    """`within` has the parts of the namespace, and an empty one for each part of a section."""
+    parts = (scope[2] or "").split(".")
+    if scope[1] == "end":
+        del within[-len(parts) :]
+    else:
+        within += parts if scope[1] == "namespace" else [""] * len(parts)
+
+
+def _full_name(written: str, within: list[str]) -> str:
     if not written or written.startswith("_root_."):
         return written.removeprefix("_root_.")
-    within: list[str] = []
-    for scope in scopes:
-        parts = (scope[2] or "").split(".")
-        if scope[1] == "end":
-            del within[-len(parts) :]
-        else:
-            within += parts if scope[1] == "namespace" else [""] * len(parts)
     return ".".join([*filter(None, within), written])
 
 

@@ -1,17 +1,18 @@
 """Isabelle's problems and proofs: those in .thy files, and records that hold Isabelle."""
 
-import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.core.limits import PROOF_CHARACTERS
 from tacwright.core.problem import Problem
+from tacwright.datasets.fields import Fields, is_read, usual_spelling
 from tacwright.datasets.files import lean_files_in, read_text
-from tacwright.datasets.layouts import Fields, is_read, plain_split
-from tacwright.datasets.records import Malformed
-from tacwright.datasets.rows import Row, read_rows
+from tacwright.datasets.layouts import plain_split
+from tacwright.datasets.records import given_rows, not_empty
+from tacwright.datasets.rows import Malformed, Row, read_rows
 from tacwright.datasets.seen import Seen
 from tacwright.datasets.sources import split_named_by
 from tacwright.isabelle.syntax import GAPS, Stated, head_of, name_of, theorems, with_head
@@ -79,12 +80,8 @@ def _problems(path: Path, header: str | None) -> Iterator[Problem | Malformed]:
 def read_claims(path: Path | Iterable[Mapping[str, object]]) -> Iterator[Claim | Malformed]:
     """Those of a file, or of records. A file that has nothing to verify is refused by this call."""
     if not isinstance(path, Path):
-        return itertools.starmap(_given, enumerate(path, 1))
-    claims = _claims(path)
-    first = next(claims, None)
-    if first is None:
-        raise InputError(f"{path}: it has no records or theorems")
-    return itertools.chain([first], claims)
+        return map(_claim, given_rows(path))
+    return not_empty(_claims(path), f"{path}: it has no records or theorems")
 
 
 def _claims(path: Path) -> Iterator[Claim | Malformed]:
@@ -93,22 +90,18 @@ def _claims(path: Path) -> Iterator[Claim | Malformed]:
         for problem, one in theorems_in(file):
             yield Claim(problem.id, str(file), problem, one.proof)
     if files is None:
-        for row in read_rows(path, lambda key: key == "proof" or is_read(key)):
-            yield row if isinstance(row, Malformed) else _claim(row)
+        rows = read_rows(path, lambda key: usual_spelling(key) == "proof" or is_read(key))
+        yield from map(_claim, rows)
 
 
-def _given(number: int, fields: object) -> Claim | Malformed:
-    if not isinstance(fields, Mapping):
-        return Malformed(number, f"record {number}", "a record must be an object")
-    return _claim(Row(number, f"record {number}", list(fields.items())))
-
-
-def _claim(row: Row) -> Claim | Malformed:
+def _claim(row: Row | Malformed) -> Claim | Malformed:
+    if isinstance(row, Malformed):
+        return row
     given = dict(row.pairs).get("id")
     identifier = given if isinstance(given, str | int) else row.number
     try:
         problem, own = _from_row(row, None)
-        proof = Fields(row).text("proof")
+        proof = Fields(row).text("proof", PROOF_CHARACTERS)
         if proof is None:
             raise InputError("it has no `proof`")
         if own and own not in GAPS:

@@ -19,7 +19,7 @@ from tacwright.core.states import Candidate, Session, State, TacticBudget
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
 from tacwright.datasets.fingerprint import fingerprint
-from tacwright.datasets.records import Malformed
+from tacwright.datasets.rows import Malformed
 from tacwright.datasets.seen import Seen
 from tacwright.lean.document import Document
 from tacwright.lean.locate import Context, Locator

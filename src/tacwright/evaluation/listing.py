@@ -11,7 +11,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.datasets.problems import read_problems
-from tacwright.datasets.records import Malformed
+from tacwright.datasets.rows import Malformed
 from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher

@@ -12,7 +12,7 @@ from typing import Any
 from tacwright.core.errors import InputError, LeanFailure, Notify
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Settings
-from tacwright.datasets.records import Malformed, Record
+from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.datasets.theories import Claim
 from tacwright.isabelle.checker import Checker, open_checker
 from tacwright.lean.audit import audit_text
@@ -100,22 +100,26 @@ async def _verify(executor: Executor, record: Record | Malformed, settings: Sett
         input_error = f"{record.place}: {record.cause}"
         verdict = Verdict(Outcome.SKIPPED, input_error)
     else:
-        audit = partial(
-            audit_text,
-            trusted=record.trusted,
-            untrusted=record.untrusted,
-            is_proof=record.is_proof,
-            allow_native=settings.allow_native,
-            seconds=settings.timeout,
-        )
         try:
-            verdict = await executor.with_lean(audit, record.trusted + record.untrusted)
+            verdict = await judge(record, partial(_audit, executor, settings))
         except LeanFailure as error:
             verdict = Verdict(Outcome.CRASHED, str(error))
         except ImportFailure as error:
             input_error = f"{record.place}: {error}"
             verdict = Verdict(Outcome.BROKEN_STATEMENT, input_error)
     return _verified(record.id, verdict, input_error)
+
+
+async def _audit(executor: Executor, settings: Settings, record: Record) -> Verdict:
+    audit = partial(
+        audit_text,
+        trusted=record.trusted,
+        untrusted=record.untrusted,
+        is_proof=record.is_proof,
+        allow_native=settings.allow_native,
+        seconds=settings.timeout,
+    )
+    return await executor.with_lean(audit, record.trusted + record.untrusted)
 
 
 def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> Verified:

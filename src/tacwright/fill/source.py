@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import InputError
-from tacwright.datasets.files import lean_files_in, read_text
+from tacwright.datasets.files import lean_files_in, read_lean
 from tacwright.lean.document import Edit
 from tacwright.lean.header import normalize
 
@@ -86,14 +86,9 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
-    source = Source(path, read_text(path))
+    source = Source(path, read_lean(path))
     if path.suffix != ".lean":
         raise InputError(f"{path}: not a .lean file")
-    if "\0" in source.original:
-        raise InputError(f"{path}: it has NUL bytes, as UTF-16 does; save the file as UTF-8")
-    if "\r" in source.original and "\n" not in source.original:
-        # To Lean it is all one line, which a `--` would turn into a comment.
-        raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF")
     return source
 
 

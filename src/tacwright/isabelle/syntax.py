@@ -28,11 +28,14 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`', re.DOTALL)
 _REMARK = re.compile(r"(?:\\<comment>|―)\s*(?=‹|\\<open>)")
 _NAME = r"(?:[A-Za-z]|\\<\w+>)(?:[\w']|\\<\^?\w+>)*"
 _TOKEN = re.compile(rf"\\<proof>|[?']*{_NAME}(?:\.{_NAME})*|\d+(?:\.\d+)?|\.{{1,3}}|[{{}}]")
-_HEAD = re.compile(rf'(?<![\w.\'])theory\s+({_NAME}|"_*")\s+imports\s(.*?)\bbegin\b', re.DOTALL)
+_HEAD = re.compile(
+    rf'(?<![\w.\'])theory\s+({_NAME}|"_*")\s+imports\s((?:(?!(?<![\w.\'])theory\s).)*?)\bbegin\b',
+    re.DOTALL,
+)
 _ELEMENTS = "fixes|constrains|assumes|defines|notes|includes|shows|obtains"
 _OPENER = re.compile(
     rf"\s*(?:{'|'.join(THEOREMS)})(?![\w'.])(?:\s*\(\s*in\s+(?P<locale>[\w'.]+)\s*\))?"
-    rf"(?P<label>\s*(?!(?:{_ELEMENTS})(?![\w']))(?P<name>{_NAME})?\s*(?:\[[^:]*\])?\s*:(?!:))?"
+    rf"(?P<label>\s*+(?!(?:{_ELEMENTS})(?![\w']))(?P<name>{_NAME})?\s*+(?:\[[^:]*\]\s*+)?:(?!:))?"
 )
 _METHOD = re.compile(rf"\s*(\()|\s*-|\s*(?<!\n)({_NAME}(?:\.{_NAME})*)")
 _BRACKETS, _SUFFIX = re.compile(r"(\()|\)"), re.compile(r"(?:\s*(?:[+?]|\[\d*\]))*")

@@ -2,8 +2,9 @@
 
 import re
 
-_SPACE = re.compile(r"(?:\s+|--[^\n]*)*")
-_COMMENT_MARK = re.compile(r"/-|-/")
+from tacwright.core.text import comment_end
+
+_SPACE = re.compile(r"(?:\s+|--[^\n]*)*+")
 _WORD = re.compile(r"(?:«[^»]*»|[\w'!?.])+")
 
 
@@ -13,14 +14,7 @@ def _skip_blank(text: str, position: int) -> int:
         position = space.end() if space else position
         if not text.startswith("/-", position) or text.startswith(("/--", "/-!"), position):
             return position
-        depth = 0
-        for mark in _COMMENT_MARK.finditer(text, position):
-            depth += 1 if mark[0] == "/-" else -1
-            if depth == 0:
-                position = mark.end()
-                break
-        else:
-            return len(text)
+        position = comment_end(text, position)
 
 
 def import_header(text: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tacwright.core.errors import InputError
-from tacwright.datasets.files import read_text
+from tacwright.datasets.files import read_toml
 from tacwright.learning.recipe import Recipe
 
 R = TypeVar("R", bound=Recipe)
@@ -21,10 +21,7 @@ _ERRORS_TOLD = 10
 
 def read_recipe(path: Path, kind: type[R], changes: Sequence[str] = ()) -> R:
     """Each of `changes` is `KEY=VALUE`, with dots between the names of tables."""
-    try:
-        values = tomllib.loads(read_text(path).removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not TOML: {error}") from None
+    values = read_toml(path)
     for change in changes:
         _change(values, change)
     try:
@@ -72,7 +69,7 @@ def _change(values: dict[str, Any], change: str) -> None:
         return
     try:
         values[last] = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (RecursionError, ValueError):
         values[last] = text
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
+from tacwright.core.text import CLOSING, OPENING, opaque_spans
 
 _FENCE = re.compile(r"```(?: ?([\w-]*) *\n|(?:lean4? )?(?=[^`\n]+```))(.*?)(?:```|\Z)", re.DOTALL)
-_MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +)*"
+_MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +){0,6}"
 _DECLARATION = re.compile(
     _MODIFIERS + r"(theorem|lemma|example|def|abbrev|instance)(?![\w'.])[ \t]*"
     r"((?:«[^»\n]*»|[^\s:({\[⦃])*)"
@@ -18,7 +19,8 @@ _COMMAND = re.compile(
     r"|notation|structure|class|inductive)(?![\w'.])|#(?:check|eval|print|reduce|exit)"
     r"|(?:open|set_option)\b(?!.*\bin\b)"
 )
-_OPAQUE = re.compile(r"""--[^\n]*|"(?:[^"\\\n]|\\.)*"|(?<![\w'])'[^\w\s]'|/-""")
+_LITERAL = r"""(?<!\\)"(?:[^"\\\n]++|\\.)*+"|(?<![\w'])'[^\w\s]'"""
+"""A string ends with its line, so that a stray quote in prose hides nothing."""
 _SIGNATURE_MARK = re.compile(r":=|[(\[{⟨⦃]|[)\]}⟩⦄]|(?<![\w'.])(?:let|have)I?(?![\w'])")
 _BY = re.compile(r"\s*by(?![\w'])")
 _EXPECTS_MORE = re.compile(r"(?:(?<![\w'])(?:by|calc|from|using|at)|:=|=>|[,\[(⟨]|<;>)\s*\Z")
@@ -104,18 +106,9 @@ def _unfenced(answer: str, is_reasoning: bool) -> str:
 def _masked(code: str) -> str:
     """`code` with its comments blanked and its strings emptied, each character in its place."""
     pieces, done = [], 0
-    while match := _OPAQUE.search(code, done):
-        end = match.end()
-        if match[0] == "/-":
-            depth, end = 1, len(code)
-            for mark in re.compile("/-|-/").finditer(code, match.end()):
-                depth += 1 if mark[0] == "/-" else -1
-                if not depth:
-                    end = mark.end()
-                    break
-        filler = '"' if match[0][0] in "\"'" else " "
-        pieces += [code[done : match.start()], re.sub(".", filler, code[match.start() : end])]
-        done = end
+    for start, stop, is_comment in opaque_spans(code, _LITERAL):
+        pieces += [code[done:start], re.sub(".", " " if is_comment else '"', code[start:stop])]
+        done = stop
     return "".join(pieces) + code[done:]
 
 
@@ -144,9 +137,9 @@ def _split(text: str) -> tuple[str, str] | None:
     """A declaration's signature and value. Brackets, `let` and `have` hold `:=`s of their own."""
     masked, depth, owed, outer = _masked(text), 0, 0, []
     for mark in _SIGNATURE_MARK.finditer(masked):
-        if mark[0] in "([{⟨⦃":
+        if mark[0] in OPENING:
             depth += 1
-        elif mark[0] in ")]}⟩⦄":
+        elif mark[0] in CLOSING:
             depth -= 1
         elif depth == 0 and mark[0] != ":=":
             owed += 1

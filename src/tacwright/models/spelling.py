@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from tacwright.core.errors import InputError
@@ -30,14 +29,16 @@ def parse_spelling(text: str, flag: str) -> Spelling:
         return Spelling(served[1], _url(served[2], flag))
     if "://" in text:
         raise InputError(f"{flag}: name the model before the URL, {_EXAMPLE}")
-    if _NO_SCHEME.search(text) and not Path(text).exists():
+    if _NO_SCHEME.search(text) and not os.path.exists(text):  # noqa: PTH110 (Path's can raise)
         raise InputError(f"{flag}: the URL must start with http:// or https://, {_EXAMPLE}")
+    if "\0" in text:
+        raise InputError(f"{flag}: the model's name has a NUL")
     if not text.strip():
         raise InputError(f"{flag}: the model's name is empty")
     if not text.startswith(("/", "./", "../", "~")):
         return Spelling(text)
     folder = os.path.expanduser(text)  # noqa: PTH111 (pathlib's would drop a leading "./")
-    if not Path(folder).exists():
+    if not os.path.exists(folder):  # noqa: PTH110
         raise InputError(f"{flag} {text}: no such folder")
     return Spelling(folder)
 

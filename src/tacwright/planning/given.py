@@ -25,7 +25,7 @@ class GivenPlans:
 
     @classmethod
     def read(cls, path: Path) -> "GivenPlans":
-        text = read_text(path).removeprefix("\ufeff")
+        text = re.sub("\r\n?", "\n", read_text(path).removeprefix("\ufeff"))
         is_json = path.suffix.lower() == ".json" or text.lstrip().startswith(("{", "["))
         plans = _from_json(path, text) if is_json else _from_text(path, text)
         if not any(plans.values()):
@@ -72,6 +72,8 @@ def _from_json(path: Path, text: str) -> dict[str, list[PlanStep]]:
         table = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: it is nested too deeply, or has too long a number") from None
     if isinstance(table, list) or (isinstance(table, dict) and _is_lines(table.get("plan"))):
         table = {_ANY: table}
     if not isinstance(table, dict):

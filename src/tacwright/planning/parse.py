@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tacwright.core.script import outermost_tactics
+from tacwright.core.text import CLOSING, OPENING
 from tacwright.planning.steps import Claim, Move, PlanStep
 
 _MOST_CHARACTERS = 100_000
@@ -32,7 +33,7 @@ _FENCE = re.compile(r"(?:```+|~~~+)(?:(?!have\b)[\w+-]+)?")
 _MARKER = re.compile(r"\s*(?:(?:[-*+•>]|\(?\d+[.):]|(?:\*\*)?[Ss]tep \d+[.:]?(?:\*\*)?:?)\s+)*")
 _QUOTED = re.compile(r"`((?:have|intros?|rintro|obtain|by_contra|rename_i)\b[^`]*)`")
 _BOLD = re.compile(r"\*\*(have\b.*?)\*\*")
-_RCASES = re.compile(r"^(\s*)rcases ([^,:\n]+) with (⟨[^|\n]*⟩) *$", re.MULTILINE)
+_RCASES = re.compile(r"^( *)rcases ([^,:\n]+) with (⟨[^|\n]*⟩) *$", re.MULTILINE)
 _NAME = r"(?:[^\W\d][\w'!?]*|«[^»]*»)"
 _STARTS_IN_CODE = re.compile(r"(?:have|intros?|rintro|obtain|by_contra|rename_i)(?![\w'.])")
 _STARTS_IN_PROSE = re.compile(
@@ -53,7 +54,8 @@ def read_steps(reply: str, *, truncated: bool = False, code: bool = False) -> li
     """With `code`, text outside fences is Lean and not prose."""
     text = _THOUGHT_BEGINS.split(_THOUGHT_ENDS.split(reply)[-1])[0]
     truncated |= len(text) > _MOST_CHARACTERS
-    text = text[:_MOST_CHARACTERS].replace("\r\n", "\n").expandtabs(2).replace("\xa0", " ")
+    text = text[:_MOST_CHARACTERS].replace("\r\n", "\n").replace("\r", "\n")
+    text = text.expandtabs(2).replace("\xa0", " ")
     parts = _FENCE.split(_TAG.sub("\n", text))
     steps: list[PlanStep] = []
     for prose, block in zip(parts[::2], parts[1::2], strict=False):
@@ -227,7 +229,7 @@ def _tokens(text: str) -> Iterator[tuple[int, str, int]]:
     depth = 0
     for found in _TOKEN.finditer(text):
         token = found[0]
-        depth += (token in "([{⟨⦃") - (token in ")]}⟩⦄")
+        depth += (token in OPENING) - (token in CLOSING)
         yield found.start(), token, depth
 
 

@@ -8,8 +8,8 @@ from random import Random
 from typing import Any
 
 from tacwright.core.errors import InputError, Notify
-from tacwright.datasets.records import Malformed
-from tacwright.datasets.rows import Row, kind_of, read_rows
+from tacwright.datasets.fields import Fields, usual_spelling
+from tacwright.datasets.rows import Malformed, kind_of, read_rows
 from tacwright.extraction.reader import Extraction, is_extraction, open_extraction
 from tacwright.extraction.records import TEST, TRAIN, VALIDATION
 from tacwright.learning import harvest
@@ -117,10 +117,13 @@ class _Reader:
 
     def _file(self, path: Path) -> Iterator[Example]:
         known = {f.name for record in RECORDS[self._kind] for f in fields(record)}
-        for row in read_rows(path, known.__contains__):
+        for row in read_rows(path, lambda key: usual_spelling(key) in known):
             if isinstance(row, Malformed):
                 raise InputError(f"{row.place}: {row.cause}")
-            example = _example(row, RECORDS[self._kind])
+            try:
+                example = _example(Fields(row), RECORDS[self._kind])
+            except InputError as error:
+                raise InputError(f"{row.place}: {error}") from None
             self._agree(type(example), row.place)
             yield example
 
@@ -133,17 +136,17 @@ class _Reader:
             )
 
 
-def _example(row: Row, records: Sequence[type[Example]]) -> Example:
-    values = {name: value for name, value in row.pairs if value is not None}
+def _example(given: Fields, records: Sequence[type[Example]]) -> Example:
+    values = {name: value for name in given.names if (value := given.value(name)) is not None}
     record = next((r for r in records if values.keys() >= set(required(r))), None)
     if record is None:
-        has = ", ".join(f"`{name}`" for name, _ in row.pairs if name in values) or "neither"
-        raise InputError(f"{row.place}: a record needs {needs(*records)}; this one has {has}")
+        has = ", ".join(f"`{name}`" for name in values) or "neither"
+        raise InputError(f"a record needs {needs(*records)}; this one has {has}")
     taken: dict[str, Any] = {"theorem": ""}
     for name in (f.name for f in fields(record) if f.name in values):
         value = values[name]
         if fault := _fault(name, value, name in required(record)):
-            raise InputError(f"{row.place}: `{name}` {fault}")
+            raise InputError(f"`{name}` {fault}")
         taken[name] = {"before": tuple, "weight": float}.get(name, str)(value)
     return record(**taken)
 

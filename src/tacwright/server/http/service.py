@@ -12,7 +12,7 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
-from tacwright.datasets.records import Malformed, Record
+from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.lean.audit import audit_text
 from tacwright.lean.build import WorkerProgram
 from tacwright.lean.locate import Context, Locator
@@ -95,7 +95,7 @@ class Service:
         if isinstance(record, Malformed):
             verdict = Verdict(Outcome.SKIPPED, f"{record.place}: {record.cause}")
         else:
-            verdict = await self._audit(record, seconds)
+            verdict = await judge(record, lambda laid: self._audit(laid, seconds))
         self.metrics.verdict("verify", verdict)
         return verdict
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from tacwright.core.defaults import VERIFY_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.datasets.records import Malformed, Record, parse_record
+from tacwright.core.outcomes import Verdict
+from tacwright.datasets.records import Malformed, Record, judge, parse_record
 from tacwright.lean.audit import audit_text
 from tacwright.lean.build import WorkerProgram
 from tacwright.lean.pool import ImportFailure
@@ -45,16 +46,20 @@ async def verify(
         if not isinstance(context.program, WorkerProgram):
             raise InputError("the REPL back end cannot guard a statement; give it all as `code`")
         context = replace(context, program=replace(context.program, trusts_nothing=True))
-    try:
-        verdict = await audit_text(
+
+    async def audit(laid: Record) -> Verdict:
+        return await audit_text(
             pool,
             context,
-            trusted=record.trusted,
-            untrusted=record.untrusted,
-            is_proof=record.is_proof,
+            trusted=laid.trusted,
+            untrusted=laid.untrusted,
+            is_proof=laid.is_proof,
             allow_native=settings.allow_native,
             seconds=timeout or VERIFY_SECONDS,
         )
+
+    try:
+        verdict = await judge(record, audit)
     except ImportFailure as error:
         raise InputError(f"{record.place}: {error}") from None
     return VerifyResult(
