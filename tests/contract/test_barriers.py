@@ -176,7 +176,7 @@ async def test_it_is_refused(audit, backend, text, words):
 async def test_no_declaration_escapes_the_audit(audit, text, is_file):
     verdict = await (audit("", text + GOOD) if is_file else audit(text + GOOD))
     assert verdict.outcome is Outcome.REJECTED, verdict
-    assert re.search("kept nothing|`mutual`|end of the text|`command_parser`", verdict.detail)
+    assert re.search("kept nothing|`mutual`|end of the text|command_parser", verdict.detail)
 
 
 async def test_declarations_of_every_kind_are_found(audit):
@@ -224,7 +224,7 @@ async def test_code_that_rests_on_a_lemma_the_kernel_has_not_seen_is_not_run(aud
     assert "_proof_1` is refused" in (await audit(text + GOOD, header)).detail
 
 
-async def test_sound_code_still_runs(audit, backend):
+async def test_sound_code_still_runs(audit):
     text = """
 inductive Colour | red | green deriving DecidableEq, Repr, Ord, Hashable
 inductive Tree | leaf | node (l r : Tree) (c : Colour) deriving BEq, DecidableEq, Inhabited, Repr
@@ -237,8 +237,6 @@ infixl:65 " +++ " => Nat.add
 theorem t : halve 9 = 4 ∧ last #[1, 2] (by decide) = 2 ∧ (Tree.node .leaf .leaf .red).size = 1
     ∧ Tree.leaf ≠ .node .leaf .leaf .red := by native_decide
 """
-    if backend == "repl":
-        text = text.replace("#guard", "def unguarded :=")
     verdict = await audit(text, allow_native=True)
     assert verdict.valid, verdict
 

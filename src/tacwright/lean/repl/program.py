@@ -15,6 +15,7 @@ SOURCE = Path(__file__).with_name("probe")
 ROOT = "TacwrightProbe"
 _NEEDED = ("Base", "Guard", "Text", "Steps")
 _OPTIONAL = {
+    "Barriers": "the audit cannot be compiled",
     "Audit": "every proof will be reported as unaudited",
     "Describe": "the built-in policy will see only printed goals",
 }

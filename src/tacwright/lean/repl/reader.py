@@ -10,6 +10,7 @@ from tacwright.lean.repl.link import Link
 
 Span = tuple[int, int]
 """From one byte to another."""
+_FALSE_END = "this command poses as the end of the text"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,13 @@ class Reader:
 
     async def read(self, point: Point, boundary: int | None = None) -> Reply:
         """Parses a command. Its `value` is the one in which the text after `boundary` starts."""
-        return await self._probe("read", point, boundary=boundary)
+        command = await self._probe("read", point, boundary=boundary)
+        start, stop = command["span"]
+        # A text can give syntax of its own the kind at which every reader stops.
+        if command["end"] and (start != stop or command["next"] < len(self.data)):
+            line, column = self.place(start or point.at)
+            command["errors"].append({"line": line, "column": column, "text": _FALSE_END})
+        return command
 
     async def run(
         self, point: Point, into: str, untrusted: Sequence[Span] = (), watched: Sequence[Span] = ()

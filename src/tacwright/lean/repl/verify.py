@@ -13,6 +13,7 @@ from tacwright.lean.repl.rules import Allowed, of_error, rejected
 _RECALLED = 2048
 _SCRATCH = "scratch"
 _NO_DECLARATION = "the text has no declaration"
+_NOT_KEPT = "Lean kept nothing of a declaration in this command, so it cannot be audited"
 
 
 class Verifier:
@@ -126,9 +127,8 @@ class Verifier:
                 return _located(reader, command, rejected(ran["refused"]))
             if ran["errors"]:
                 return of_error(Outcome.REJECTED, ran["errors"][0])
-            for each in await accounts(
-                self._link, ran, point.ledger, _SCRATCH, native=allow.native
-            ):
+            found = await accounts(self._link, ran, point.ledger, _SCRATCH, native=allow.native)
+            for each in found:
                 if (verdict := _judge_declared(each, allow)) is None:
                     continue
                 if not verdict.passed:
@@ -136,8 +136,16 @@ class Verifier:
                 verdicts.append(verdict)
                 if parts(command, "value", "declaration") and command["span"][1] > text_start:
                     declared = True
+            if not all(_is_kept(reader.place(start), found) for start in command["written"]):
+                return _located(reader, command, rejected(_NOT_KEPT))
             point = replace(point.past(command), snapshot=_SCRATCH, ledger=_SCRATCH)
         return of_error(Outcome.REJECTED, command["errors"][0])
+
+
+def _is_kept(place: tuple[int, int], found: list[Reply]) -> bool:
+    """A command can hide the error of a declaration in it, as `#guard_msgs` does, or discard it."""
+    placed = (constant for each in found for constant in each["constants"] if constant["place"])
+    return any(tuple(c["place"]) <= place < tuple(c["until"]) for c in placed)
 
 
 def _judge_declared(account: Reply, allow: Allowed) -> Verdict | None:

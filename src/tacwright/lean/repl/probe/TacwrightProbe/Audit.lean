@@ -1,4 +1,4 @@
-import TacwrightProbe.Base
+import TacwrightProbe.Barriers
 
 /-!
 The facts on which a verdict rests. A ledger is an environment that holds the imports and only such
@@ -8,11 +8,6 @@ command of any text has been.
 
 namespace TacwrightProbe
 open Lean Elab Command
-
-def axiomsOf (name : Name) : CoreM (Array Name) := by
-  first
-  | exact collectAxioms name
-  | exact getEnv >>= fun env => pure (((CollectAxioms.collect name).run env).run {}).2.axioms
 
 def declaration? (source : Name → Option ConstantInfo) : ConstantInfo → Option Declaration
   | .axiomInfo value => some (.axiomDecl value)
@@ -82,6 +77,7 @@ unsafe def evaluateUnsafely (term : Expr) : MetaM Bool := Meta.evalExpr Bool (mk
 def confirms (info : ConstantInfo) : CoreM Bool := do
   let some (_, claim, result) := info.type.eq? | return false
   unless result.isConstOf ``Bool.true do return false
+  if (← doubtful? (constantsIn [claim])).isSome then return false
   try (evaluate claim).run' catch _ => pure false
 
 def inLedger {α : Type} (ledger : Environment) (heartbeats : Nat) (action : CoreM α) : CommandElabM α :=
@@ -132,8 +128,9 @@ def account (request : Json) : CommandElabM Json := do
       if has request "basis" then
         let claim ← inSource source (try (Meta.isProp info.type).run' catch _ => pure false)
         let ranges ← inSource source (findDeclarationRanges? info.name)
-        let place := (ranges.map fun (found : DeclarationRanges) => toJson #[found.range.pos.line, found.range.pos.column]).getD .null
-        facts := ("claim", toJson (claim || info matches .thmInfo _)) :: ("place", place) :: facts
+        let place (edge : DeclarationRange → Position) : Json :=
+          (ranges.map fun (found : DeclarationRanges) => toJson #[(edge found.range).line, (edge found.range).column]).getD .null
+        facts := ("claim", toJson (claim || info matches .thmInfo _)) :: ("place", place (·.pos)) :: ("until", place (·.endPos)) :: facts
       listed := listed.push (Json.mkObj (facts ++ nameJson info.name))
     let accepted := (constants.toList.map (·.name)).filter ledger.constants.contains
     let basis ← if has request "basis" then basisOf source accepted (has request "native") else pure []

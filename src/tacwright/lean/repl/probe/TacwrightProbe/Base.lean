@@ -123,6 +123,11 @@ def reachable (env : Environment) (roots : List Name) : Array ConstantInfo := Id
     if let .inductInfo value := info then todo := value.ctors ++ todo
   return found
 
+def axiomsOf (name : Name) : CoreM (Array Name) := by
+  first
+  | exact collectAxioms name
+  | exact getEnv >>= fun env => pure (((CollectAxioms.collect name).run env).run {}).2.axioms
+
 /-- Those of `reached` that have a `sorry` themselves. -/
 def sorriedJson (env : Environment) (reached : Array ConstantInfo) : Array Json :=
   reached.filterMap fun info =>

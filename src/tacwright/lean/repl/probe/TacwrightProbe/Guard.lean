@@ -3,7 +3,7 @@ import TacwrightProbe.Base
 /-!
 Keeps untrusted text from running code. The compiler differs too much between releases to hold a
 gate, so the text is read instead: it may have no keyword that runs code, and may name nothing that
-is unsafe or has side effects, even through a macro of the same file.
+is unsafe or has side effects, even through a macro of the same file. `Barriers` backs this up.
 -/
 
 namespace TacwrightProbe
@@ -14,7 +14,8 @@ def forbiddenTokens : List String := [
   "include_str", "initialize", "builtin_initialize", "elab", "elab_rules",
   "binder_predicate", "simproc", "dsimproc", "simproc_decl", "dsimproc_decl", "cbv_simproc",
   "cbv_simproc_decl", "grind_propagator", "extern", "bv_check", "bv_decide?", "polyrith", "#search",
-  "#leansearch", "#loogle", "#moogle", "#statesearch"]
+  "#leansearch", "#loogle", "#moogle", "#statesearch", "sudo", "#clear_deprecations", "eval%",
+  "plausible", "slim_check", "#sample"]
 
 /-- A text can give one of these kinds a keyword of its own. -/
 def forbiddenKinds : List String := [
@@ -26,6 +27,52 @@ def forbiddenAttributes : List Name := [`implemented_by, `init, `builtin_init, `
 def forbiddenOptions : List Name := [
   `debug, `sat.solver, `compiler, `interpreter, `Elab.async, `trace.profiler.output, `leansearch,
   `leansearchclient, `doc.verso]
+
+/-- Whether what is being elaborated is untrusted. -/
+initialize untrusted : IO.Ref Bool ← IO.mkRef false
+
+/-- A barrier's first refusal. It is kept here because a tactic can catch the exception. -/
+initialize refusal : IO.Ref (Option String) ← IO.mkRef none
+
+/-- Puts the barriers into the environment in which texts start. -/
+initialize barricade : IO.Ref (Environment → Environment) ← IO.mkRef id
+
+/-- The probes' own environment, which has all of `Lean`. -/
+initialize ownEnvironment : IO.Ref (Option Environment) ← IO.mkRef none
+
+initialize hooks.modify (·.push fun env => do ownEnvironment.set (some env); return env)
+
+def harmlessAxioms : List Name := [
+  ``propext, ``Classical.choice, ``Quot.sound, `lcProof, `lcUnreachable, `Quot.lcInv, `Lean.ofReduceBool,
+  `Lean.ofReduceNat, `Lean.trustCompiler]
+
+/--
+A constant under some code through which it could be mistaken about a type: one that may be false,
+or one of the text's under a name by which Lean would find a type or machine code of its own.
+-/
+def doubtful? (roots : List Name) : CoreM (Option Name) := do
+  let env ← getEnv
+  let lean? ← ownEnvironment.get
+  let mut todo := roots
+  let mut seen : NameSet := {}
+  repeat
+    let name :: rest := todo | break
+    todo := rest
+    if seen.contains name then continue
+    seen := seen.insert name
+    let some info := env.find? name | continue
+    -- The compiler takes this helper's body for the definition's, and does not compare their types.
+    if let some helper := env.find? (.str name "_unsafe_rec") then
+      unless isImported env helper.name do
+        unless helper.isPartial || helper.isUnsafe do return some helper.name
+        todo := helper.name :: todo
+    if isImported env name then
+      if let some used := (← axiomsOf name).find? (!harmlessAxioms.contains ·) then return some used
+    else
+      let isNamesake := [`Std, `REPL].contains name.getRoot || lean?.any (isImported · name)
+      if isNamesake || info matches .axiomInfo _ then return some name
+      todo := (Compiler.getImplementedBy? env name).toList ++ constantsIn (termsOf info) ++ todo
+  return none
 
 def effectNames : List Name := [`IO, `EIO, `BaseIO, `IO.RealWorld, `System.FilePath]
 
@@ -114,6 +161,13 @@ def effectful? (name : Name) (preresolved : List Syntax.Preresolved) : TermElabM
     if ← hasEffects (← getEnv) constant then return refusal
   return none
 
+/-- Lean runs a tactic's configuration, so it may hold no proof and name nothing doubtful. -/
+def isDoubtfulConfiguration (stx : Syntax) : TermElabM Bool := do
+  unless lastPart stx.getKind == "valConfigItem" || stx[1].isToken "config" do return false
+  if (stx.find? fun part => ["by", "sorry"].any (part.isToken ·)).isSome then return true
+  (namesIn stx[3] #[]).anyM fun name => do
+    return (← doubtful? ((← resolveGlobalName name.eraseMacroScopes).map (·.1))).isSome
+
 /-- Runs `action` with everything in scope that `stx` opens anywhere in itself. -/
 def opening {α : Type} (stx : Syntax) (action : TermElabM α) : TermElabM α := do
   let under {β : Type} (opens : List OpenDecl) (inner : TermElabM β) : TermElabM β :=
@@ -138,10 +192,20 @@ partial def firstForbidden? (expanded : IO.Ref (Array Syntax)) (inside : Syntax 
     let last := lastPart kind
     let named (part : Syntax) := part.getId.eraseMacroScopes
     if last == "versoCommentBody" && inside stx then return some "a docstring that can hold code"
-    if ["set_option", "setOption"].contains last && inside stx[1] && (!stx[1].isIdent || forbiddenOptions.any (·.isPrefixOf (named stx[1]))) then
-      return some s!"`set_option {named stx[1]}`"
-    if kind == ``Parser.Attr.simple && inside stx[0] && (!stx[0].isIdent || forbiddenAttributes.contains (named stx[0])) then
-      return some s!"`@[{named stx[0]}]`"
+    if ["set_option", "setOption"].contains last && inside stx[1] then
+      -- Any library's option may take its string for a path, as `aesop.stats.file` does.
+      let isString := children.any (·.isStrLit?.isSome)
+      if !stx[1].isIdent || isString || forbiddenOptions.any (·.isPrefixOf (named stx[1])) then
+        return some s!"`set_option {named stx[1]}`"
+    if kind == ``Parser.Attr.simple && inside stx[0] then
+      let name := named stx[0]
+      if !stx[0].isIdent || forbiddenAttributes.contains name || (lastPart name).endsWith "_parser" then
+        return some s!"`@[{name}]`"
+    -- Lean elaborates and discards these without passing them to the hook on declarations.
+    if kind == ``Parser.Command.mutual && inside stx && stx[1].getArgs.any (·[1].isOfKind ``Parser.Command.example) then
+      return some "an `example` in `mutual`"
+    if inside stx then
+      if ← isDoubtfulConfiguration stx then return some "a configuration that rests on an unchecked proof"
     if (last == "macro" || last == "macro_rules") && inside stx && !isTemplate stx then
       return some "a macro that computes its result"
     if let some found ← children.findSomeM? (firstForbidden? expanded inside kind) then return some found

@@ -135,15 +135,21 @@ def step (request : Json) : TacticM Json := do
   let text ← field String request "tactic"
   let before ← getUnsolvedGoals
   let explain := has request "explain"
+  refusal.set none
   try
     let stx ← parseTactics text
     if let some reason ← forbidden? stx #[(0, text.utf8ByteSize)] then return failure "refused" reason
-    let run := runBounded stx text (← field Nat request "heartbeats")
+    let heartbeats ← field Nat request "heartbeats"
+    let run : TacticM Unit := do
+      untrusted.set true
+      try runBounded stx text heartbeats finally untrusted.set false
+      if (← refusal.get).isSome then throwAbortTactic
     if has request "judge" then
       exhibits.set #[]
       return Json.mkObj [("run", ← closing run)]
     run
   catch error =>
+    if let some reason ← refusal.get then return failure "refused" reason
     let message ← if explain then error.toMessageData.toString else pure ""
     return failure (if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "heartbeats" else "error") message
   let goals ← getUnsolvedGoals

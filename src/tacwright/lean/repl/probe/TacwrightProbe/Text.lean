@@ -46,7 +46,8 @@ def blameImports (request : Json) : CommandElabM Json := do
 
 def nameModule (request : Json) : CommandElabM Json := do
   let name := (← field String request "module").toName
-  modifyEnv (·.setMainModule name)
+  let prepare ← barricade.get
+  modifyEnv fun env => prepare (env.setMainModule name)
   return Json.mkObj []
 
 def constantsJson (constants : Array ConstantInfo) : Json :=
@@ -100,6 +101,13 @@ partial def outline (stx : Syntax) (found : Array Json) : Array Json :=
     else found
   stx.getArgs.foldl (fun all part => outline part all) found
 
+/-- The declarations that are written in `stx`, each from its keyword on. -/
+partial def written (stx : Syntax) (found : Array Syntax) : Array Syntax :=
+  if stx.isQuot || isValue stx then found
+  else if stx.isOfKind ``Parser.Command.declaration then found.push stx[1]
+  else if ["theorem", "lemma", "example"].any (stx[0].isToken ·) then found.push stx
+  else stx.getArgs.foldl (fun all part => written part all) found
+
 def parse (request : Json) : IO (Syntax × Parser.ModuleParserState × MessageLog) := do
   let state ← stored snapshots request "snapshot"
   let scope := state.scopes.head!
@@ -116,6 +124,7 @@ def readCommand (request : Json) : CommandElabM Json := do
     ("span", span stx), ("next", toJson next.pos.byteIdx), ("recovering", toJson next.recovering),
     ("terminal", toJson (Parser.isTerminalCommand stx)), ("end", toJson (stx.isOfKind ``Parser.Command.eoi)),
     ("errors", ← errorsOf messages), ("outline", .arr (outline stx #[])), ("value", (value.map span).getD .null),
+    ("written", toJson ((written stx #[]).filterMap startOf)),
     ("namespace", toJson ((← stored snapshots request "snapshot").scopes.head!.currNamespace.components.toArray.map toString))]
 
 def isReserved (env : Environment) (name : Name) : Bool := by
@@ -152,8 +161,10 @@ initialize runs : IO.Ref (Array Json) ← IO.mkRef #[]
 
 def evalWatched : Tactic := fun stx => do
   let outcome ← IO.mkRef (Json.mkObj [("failed", "it fails")])
+  let before ← untrusted.swap true
   try outcome.set (← closing (evalTactic stx[1]))
   finally
+    untrusted.set before
     let run := Json.arr #[toJson stx[0].toNat, ← outcome.get]
     runs.modify (·.push run)
 
@@ -195,10 +206,10 @@ partial def watch? (env : Environment) (edit start stop : Nat) (stx : Syntax) : 
 def runCommand (request : Json) : CommandElabM Json := do
   let (parsed, next, _) ← parse request
   let before ← stored snapshots request "snapshot"
-  let untrusted ← field (Array (Nat × Nat)) request "untrusted"
+  let ranges ← field (Array (Nat × Nat)) request "untrusted"
   let outer ← get
-  let refusal ← try set before; liftTermElabM (forbidden? parsed untrusted) finally set outer
-  if let some reason := refusal then return Json.mkObj [("refused", toJson reason)]
+  let forbidden ← try set before; liftTermElabM (forbidden? parsed ranges) finally set outer
+  if let some reason := forbidden then return Json.mkObj [("refused", toJson reason)]
   let mut stx := parsed
   let mut edit := 0
   for (start, stop) in ← field (Array (Nat × Nat)) request "watched" do
@@ -218,7 +229,11 @@ def runCommand (request : Json) : CommandElabM Json := do
   let start : Frontend.State :=
     { commandState := { before with scopes := scopes }, parserState := next, cmdPos := ⟨← field Nat request "at"⟩ }
   let context : Frontend.Context := { inputCtx := ← stored inputs request "input" }
+  refusal.set none
+  untrusted.set (edit == 0 && ranges.any fun range => range.1 < (stopOf stx).getD 0)
   let result ← ((Frontend.elabCommandAtFrontend stx).run context |>.run start : IO _).toBaseIO
+  untrusted.set false
+  if let some reason ← refusal.get then return Json.mkObj [("refused", toJson reason)]
   let after ← match result with
     | .ok (_, state) => pure state.commandState
     | .error error => throwError (toString error)
