@@ -67,7 +67,7 @@ def test_what_served_an_overridden_model_goes_with_it(read):
     ("text", "cause"),
     [
         ("width = ", "not TOML"),
-        ("widht = 1", "widht: there is no such setting"),
+        ("widht = 1", "widht: there is no such setting; did you mean width"),
         ("width = 0", "width: .* not 0"),
         ("cls = 1", "cls: there is no such setting"),
         ("memory = 1e300", "memory: "),

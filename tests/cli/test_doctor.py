@@ -24,6 +24,15 @@ def test_the_project_around_the_working_folder_is_found(context, tmp_path):
         assert line in done.stdout.splitlines()
 
 
+def test_it_looks_at_the_lean_that_prove_would_use(tmp_path):
+    lean = fake_lean(tmp_path / "mine", "4.99.0")
+    (tmp_path / "tacwright.toml").write_text('lean = "mine"\njobs = 3')
+    report = json.loads(
+        tacwright("doctor", "--json", cwd=tmp_path, env=without_lean(tmp_path)).stdout
+    )
+    assert (report["lean"], report["jobs"]) == (str(lean), 3)
+
+
 def test_with_no_lean_it_says_how_to_get_one_and_installs_nothing(tmp_path):
     done = tacwright("doctor", "--json", cwd=tmp_path, env=without_lean(tmp_path))
     report = json.loads(done.stdout)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.commands import json_lines, tacwright, write_records
+from support.commands import json_lines, running, tacwright, write_records
 
 from tacwright import Outcome
 
@@ -150,3 +150,14 @@ def test_a_lean_file_is_one_record_that_may_run_code_but_is_audited(context, tmp
     assert refused["id"] == str(file)
     assert refused["detail"].startswith("2:0: ")
     assert "trusts the compiler" in accepted["detail"]
+
+
+def test_sigterm_keeps_the_verdicts_so_far(context, tmp_path):
+    endless = next(case for case in CASES if case["id"] == "endless_repeat")
+    file = write_records(tmp_path / "r.jsonl", [GOOD, endless])
+    with running("verify", file, "--jobs", 1, "--timeout", 900) as process:
+        assert process.stdout.readline() == "good: proved\n"
+        process.terminate()
+        shown, said = process.communicate()
+    assert (process.returncode, shown) == (130, "1 of 1 record proved\n")
+    assert said == "Interrupted; later records were not checked.\n"

@@ -36,7 +36,7 @@ def test_the_machine_and_the_server_may_change_and_passes_may_grow(folder):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"settings": {"width": 4, "seed": 1}}, "--seed was 0 and is now 1; --width was 2 and is"),
+        ({"settings": {"width": 4, "seed": 1}}, "--width was 2 and is now 4; --seed was 0 and is"),
         ({"settings": {"policy": "n@http://one:8000/v1"}}, '--policy was ["m"] and is now ["n"]'),
         ({"settings": {"stop_early": True}}, "--stop-early was false and is now true"),
         ({"settings": {"limit": 3}}, "--limit was not set and is now 3"),

@@ -16,12 +16,15 @@ from tacwright.cli import (
 )
 from tacwright.cli.flags import (
     CLUSTER,
+    DATASET,
+    HOLES,
     ISABELLE,
     LEAN,
     PROVER,
-    STATUS,
     TOOLCHAIN,
     Json,
+    RunFolder,
+    epilog,
     given,
     switch,
     value,
@@ -32,6 +35,7 @@ from tacwright.core.errors import TacwrightError
 
 app = typer.Typer(
     help="Proves Lean 4 theorems, with audited proofs, and trains the provers that do it.",
+    epilog="Example: tacwright prove MyProject --write",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -55,14 +59,13 @@ def _root(
 ) -> None: ...
 
 
-@app.command(epilog=f"Example: tacwright prove MyProject --write --timeout 60\n\n{STATUS}")
+@app.command(epilog=epilog("prove MyProject --write --timeout 60", "all proved", "some not"))
 @with_flags(
     {
         "write": switch("--write", "Edit the files in place."),
         "timeout": value(float, "S", f"Seconds for each hole. [default: {PROVE_SECONDS:g}]"),
-        "assume_sorried": switch("--assume-sorried", "Let proofs use lemmas that have a sorry."),
-        "passes": value(int, "K", "Searches for each hole, sharing its time. [default: 1]"),
     },
+    HOLES,
     LEAN,
     PROVER,
 )
@@ -71,7 +74,7 @@ def prove(
     json: Json = False,
     **flags: Any,
 ) -> None:
-    """Fill the `sorry`s of Lean files, and show the proofs as a diff."""
+    """Fill the `sorry`s of Lean files. The proofs are shown as a diff."""
     from tacwright.cli.prove import run
     from tacwright.config import settings_for
     from tacwright.core.settings import ProveSettings
@@ -80,7 +83,7 @@ def prove(
     raise typer.Exit(run(paths, settings, as_json=json))
 
 
-@app.command(epilog=f"Example: tacwright verify proofs.jsonl --json > verdicts.jsonl\n\n{STATUS}")
+@app.command(epilog=epilog("verify proofs.jsonl --json > verdicts.jsonl", "all proved", "some not"))
 @with_flags(
     {"timeout": value(float, "S", f"Seconds for each record. [default: {VERIFY_SECONDS:g}]")},
     LEAN,
@@ -88,7 +91,10 @@ def prove(
     ISABELLE,
 )
 def verify(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON Lines, or a .lean file.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean."),
+    ],
     json: Json = False,
     **flags: Any,
 ) -> None:
@@ -100,8 +106,7 @@ def verify(
 
 
 @app.command(
-    epilog="Example: tacwright problems minif2f.jsonl --check --split test\n\n"
-    "Exit status: 0 nothing found, 1 findings, 2 bad input or set-up, 130 interrupted."
+    epilog=epilog("problems minif2f.jsonl --check --split test", "nothing found", "findings")
 )
 @with_flags(
     {
@@ -109,6 +114,7 @@ def verify(
             float, "S", f"Seconds to look for each contradiction. [default: {CHECK_SECONDS:g}]"
         )
     },
+    DATASET,
     LEAN,
 )
 def problems(
@@ -127,41 +133,29 @@ def problems(
             "hypotheses.",
         ),
     ] = False,
-    split: Annotated[str | None, typer.Option(metavar="S", help="Only this split.")] = None,
-    header: Annotated[
-        str | None,
-        typer.Option(metavar="H", help="Lean text, or a file of it, for problems with no header."),
-    ] = None,
-    checkout: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The repository of LeanDojo's records.")
-    ] = None,
     **flags: Any,
 ) -> None:
-    """Show the problems of a dataset as they will be posed, or audit them."""
+    """Show or audit a dataset's problems. They are shown as they will be posed."""
     from tacwright.cli.problems import run
     from tacwright.core.settings import Settings
 
+    chosen = {name: flags.pop(name) for name in DATASET}
     settings = Settings.checked(**{"timeout": CHECK_SECONDS, **given(flags)})
-    raise typer.Exit(
-        run(
-            file, settings, as_json=json, check=check, split=split, header=header, checkout=checkout
-        )
-    )
+    raise typer.Exit(run(file, settings, as_json=json, check=check, **chosen))
 
 
 @app.command(
     "eval",
-    epilog="Example: tacwright eval minif2f.jsonl --split test --run runs/a --passes 4\n\n"
-    "Exit status: 0 complete, whatever was proved; 1 infrastructure failures remain; "
-    "2 bad input or set-up; 130 interrupted.",
+    epilog=epilog(
+        "eval minif2f.jsonl --split test --run runs/a --passes 4",
+        "complete, whatever was proved",
+        "infrastructure failures remain",
+    ),
 )
 @with_flags(
     {
         "library": value(list[str], "MODULE...", "Re-prove these modules' theorems."),
-        "split": value(str, "S", "Only the problems of this split."),
         "limit": value(int, "N", "Only the first N problems."),
-        "header": value(str, "H", "Lean text, or a file of it, for problems with no header."),
-        "checkout": value(Path, "DIR", "The repository that LeanDojo's records point into."),
         "passes": value(int, "K", "Attempts at each problem. More extend a run. [default: 1]"),
         "timeout": value(
             float,
@@ -171,15 +165,14 @@ def problems(
         ),
         "stop_early": switch("--stop-early", "Leave a problem at its first proof; no pass@k."),
     },
+    DATASET,
     LEAN,
     PROVER,
     CLUSTER,
     ISABELLE,
 )
 def evaluate(
-    folder: Annotated[
-        Path, typer.Option("--run", metavar="DIR", help="The run to make, or to resume.")
-    ],
+    folder: RunFolder,
     names: Annotated[
         list[str] | None,
         typer.Argument(metavar="[DATASET]", help="A file of problems, or a folder of Lean files."),
@@ -197,7 +190,7 @@ def evaluate(
     raise typer.Exit(run(dataset, folder, settings, as_json=json))
 
 
-@app.command(epilog="Example: tacwright report runs/a runs/b --union --export-lean proofs")
+@app.command(epilog=epilog("report runs/a runs/b --union --export-lean proofs", "reported"))
 def report(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
     json: Json = False,
@@ -216,7 +209,7 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Write the proofs as Parquet.")
     ] = None,
 ) -> None:
-    """Print the figures of runs, finished or not, and write them up as one HTML page."""
+    """Print the figures of runs, and write an HTML page. The runs need not have ended."""
     from tacwright.cli.report import run
 
     run(
@@ -230,6 +223,7 @@ def report(
     )
 
 
+extract_command.register(app)
 train_command.register(app)
 learn_command.register(app)
 selfplay_command.register(app)
@@ -237,7 +231,7 @@ serve_command.register(app)
 mcp_command.register(app)
 
 
-@app.command(epilog="Example: tacwright doctor --json\n\nExit status: 0 ready, 2 not.")
+@app.command(epilog=epilog("doctor --json", "ready"))
 @with_flags(TOOLCHAIN)
 def doctor(
     json: Json = False,
@@ -246,14 +240,10 @@ def doctor(
     ] = False,
     **flags: Any,
 ) -> None:
-    """Say which Lean was found and whether it works, and how to mend what is missing."""
+    """Say which Lean was found, and whether it works. It says how to mend what is missing."""
     from tacwright.cli.doctor import run
-    from tacwright.core.settings import Settings
 
-    raise typer.Exit(run(Settings.checked(install=install, **given(flags)), as_json=json))
-
-
-app.command(epilog=extract_command.EPILOG)(extract_command.extract)
+    raise typer.Exit(run({"install": install, **given(flags)}, as_json=json))
 
 
 def main() -> None:

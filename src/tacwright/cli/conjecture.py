@@ -39,9 +39,10 @@ def run(file: Path, model: str, count: int, flags: dict[str, Any], *, as_json: b
         funnel.update(await propose(file, model, format, count, settings, show, tell))
 
     if not until_interrupted(work()):
+        tell("Interrupted.")
         return Status.INTERRUPTED
     tell("Conjectures: " + ", ".join(f"{number} {fate}" for fate, number in funnel.items()))
-    return Status.ALL_PROVED if funnel[Fate.NOT_VACUOUS] else Status.SOME_NOT
+    return Status.OK if funnel[Fate.NOT_VACUOUS] else Status.SOME_NOT
 
 
 def _show(variant: Variant, *, as_json: bool) -> None:

@@ -2,11 +2,13 @@
 
 import asyncio
 from pathlib import Path
+from typing import Any
 
 from tacwright import machine
-from tacwright.cli.output import print_json, tell
+from tacwright.cli.output import Status, print_json, tell
+from tacwright.config import settings_for
 from tacwright.core.errors import TacwrightError
-from tacwright.core.settings import Settings
+from tacwright.core.settings import ProveSettings
 from tacwright.lean.audit import audit_text
 from tacwright.lean.cache import cache_folder
 from tacwright.lean.locate import Context, Locator, choose_project
@@ -14,7 +16,7 @@ from tacwright.lean.pool import Pool
 from tacwright.lean.repl.program import ReplProgram
 
 
-def run(settings: Settings, *, as_json: bool) -> int:
+def run(flags: dict[str, Any], *, as_json: bool) -> int:
     notes: list[str] = []
     problems: list[str] = []
     found: dict[str, object] = dict.fromkeys(
@@ -25,7 +27,10 @@ def run(settings: Settings, *, as_json: bool) -> int:
         notes.append(message)
         tell(message)
 
+    jobs = None
     try:
+        settings = settings_for(ProveSettings, "prove", None, flags)
+        jobs = settings.jobs
         root = choose_project(settings.project, Path.cwd())
         found["project"] = root and str(root)
         locator = Locator(settings, note)
@@ -50,14 +55,14 @@ def run(settings: Settings, *, as_json: bool) -> int:
         problems += asyncio.run(_try_out(context))
     except TacwrightError as error:
         problems.append(str(error))
-    found |= {"jobs": machine.default_jobs(), "cache": str(cache_folder())}
+    found |= {"jobs": jobs or machine.default_jobs(), "cache": str(cache_folder())}
     if as_json:
         print_json({"ok": not problems, **found, "problems": problems, "notes": notes})
     else:
         for name, value in found.items():
             print(f"{name.replace('_', ' '):9} {value or 'none'}")
         print("\n".join(f"problem: {problem}" for problem in problems) or "Ready.")
-    return 2 if problems else 0
+    return Status.BAD_INPUT if problems else Status.OK
 
 
 async def _try_out(context: Context) -> list[str]:

@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from tacwright.cli.eval_live import watcher
-from tacwright.cli.interrupts import until_interrupted
+from tacwright.cli.interrupts import resumable
 from tacwright.cli.output import Status, tell
 from tacwright.cli.report import show
-from tacwright.core.errors import InputError, ModelUnavailable
+from tacwright.core.errors import InputError
 from tacwright.core.settings import EvalSettings
 from tacwright.evaluation.run import evaluate
 from tacwright.evaluation.summary import summarize
 from tacwright.runs.reader import read_run
-
-_RESUME = "The attempts that ended are kept; the same command resumes."
 
 
 def source_of(names: list[str], flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
@@ -29,19 +27,16 @@ def source_of(names: list[str], flags: dict[str, Any]) -> tuple[Path | None, dic
 
 
 def run(dataset: Path | None, folder: Path, settings: EvalSettings, *, as_json: bool) -> int:
-    try:
-        finished = until_interrupted(_evaluate(dataset, folder, settings))
-    except ModelUnavailable as error:
-        raise ModelUnavailable(f"{error}\n{_RESUME}") from None
-    if not finished:
-        tell(f"Interrupted. {_RESUME}")
+    if not resumable(_evaluate(dataset, folder, settings)):
         return Status.INTERRUPTED
     with read_run(folder) as stored:
         summary, malformed = summarize(stored), any(stored.faults())
     show(summary, as_json=as_json)
     if not summary["complete"]:
         tell("The same command makes the failed attempts again.")
-    return Status.BAD_INPUT if malformed else int(not summary["complete"])
+    if malformed:
+        return Status.BAD_INPUT
+    return Status.OK if summary["complete"] else Status.SOME_NOT
 
 
 async def _evaluate(dataset: Path | None, folder: Path, settings: EvalSettings) -> None:

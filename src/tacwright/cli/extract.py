@@ -1,13 +1,11 @@
 """`tacwright extract`."""
 
-import asyncio
-import signal
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tacwright.cli.output import Status, print_json, tell
+from tacwright.cli.interrupts import resumable
+from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.extraction.run import FileResult, extract
 from tacwright.extraction.settings import ExtractSettings
 
@@ -20,24 +18,18 @@ _REASONS = {
 
 
 def run(names: list[str], out: Path, settings: ExtractSettings, *, as_json: bool) -> int:
-    counts = asyncio.run(_extract(names, out, settings))
-    if counts is None:
-        tell("Interrupted. The files that ended are kept; the same command resumes.")
+    counts: dict[str, Any] = {}
+
+    async def work() -> None:
+        counts.update(await extract(names, out, settings, tell, _show_progress))
+
+    if not resumable(work()):
         return Status.INTERRUPTED
     if as_json:
         print_json(counts)
     else:
         print("\n".join(_lines(counts, out)))
-    return int(bool(counts["failures"]))
-
-
-async def _extract(names: list[str], out: Path, settings: ExtractSettings) -> dict[str, Any] | None:
-    work = asyncio.create_task(extract(names, out, settings, tell, _show_progress))
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
-    with suppress(asyncio.CancelledError):
-        return await work
-    return None
+    return Status.SOME_NOT if counts["failures"] else Status.OK
 
 
 def _show_progress(result: FileResult, done: int, total: int) -> None:
@@ -48,7 +40,7 @@ def _show_progress(result: FileResult, done: int, total: int) -> None:
 def _lines(counts: dict[str, Any], out: Path) -> Iterator[str]:
     read = counts["files"] - len(counts["failures"])
     reused = f" ({counts['reused']} unchanged)" if counts["reused"] else ""
-    yield f"{read} of {counts['files']} files extracted to {out}{reused}"
+    yield f"{read} of {counted(counts['files'], 'file')} extracted to {out}{reused}"
     for split, sizes in counts["splits"].items():
         yield f"  {split:<10} {sizes['theorems']:>8} theorems {sizes['steps']:>9} steps"
     if reasons := [f"{n} {_REASONS[reason]}" for reason, n in counts["left_out"].items() if n]:

@@ -1,18 +1,30 @@
 """Flags that several commands share. Each is named after its field in `core.settings`."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
-Command = TypeVar("Command", bound=Callable[..., None])
+from tacwright.core.errors import BadSetting, InputError
+
+Command = Callable[..., None]
 Flags = dict[str, object]
 
-STATUS = "Exit status: 0 all proved, 1 some not, 2 bad input or set-up, 130 interrupted."
-
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object on each line.")]
+RunFolder = Annotated[
+    Path, typer.Option("--run", metavar="DIR", help="The run to make, or to resume.")
+]
+
+
+def epilog(example: str, done: str, some_not: str = "", *, note: str = "") -> str:
+    """The end of a command's help. `done` and `some_not` say what statuses 0 and 1 mean for it."""
+    one = some_not and f"1 {some_not}; "
+    status = f"Exit status: 0 {done}; {one}2 bad input or set-up; 130 interrupted."
+    # The mark keeps the example on one line, to be copied.
+    return "\n\n".join(filter(None, [f"\b\nExample: tacwright {example}", note, status]))
 
 
 def value(kind: Any, metavar: str, text: str) -> object:
@@ -34,6 +46,17 @@ LEAN: Flags = {
     "allow_native": switch("--allow-native", "Accept compiled evaluation, such as native_decide."),
     **TOOLCHAIN,
     "no_install": switch("--no-install", "If no Lean is found, stop instead of installing it."),
+}
+WORKER: Flags = {name: flag for name, flag in LEAN.items() if name != "repl"}
+"""For commands that cannot work through the REPL."""
+DATASET: Flags = {
+    "split": value(str, "S", "Only the problems of this split."),
+    "header": value(str, "H", "Lean text, or a file of it, for problems with no header."),
+    "checkout": value(Path, "DIR", "The repository that LeanDojo's records point into."),
+}
+HOLES: Flags = {
+    "assume_sorried": switch("--assume-sorried", "Let proofs use lemmas that have a sorry."),
+    "passes": value(int, "K", "Searches for each hole, sharing its time. [default: 1]"),
 }
 ISABELLE: Flags = {
     "isabelle": switch(
@@ -64,7 +87,9 @@ PROVER: Flags = {
     "split_goals": switch(
         "--split-goals/--no-split-goals", "Solve independent goals apart. [default: with builtin]"
     ),
-    "tactic_timeout": value(float, "S", "Seconds for one tactic. [default: 12]"),
+    "tactic_timeout": value(
+        float, "S", "Seconds for one tactic. [default: 12; with builtin, --timeout / 4]"
+    ),
     "tactic_heartbeats": value(int, "N", "Heartbeats for one tactic. [default: 200000]"),
     "samples": value(int, "N", "Whole proofs for each pass. [default: 1]"),
     "repairs": value(int, "N", "Times that a chat prover may mend a proof. [default: 0]"),
@@ -75,8 +100,8 @@ PROVER: Flags = {
     "replans": value(int, "N", "New plans that a pass may ask for. [default: 3]"),
     "plan_requests": value(int, "N", "Requests to the planner, for each pass. [default: 12]"),
     "plan_tokens": value(int, "N", "The planner's tokens, for each pass. [default: 200000]"),
-    "temperature": value(float, "T", "[default: the format's]"),
-    "top_p": value(float, "P", "[default: the format's]"),
+    "temperature": value(float, "T", "Of sampling. [default: the format's]"),
+    "top_p": value(float, "P", "The probability to sample from. [default: the format's]"),
     "beam": switch("--beam/--no-beam", "Beam search in place of sampling. [default: the format's]"),
     "max_tokens": value(int, "N", "For each completion. [default: the format's]"),
     "concurrency": value(int, "N", "Attempts in flight. [default: enough to keep Lean busy]"),
@@ -95,9 +120,17 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
             for group in groups
             for name, kind in group.items()
         ]
-        command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-        command.__annotations__ = {p.name: p.annotation for p in own + shared}
-        return command
+
+        @functools.wraps(command)
+        def flagged(**values: Any) -> None:
+            try:
+                command(**values)
+            except BadSetting as error:
+                raise InputError(error.as_flags) from None
+
+        flagged.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+        flagged.__annotations__ = {p.name: p.annotation for p in own + shared}
+        return flagged
 
     return add
 

@@ -6,6 +6,22 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+from tacwright.cli.output import tell
+from tacwright.core.errors import ModelUnavailable
+
+RESUMES = "What has been done is kept; the same command resumes."
+
+
+def resumable(work: Coroutine[Any, Any, object]) -> bool:
+    """Whether it came to its end. If not, the user is told how to go on."""
+    try:
+        finished = until_interrupted(work)
+    except ModelUnavailable as error:
+        raise ModelUnavailable(f"{error}\n{RESUMES}") from None
+    if not finished:
+        tell(f"Interrupted. {RESUMES}")
+    return finished
+
 
 def until_interrupted(work: Coroutine[Any, Any, object]) -> bool:
     """Whether it came to its end."""

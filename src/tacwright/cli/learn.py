@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tacwright.cli.eval_live import watcher
-from tacwright.cli.interrupts import until_interrupted
+from tacwright.cli.interrupts import resumable
 from tacwright.cli.output import Status, tell
 from tacwright.cli.report import show
-from tacwright.core.errors import ModelUnavailable
 from tacwright.core.settings import Settings
 from tacwright.evaluation.summary import summarize
 from tacwright.learning.loop import Loop, Method
@@ -19,8 +18,6 @@ from tacwright.learning.run import learn
 from tacwright.runs.reader import read_run
 
 R = TypeVar("R", bound=Recipe)
-
-_RESUME = "What has been done is kept; the same command resumes."
 
 
 def run(
@@ -35,13 +32,8 @@ def run(
     settings = Settings.checked(**flags)
     recipe = read_recipe(path, kind, changes)
     work = learn(recipe, path.parent, folder, settings, partial(method, recipe), watcher, tell)
-    try:
-        finished = until_interrupted(work)
-    except ModelUnavailable as error:
-        raise ModelUnavailable(f"{error}\n{_RESUME}") from None
-    if not finished:
-        tell(f"Interrupted. {_RESUME}")
+    if not resumable(work):
         return Status.INTERRUPTED
     with read_run(folder) as stored:
         show(summarize(stored), as_json=as_json)
-    return 0
+    return Status.OK

@@ -5,14 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli.flags import CLUSTER, LEAN, Json, given, with_flags
-
-STATUS = "Exit status: 0 every round has ended, 2 bad input or set-up, 130 interrupted."
+from tacwright.cli.flags import CLUSTER, LEAN, Json, RunFolder, epilog, given, with_flags
 
 RecipeFile = Annotated[Path, typer.Argument(metavar="RECIPE", help="A TOML file of settings.")]
-RunFolder = Annotated[
-    Path, typer.Option("--run", metavar="DIR", help="The run to make, or to resume.")
-]
 Changes = Annotated[
     list[str] | None,
     typer.Option(
@@ -24,9 +19,9 @@ Changes = Annotated[
 
 
 def register(app: typer.Typer) -> None:
-    example = "tacwright iterate recipes/quick/bfs-prover-v2.toml --run runs/a --set rounds=4"
+    example = "iterate recipes/quick/bfs-prover-v2.toml --run runs/a --set rounds=4"
 
-    @app.command(epilog=f"Example: {example}\n\n{STATUS}")
+    @app.command(epilog=epilog(example, "every round has ended"))
     @with_flags(LEAN, CLUSTER)
     def iterate(
         recipe: RecipeFile,

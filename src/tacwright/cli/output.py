@@ -10,8 +10,9 @@ from tacwright.core.outcomes import Outcome
 
 
 class Status(IntEnum):
-    ALL_PROVED = 0
+    OK = 0
     SOME_NOT = 1
+    """The work was done, but not everything was proved, read or found sound."""
     BAD_INPUT = 2
     INTERRUPTED = 130
 
@@ -29,10 +30,13 @@ def print_json(fields: dict[str, object]) -> None:
     print(line, flush=True)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def summary(outcomes: Iterable[Outcome] | Counter[Outcome], noun: str) -> str:
     """Such as "3 of 5 holes proved (1 timeout, 1 skipped)"."""
     counts = Counter(outcomes)
     others = ", ".join(f"{counts[o]} {o}" for o in Outcome if counts[o] and o is not Outcome.PROVED)
-    total = counts.total()
-    line = f"{counts[Outcome.PROVED]} of {total} {noun}{'s' * (total != 1)} proved"
+    line = f"{counts[Outcome.PROVED]} of {counted(counts.total(), noun)} proved"
     return f"{line} ({others})" if others else line

@@ -1,6 +1,5 @@
 """`tacwright problems`."""
 
-import asyncio
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -8,19 +7,18 @@ from contextlib import aclosing
 from functools import partial
 from pathlib import Path
 
-from tacwright.cli.output import Status, print_json, tell
-from tacwright.core.errors import InputError
+from tacwright.cli.interrupts import until_interrupted
+from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
-from tacwright.datasets.problems import header_option, plain_split, read_problems
+from tacwright.datasets.layouts import plain_split
+from tacwright.datasets.problems import SPLITS_NAMED, header_option, in_split, read_problems
 from tacwright.datasets.rows import Malformed
 from tacwright.evaluation.check import Checked, Finding, check_problems
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 
 Items = Iterator[Problem | Malformed]
-
-_SPLITS_NAMED = 20
 
 
 def run(
@@ -36,35 +34,23 @@ def run(
     header = None if header is None else header_option(header)
     read = partial(read_problems, file, header=header, checkout=checkout)
     split = None if split is None else plain_split(split)
-    items = read() if split is None else _in_split(read(), split, file)
+    items = read() if split is None else in_split(read(), split, file)
     report = _Report(as_json)
     if check:
         # A pipe can be read only once.
         again = split is not None and (file.is_file() or file.is_dir())
         others = read() if again else iter(())
         elsewhere = (p for p in others if isinstance(p, Problem) and p.split != split)
-        asyncio.run(_check(items, elsewhere, file, settings, report.add))
+        if not until_interrupted(_check(items, elsewhere, file, settings, report.add)):
+            tell("Interrupted; later problems were not checked.")
+            return Status.INTERRUPTED
     else:
         for item in items:
             report.add(item)
     (tell if as_json else partial(print, flush=True))(report.summary(check=check))
     if report.malformed or report.import_errors:
         return Status.BAD_INPUT
-    return Status.SOME_NOT if report.findings else Status.ALL_PROVED
-
-
-def _in_split(items: Items, split: str, file: Path) -> Items:
-    """A malformed record may be of any split, so it is kept."""
-    found, others = False, set[str]()
-    for item in items:
-        if isinstance(item, Malformed) or item.split == split:
-            found |= isinstance(item, Problem)
-            yield item
-        elif item.split and len(others) < _SPLITS_NAMED:
-            others.add(item.split)
-    if not found:
-        has = f"its splits are {', '.join(sorted(others))}" if others else "it has no splits"
-        raise InputError(f"--split {split}: {file} has no such split; {has}")
+    return Status.SOME_NOT if report.findings else Status.OK
 
 
 async def _check(
@@ -118,12 +104,12 @@ class _Report:
 
     def summary(self, *, check: bool) -> str:
         total = self._splits.total()
-        line = f"{total} problem{'s' * (total != 1)}"
-        if any(self._splits) and len(self._splits) <= _SPLITS_NAMED:
+        line = counted(total, "problem")
+        if any(self._splits) and len(self._splits) <= SPLITS_NAMED:
             counts = (f"{n} {split or 'in no split'}" for split, n in self._splits.items())
             line += f" ({', '.join(counts)})"
         if self.malformed:
-            line += f", {self.malformed} malformed record{'s' * (self.malformed != 1)}"
+            line += f", {counted(self.malformed, 'malformed record')}"
         if check:
             found = ", ".join(f"{self.findings[f]} {f}" for f in Finding if self.findings[f])
             line += f"; {self._elaborated} of {total} elaborate; {found or 'no findings'}"

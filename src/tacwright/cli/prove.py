@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-from tacwright.cli.output import Status, print_json, summary, tell
+from tacwright.cli.output import Status, counted, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.results import FileResult, HoleResult, Progress
@@ -41,7 +41,7 @@ def run(paths: list[Path], settings: ProveSettings, *, as_json: bool) -> Status:
         return Status.INTERRUPTED
     if failed:
         return Status.BAD_INPUT
-    return Status.ALL_PROVED if all(h.outcome is Outcome.PROVED for h in holes) else Status.SOME_NOT
+    return Status.OK if all(h.outcome is Outcome.PROVED for h in holes) else Status.SOME_NOT
 
 
 async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[FileResult], bool]:
@@ -132,7 +132,7 @@ def _conclusion(results: list[FileResult], settings: ProveSettings) -> str:
         return "No holes found."
     line = summary(outcomes, "hole") + "."
     if written := sum(result.written for result in results):
-        return f"{line} Wrote {written} file{'s' * (written != 1)}."
+        return f"{line} Wrote {counted(written, 'file')}."
     if not settings.write and any(result.edited != result.original for result in results):
         return f"{line} Run again with --write to keep the proofs."
     return line

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tacwright.cli.output import print_json, tell
+from tacwright.cli.output import counted, print_json, tell
 from tacwright.core.errors import InputError
 from tacwright.evaluation.exports import export_lean, export_parquet
 from tacwright.evaluation.report import Report, open_report
@@ -27,9 +27,9 @@ def run(
         for summary in report.objects:
             show(summary, as_json=as_json)
         if lean:
-            tell(f"Wrote {_counted(export_lean(report.runs, lean), 'Lean file')} to {lean}")
+            tell(f"Wrote {counted(export_lean(report.runs, lean), 'Lean file')} to {lean}")
         if parquet:
-            tell(f"Wrote {_counted(export_parquet(report.runs, parquet), 'proof')} to {parquet}")
+            tell(f"Wrote {counted(export_parquet(report.runs, parquet), 'proof')} to {parquet}")
         if not no_html:
             _write_page(report, html)
 
@@ -59,7 +59,7 @@ def show(summary: Summary, *, as_json: bool) -> None:
 def _run_lines(summary: Summary) -> Iterator[str]:
     yield f"{summary['run']}: {_headline(summary)}"
     if not summary["complete"]:
-        yield f"incomplete: {_counted(summary['attempts_left'], 'attempt')} still to make"
+        yield f"incomplete: {counted(summary['attempts_left'], 'attempt')} still to make"
     if summary["infrastructure_failures"]:
         yield f"infrastructure failures, not counted as unproved: {failure_counts(summary)}"
     if summary["pass_at_k"] is None:
@@ -71,11 +71,11 @@ def _run_lines(summary: Summary) -> Iterator[str]:
         yield from _pass_lines(f"{strategy} ", rows)
     seconds = summary["seconds"]
     yield (
-        f"{_counted(summary['attempts'], 'attempt')}: {seconds['lean']:,.1f} s in Lean, "
+        f"{counted(summary['attempts'], 'attempt')}: {seconds['lean']:,.1f} s in Lean, "
         f"{seconds['model']:,.1f} s in models"
     )
     if summary["plans"] or summary["planner_tokens"]:
-        plans, replans = _counted(summary["plans"], "plan"), _counted(summary["replans"], "replan")
+        plans, replans = counted(summary["plans"], "plan"), counted(summary["replans"], "replan")
         yield f"{plans}, of which {replans}: {summary['planner_tokens']:,} planner tokens"
 
 
@@ -108,12 +108,12 @@ def _held_out_notes(stage: dict[str, Any]) -> str:
         points = (f"{100 * gain[end]:+.1f}" for end in ("rate", "low", "high"))
         notes += "; {} points on the start ({} to {})".format(*points)
     if pairs := stage.get("critic_accuracy", {}).get("all"):
-        notes += f"; critic right on {pairs['rate']:.1%} of {_counted(pairs['pairs'], 'pair')}"
+        notes += f"; critic right on {pairs['rate']:.1%} of {counted(pairs['pairs'], 'pair')}"
     return notes
 
 
 def _union_lines(summary: Summary) -> Iterator[str]:
-    yield f"union of {_counted(len(summary['union']), 'run')}: {_headline(summary)}"
+    yield f"union of {counted(len(summary['union']), 'run')}: {_headline(summary)}"
     yield f"accumulative  {_rate(summary['solved'])}"
     if not summary["complete"]:
         yield "incomplete: not every run has ended"
@@ -122,7 +122,7 @@ def _union_lines(summary: Summary) -> Iterator[str]:
 
 
 def _headline(summary: Summary) -> str:
-    line = f"{summary['proved']} of {_counted(summary['problems'], 'problem')} proved"
+    line = f"{summary['proved']} of {counted(summary['problems'], 'problem')} proved"
     nouns = {"disproved": "disproved", "broken_statements": "broken", "skipped": "skipped"}
     others = [f"{summary[key]} {noun}" for key, noun in nouns.items() if summary.get(key)]
     return f"{line} ({', '.join(others)})" if others else line
@@ -140,7 +140,3 @@ def _pass_lines(label: str, rows: list[dict[str, Any]]) -> Iterator[str]:
 def _rate(rate: dict[str, Any]) -> str:
     interval = f"{rate['low']:.1%} to {rate['high']:.1%}"
     return f"{rate['rate']:6.1%} of {rate['problems']} (95% interval {interval})"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

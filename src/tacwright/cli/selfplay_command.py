@@ -5,8 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli.flags import CLUSTER, ISABELLE, LEAN, PROVER, Json, given, value, with_flags
-from tacwright.cli.learn_command import STATUS, Changes, RecipeFile, RunFolder
+from tacwright.cli.flags import (
+    CLUSTER,
+    ISABELLE,
+    PROVER,
+    WORKER,
+    Json,
+    RunFolder,
+    epilog,
+    given,
+    value,
+    with_flags,
+)
+from tacwright.cli.learn_command import Changes, RecipeFile
 from tacwright.core.defaults import PROVE_SECONDS
 
 _SHARED = (
@@ -30,12 +41,10 @@ _PROVING = {
 
 
 def register(app: typer.Typer) -> None:
-    example = (
-        "tacwright selfplay recipes/quick/stp.toml --run runs/a --set conjecture.reweight=false"
-    )
+    example = "selfplay recipes/quick/stp.toml --run runs/a --set conjecture.reweight=false"
 
-    @app.command(epilog=f"Example: {example}\n\n{STATUS}")
-    @with_flags(LEAN, CLUSTER, ISABELLE)
+    @app.command(epilog=epilog(example, "every round has ended"))
+    @with_flags(WORKER, CLUSTER, ISABELLE)
     def selfplay(
         recipe: RecipeFile,
         folder: RunFolder,
@@ -53,10 +62,13 @@ def register(app: typer.Typer) -> None:
         )
 
     @app.command(
-        epilog="Example: tacwright conjecture Basic.lean --model runs/a/rounds/002/policy\n\n"
-        "Exit status: 0 some variant was proved, 1 none, 2 bad input or set-up, 130 interrupted."
+        epilog=epilog(
+            "conjecture Basic.lean --model runs/a/rounds/002/policy",
+            "some variant was proved",
+            "none",
+        )
     )
-    @with_flags(_PROVING, LEAN)
+    @with_flags(_PROVING, WORKER)
     def conjecture(
         file: Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file with theorems.")],
         model: Annotated[
@@ -69,7 +81,7 @@ def register(app: typer.Typer) -> None:
         json: Json = False,
         **flags: Any,
     ) -> None:
-        """Propose variants of a file's theorems, and print those that are proved."""
+        """Propose variants of a file's theorems. Those that are proved are printed."""
         from tacwright.cli.conjecture import run
 
         raise typer.Exit(run(file, model, count, given(flags), as_json=json))

@@ -4,14 +4,13 @@ from typing import Any
 
 import typer
 
-from tacwright.cli.flags import LEAN, PROVER, Flags, given, value, with_flags
+from tacwright.cli.flags import PROVER, WORKER, Flags, epilog, given, value, with_flags
 from tacwright.core.defaults import PROVE_SECONDS
 
-_EPILOG = (
-    "Example: tacwright serve --project MyProject --port 8000\n\n"
-    "Any address but loopback needs an API key, in TACWRIGHT_SERVER_KEY.\n\n"
-    "Exit status: 0 stopped with every request answered, 2 bad input or set-up, 130 stopped by a "
-    "second signal."
+_EPILOG = epilog(
+    "serve --project MyProject --port 8000",
+    "stopped by one signal, with every request answered",
+    note="Any address but loopback needs an API key, in TACWRIGHT_SERVER_KEY.",
 )
 _OWN: Flags = {
     "host": value(str, "H", "The address to listen on. [default: 127.0.0.1]"),
@@ -36,7 +35,7 @@ _WITHOUT_FILES: Flags = {name: flag for name, flag in PROVER.items() if name != 
 
 def register(app: typer.Typer) -> None:
     @app.command(epilog=_EPILOG)
-    @with_flags(_OWN, LEAN, _WITHOUT_FILES)
+    @with_flags(_OWN, WORKER, _WITHOUT_FILES)
     def serve(**flags: Any) -> None:
         """Check, prove and step over HTTP. It can stand in for Kimina Lean Server."""
         from tacwright.cli.serve import run

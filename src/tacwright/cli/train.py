@@ -4,22 +4,19 @@ import os
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
-
-from tacwright.cli.interrupts import until_interrupted
+from tacwright.cli.interrupts import RESUMES, until_interrupted
 from tacwright.cli.output import Status, print_json, tell
 from tacwright.core.errors import InputError
+from tacwright.core.settings import flag_for
 from tacwright.datasets.tables import write_rows
 from tacwright.learning.examples import TextExample
-from tacwright.learning.settings import Kind, Scratch, Table, Training
+from tacwright.learning.settings import Kind, Scratch, Training
 from tacwright.learning.training import Trained, require_trainers, train
 from tacwright.learning.training.job import Example, check_start
 from tacwright.learning.training.sources import gather
 from tacwright.models.format_choice import inferred_format, listed_formats
-
-T = TypeVar("T", bound=Table)
 
 _DEFAULTS: dict[Kind, dict[str, float]] = {
     "policy": {"batch": 32, "rate": 2e-5},
@@ -56,8 +53,8 @@ def run(kind: Kind, paths: list[Path], out: Path, flags: dict[str, Any], *, as_j
         validates = write_rows(held_out, gathered.record, gathered.validation)
         del gathered
         if until_interrupted(work(data, held_out if validates else None)):
-            return 0
-    notify("Interrupted. The same command resumes.")
+            return Status.OK
+    notify(f"Interrupted. {RESUMES}")
     return Status.INTERRUPTED
 
 
@@ -66,9 +63,9 @@ def _base(kind: Kind, flags: dict[str, Any]) -> str | Scratch:
     if "base" in flags and "scratch" in flags:
         raise InputError("give --base or --scratch, not both")
     if "scratch" in flags:
-        return _checked(Scratch, shape)
+        return Scratch.checked(**shape)
     if shape:
-        raise InputError(f"{_flag(next(iter(shape)))} shapes a new model, and needs --scratch")
+        raise InputError(f"{flag_for(next(iter(shape)))} shapes a new model, and needs --scratch")
     if not flags.get("base"):
         raise InputError("give --base MODEL" + ("" if kind == "dpo" else ", or --scratch"))
     return str(flags["base"])
@@ -81,7 +78,7 @@ def _settings(kind: Kind, base: str | Scratch, flags: dict[str, Any]) -> Trainin
     values |= {name: flags[name] for name in Training.model_fields if name in flags}
     if kind == "dpo":
         values.setdefault("final_rate", values["rate"] / 10)
-    return _checked(Training, values)
+    return Training.checked(**values)
 
 
 def _format(kind: Kind, base: str | Scratch, record: type[Example]) -> str:
@@ -92,24 +89,6 @@ def _format(kind: Kind, base: str | Scratch, record: type[Example]) -> str:
     if record is TextExample:
         raise InputError("give --format, to record which format the prompts are in")
     return "bfs-prover"
-
-
-def _checked(table: type[T], values: dict[str, Any]) -> T:
-    try:
-        return table(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        if first["loc"]:
-            cause = f"{_flag(str(first['loc'][0]))}: {first['msg']}, not {first['input']!r}"
-        else:
-            cause = first["msg"].removeprefix("Value error, ")
-            for name in table.model_fields:
-                cause = cause.replace(f"`{name}`", _flag(name))
-        raise InputError(cause) from None
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _summary(out: Path, trained: Trained) -> str:

@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tacwright.cli.flags import Flags, Json, given, switch, value, with_flags
-
-_STATUS = "Exit status: 0 trained, 2 bad input or set-up, 130 interrupted."
+from tacwright.cli.flags import Flags, Json, epilog, given, switch, value, with_flags
 
 Data = Annotated[
     list[Path],
@@ -23,9 +21,9 @@ _SCRATCH: Flags = {
     "scratch": switch("--scratch", "Start from a small random Llama, with a new tokenizer."),
     "vocabulary": value(int, "N", "With --scratch: tokens. [default: 4096]"),
     "hidden": value(int, "N", "With --scratch: the width. [default: 192]"),
-    "layers": value(int, "N", "With --scratch. [default: 4]"),
-    "heads": value(int, "N", "With --scratch. [default: 6]"),
-    "kv_heads": value(int, "N", "With --scratch. [default: 1]"),
+    "layers": value(int, "N", "With --scratch: the depth. [default: 4]"),
+    "heads": value(int, "N", "With --scratch: attention heads. [default: 6]"),
+    "kv_heads": value(int, "N", "With --scratch: heads of keys and values. [default: 1]"),
     "context": value(int, "N", "With --scratch: in tokens. [default: 512]"),
 }
 
@@ -41,7 +39,7 @@ def _training(batch: int, rate: str, final_rate: str = "0") -> Flags:
         "final_rate": value(float, "R", f"Where the cosine ends. [default: {final_rate}]"),
         "schedule": value(str, "NAME", "cosine or constant. [default: cosine]"),
         "warmup": value(float, "N", "Steps; or, below 1, a share of all. [default: 0.03]"),
-        "weight_decay": value(float, "D", "[default: 0]"),
+        "weight_decay": value(float, "D", "Of matrices only. [default: 0]"),
         "max_length": value(int, "N", "Leave out examples of more tokens. [default: the context]"),
         "lora": value(int, "RANK", "Train adapters, and merge them at the end."),
         "micro_batch": value(int, "N", "Tokens in one pass. [default: what suits the device]"),
@@ -60,10 +58,10 @@ def register(app: typer.Typer) -> None:
     )
     app.add_typer(group, name="train")
 
-    def epilog(example: str) -> str:
-        return f"Example: tacwright train {example}\n\n{_STATUS}"
+    def ending(example: str) -> str:
+        return epilog(f"train {example}", "trained")
 
-    @group.command(epilog=epilog("policy data --scratch --epochs 3 --out models/policy"))
+    @group.command(epilog=ending("policy data --scratch --epochs 3 --out models/policy"))
     @with_flags(_BASE, _FORMAT, _training(32, "2e-5; with --scratch, 2e-3"), _SCRATCH)
     def policy(data: Data, out: Out, json: Json = False, **flags: Any) -> None:
         """Teach a model the tactics of proofs, or any replies to prompts."""
@@ -71,7 +69,7 @@ def register(app: typer.Typer) -> None:
 
         raise typer.Exit(run("policy", data, out, given(flags), as_json=json))
 
-    @group.command(epilog=epilog("critic data runs/a --base models/policy --out models/critic"))
+    @group.command(epilog=ending("critic data runs/a --base models/policy --out models/critic"))
     @with_flags(_BASE, _training(128, "1e-5; with --scratch, 2e-3"), _SCRATCH)
     def critic(data: Data, out: Out, json: Json = False, **flags: Any) -> None:
         """Teach a model which of two states is nearer to a proof."""
@@ -79,7 +77,7 @@ def register(app: typer.Typer) -> None:
 
         raise typer.Exit(run("critic", data, out, given(flags), as_json=json))
 
-    @group.command(epilog=epilog("dpo runs/a --base models/policy --out models/dpo"))
+    @group.command(epilog=ending("dpo runs/a --base models/policy --out models/dpo"))
     @with_flags(
         _BASE,
         _FORMAT,
@@ -87,7 +85,7 @@ def register(app: typer.Typer) -> None:
         _training(16, "5e-6", "a tenth of --rate"),
     )
     def dpo(data: Data, out: Out, json: Json = False, **flags: Any) -> None:
-        """Teach a policy to prefer the tactics of proofs to those that Lean refused."""
+        """Teach a policy to prefer proofs' tactics to refused ones."""
         from tacwright.cli.train import run
 
         raise typer.Exit(run("dpo", data, out, given(flags), as_json=json))

@@ -1,11 +1,11 @@
 """`tacwright verify`."""
 
-import asyncio
 import textwrap
 from collections import Counter
 from contextlib import aclosing
 from pathlib import Path
 
+from tacwright.cli.interrupts import until_interrupted
 from tacwright.cli.output import Status, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import Settings
@@ -34,11 +34,14 @@ def run(file: Path, settings: Settings, *, as_json: bool) -> Status:
                     causes.add(cause)
                 (_print_json if as_json else _print_plain)(result)
 
-    asyncio.run(report())
+    finished = until_interrupted(report())
     (tell if as_json else print)(summary(outcomes, "record"))
+    if not finished:
+        tell("Interrupted; later records were not checked.")
+        return Status.INTERRUPTED
     if causes:
         return Status.BAD_INPUT
-    return Status.ALL_PROVED if outcomes.keys() == {Outcome.PROVED} else Status.SOME_NOT
+    return Status.OK if outcomes.keys() == {Outcome.PROVED} else Status.SOME_NOT
 
 
 def _print_json(result: Verified) -> None:

@@ -11,6 +11,14 @@ class InputError(TacwrightError):
     """A file, record or setting that cannot be used."""
 
 
+class BadSetting(InputError):
+    """The message has settings as Python and TOML spell them, and `as_flags` as commands do."""
+
+    def __init__(self, message: str, as_flags: str = "") -> None:
+        super().__init__(message)
+        self.as_flags = as_flags or message
+
+
 class SetupError(TacwrightError):
     """Lean, the worker or the user's project is missing or does not work."""
 

@@ -1,15 +1,18 @@
 """What a user can choose. The commands' flags and the Python functions' keywords are these."""
 
+import difflib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
-from tacwright.core.errors import InputError
+from tacwright.core.errors import BadSetting
 
 Count = Annotated[int, Field(ge=1)]
-Seconds = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=1_000_000_000)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
@@ -22,9 +25,37 @@ _LEAN_ONLY = (
 )
 
 
-class Settings(BaseModel):
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """The end of a complaint about a name that is not known."""
+    near = difflib.get_close_matches(typed, list(known), 1)
+    return f"; did you mean {near[0]}?" if near else ""
+
+
+class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    def checked(cls, /, **values: Any) -> Self:
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+        if not first["loc"]:
+            cause = as_flags = first["msg"].removeprefix("Value error, ")
+            for name in cls.model_fields:
+                as_flags = as_flags.replace(f"`{name}`", flag_for(name))
+            raise BadSetting(cause, as_flags)
+        name, cause = str(first["loc"][0]), f"{first['msg']}, not {first['input']!r}"
+        if first["type"] == "extra_forbidden":
+            cause = f"there is no such setting{suggestion(name, cls.model_fields)}"
+        raise BadSetting(f"{name}: {cause}", f"{flag_for(name)}: {cause}")
+
+
+class Settings(Table):
     timeout: Seconds = VERIFY_SECONDS
     jobs: Count | None = None
     memory: Annotated[float, Field(gt=0, le=1_000_000)] | None = None
@@ -49,35 +80,15 @@ class Settings(BaseModel):
                 raise ValueError(f"--{name} is for Lean, and cannot go with --isabelle")
         return self
 
-    @classmethod
-    def checked(cls, /, **values: Any) -> Self:
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            if not first["loc"]:
-                raise InputError(first["msg"].removeprefix("Value error, ")) from None
-            if first["type"] == "extra_forbidden":
-                raise InputError(f"{first['loc'][0]}: there is no such setting") from None
-            raise InputError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
-
     @property
     def memory_bytes(self) -> int | None:
         return int(self.memory * (1 << 30)) if self.memory else None
 
 
-class ProverSettings(Settings):
-    """How proofs are looked for. None leaves a choice to the model's format, or to the prover."""
+class Searching(Table):
+    """What a recipe may choose for each of its searches. None leaves a choice to the prover."""
 
-    timeout: Seconds = PROVE_SECONDS
     passes: Count = 1
-    seed: int = 0
-
-    policy: tuple[str, ...] = ()
-    critic: str | None = None
-    prover: str | None = None
-    format: str | None = None
-
     strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
     width: Count | None = None
     expansions: Count | None = None
@@ -89,8 +100,24 @@ class ProverSettings(Settings):
     tactic_heartbeats: Count | None = None
     samples: Count = 1
     """Whole proofs for each pass."""
-    repairs: Annotated[int, Field(ge=0)] = 0
     disprove: bool = False
+    temperature: Annotated[float, Field(ge=0)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    beam: bool | None = None
+    max_tokens: Count | None = None
+
+
+class ProverSettings(Searching, Settings):
+    """How proofs are looked for."""
+
+    timeout: Seconds = PROVE_SECONDS
+    seed: int = 0
+
+    policy: tuple[str, ...] = ()
+    critic: str | None = None
+    prover: str | None = None
+    format: str | None = None
+    repairs: Annotated[int, Field(ge=0)] = 0
 
     planner: str | None = None
     plan: Path | None = None
@@ -101,11 +128,6 @@ class ProverSettings(Settings):
     plan_requests: Count = 12
     plan_tokens: Count = 200_000
     """With the two above, what one pass may ask of the planner."""
-
-    temperature: Annotated[float, Field(ge=0)] | None = None
-    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    beam: bool | None = None
-    max_tokens: Count | None = None
 
     concurrency: Count | None = None
     """Attempts in flight."""

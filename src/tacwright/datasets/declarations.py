@@ -107,6 +107,11 @@ def declarations(text: str) -> Iterator[Declaration]:
         )
 
 
+def may_state_theorems(text: str) -> bool:
+    """If not, Lean need not be asked."""
+    return re.search(r"\b(theorem|lemma)\b", text) is not None
+
+
 def statement_from(opening: str, column: int) -> str:
     """A statement, from the text of a declaration at `column` up to its value.
 

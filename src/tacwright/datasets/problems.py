@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,13 @@ from tacwright.core.problem import Problem
 from tacwright.datasets.declarations import as_header, mask
 from tacwright.datasets.fields import Fields, is_read
 from tacwright.datasets.files import lean_files_in, opened, read_text
-from tacwright.datasets.layouts import plain_split, problem_from
+from tacwright.datasets.layouts import problem_from
 from tacwright.datasets.rows import Malformed, read_rows
 from tacwright.datasets.seen import Seen
 from tacwright.datasets.sources import read_sources, split_named_by
 from tacwright.lean.header import normalize
 
-__all__ = ["dataset_hash", "header_option", "plain_split", "read_problems"]
-
+SPLITS_NAMED = 20
 _PATIENCE = 1000
 """A file that starts with so many malformed records is taken not to be a dataset."""
 _CAUSES_SHOWN = 10
@@ -54,6 +53,27 @@ def read_problems(
     causes = [f"\n  {fault.place}: {fault.cause}" for fault in faults[:_CAUSES_SHOWN]]
     among = f"its first {_PATIENCE}" if len(faults) == _PATIENCE else f"its {len(faults)}"
     raise InputError(f"{path}: none of {among} records is a problem:{''.join(causes)}")
+
+
+def in_split(
+    items: Iterable[Problem | Malformed], split: str, source: object
+) -> Iterator[Problem | Malformed]:
+    """A malformed record may be of any split, so it is kept."""
+    found, others = False, set[str | None]()
+    for item in items:
+        if isinstance(item, Malformed) or item.split == split:
+            found |= isinstance(item, Problem)
+            yield item
+        elif len(others) < SPLITS_NAMED:
+            others.add(item.split)
+    if others and not found:
+        raise no_such_split(source, split, others)
+
+
+def no_such_split(source: object, split: str, others: Iterable[str | None]) -> InputError:
+    named = ", ".join(sorted(filter(None, others)))
+    known = f"its splits are {named}" if named else "it has no splits"
+    return InputError(f"{source}: no problem is in --split {split}; {known}")
 
 
 def dataset_hash(path: Path, suffix: str = ".lean") -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.problem import Problem
-from tacwright.datasets.declarations import as_header, statement_from
+from tacwright.datasets.declarations import as_header, may_state_theorems, statement_from
 from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.seen import Seen
 from tacwright.lean.document import Document
@@ -17,7 +17,6 @@ from tacwright.lean.pool import ImportFailure, Pool
 
 _BUILT = (".lake", "build", "lib", "lean")
 _SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:?=\s*"([^"]*)"')
-_MAY_STATE = re.compile(r"\b(theorem|lemma)\b")
 
 
 async def library_problems(
@@ -31,7 +30,7 @@ async def library_problems(
     with Seen() as seen:
         for file in files:
             text = normalize(read_text(file))
-            if not _MAY_STATE.search(text):
+            if not may_state_theorems(text):
                 continue
             document = Document(pool, await asyncio.to_thread(locator.context, file), text)
             await scan(document, file)

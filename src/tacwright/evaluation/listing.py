@@ -10,7 +10,7 @@ from pathlib import Path
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
-from tacwright.datasets.problems import read_problems
+from tacwright.datasets.problems import SPLITS_NAMED, no_such_split, read_problems
 from tacwright.datasets.rows import Malformed
 from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
@@ -21,8 +21,6 @@ from tacwright.runs.records import Definition
 from tacwright.runs.writer import Writer
 
 Source = AsyncGenerator[Problem | Malformed, None]
-
-_SPLITS_NAMED = 10
 
 
 async def problems_from(dataset: Path | None, settings: EvalSettings, executor: Executor) -> Source:
@@ -70,17 +68,15 @@ async def list_problems(
                     digest.update(f"{item.id}\0{item.statement}\0".encode(errors="replace"))
                     add(item, None)
                 else:
-                    if len(splits) < _SPLITS_NAMED:
+                    if len(splits) < SPLITS_NAMED:
                         splits.add(item.split or "")
                     continue
                 count += 1
                 watcher.listed(count)
                 if count == settings.limit:
                     break
-        if not usable and splits:
-            named = ", ".join(sorted(splits - {""}))
-            known = f"its splits are {named}" if named else "it has no splits"
-            raise InputError(f"{name}: no problem is in --split {settings.split}; {known}")
+        if not usable and settings.split and splits:
+            raise no_such_split(name, settings.split, splits)
         if not usable:
             raise InputError(first_fault or f"{name}: it has no problems")
         run.define(replace(definition, hash=definition.hash or digest.hexdigest()))

@@ -12,7 +12,8 @@ from typing import Any
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
-from tacwright.datasets.problems import dataset_hash, header_option, plain_split
+from tacwright.datasets.layouts import plain_split
+from tacwright.datasets.problems import dataset_hash, header_option
 from tacwright.evaluation.listing import list_problems, problems_from
 from tacwright.evaluation.schedule import Relocate, Schedule, Watcher
 from tacwright.planning.store import SubgoalTables

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from tacwright.extraction.records import Step, Theorem
-from tacwright.lean.header import import_header
+from tacwright.lean.header import imported_modules
 from tacwright.lean.locate import Context
 
 PARTS = "parts"
@@ -51,7 +50,7 @@ def part_path(out: Path, file: Path) -> Path:
 def stamp(text: str, context: Context, *, allow_native: bool) -> str:
     """Changes with anything that the tracing of `text` depends on."""
     toolchain, setup = context.program.toolchain, context.setup
-    modules = re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", import_header(text)))
+    modules = imported_modules(text)
     # Lake builds an import again when something below it changes.
     built = (
         Path(folder, module.replace(".", "/") + ".olean")

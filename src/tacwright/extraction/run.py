@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -12,6 +11,7 @@ from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure, Notify, SetupError, TacwrightError
 from tacwright.core.tasks import together
+from tacwright.datasets.declarations import may_state_theorems
 from tacwright.datasets.files import read_text
 from tacwright.extraction.parts import PARTS, Part, kept_part, part_path, stamp, write_part
 from tacwright.extraction.reader import FORMAT, MANIFEST, is_extraction, open_extraction
@@ -27,7 +27,6 @@ from tacwright.lean.project import find_project
 
 __all__ = ["ExtractSettings", "FileResult", "extract"]
 
-_MAY_STATE = re.compile(r"\b(theorem|lemma)\b")
 _NO_REPL = (
     "extract needs Tacwright's own worker, and cannot use leanprover-community/repl: leave out "
     "--repl, and use a Lean that the worker builds with (see `tacwright doctor`)"
@@ -124,7 +123,7 @@ async def _extract_file(
         part = kept = kept_part(path, wanted)
         if part is None:
             part = Part(wanted, (), {}, 0, "", 0.0)
-            if _MAY_STATE.search(text):
+            if may_state_theorems(text):
                 part = await trace_file(pool, context, file, text, wanted, settings)
             write_part(path, part)
     except (TacwrightError, LeanFailure) as error:

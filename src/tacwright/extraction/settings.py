@@ -1,12 +1,10 @@
 """What a user can choose about an extraction."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from tacwright.core.settings import Seconds, Settings
-
-Share = Annotated[float, Field(ge=0, le=1)]
+from tacwright.core.settings import Seconds, Settings, Share
 
 
 class ExtractSettings(Settings):

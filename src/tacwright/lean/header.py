@@ -41,6 +41,10 @@ def import_header(text: str) -> str:
         lines.append(" ".join(words + take("all") + take()))
 
 
+def imported_modules(text: str) -> list[str]:
+    return re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", import_header(text)))
+
+
 def normalize(text: str) -> str:
     """The text as Lean should see it: with no byte order mark, and LF for CRLF."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")

@@ -2,14 +2,13 @@
 
 import json
 import os
-import re
 import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
-from tacwright.lean.header import import_header, normalize
+from tacwright.lean.header import imported_modules, normalize
 from tacwright.lean.toolchain import Toolchain
 
 _NO_IMPORTS = json.dumps({"imports": [], "isModule": False})
@@ -85,11 +84,11 @@ class Project:
         )
 
     def _imports_exist(self, file: Path) -> bool:
-        header = import_header(normalize(file.read_text("utf-8", "replace")))
+        text = normalize(file.read_text("utf-8", "replace"))
         folders = [*self.search_path, str(self._toolchain.library)]
         return all(
             any(Path(folder, name.replace(".", "/") + ".olean").is_file() for folder in folders)
-            for name in re.findall(r"\bimport (?:all )?(.+)", re.sub("[«»]", "", header))
+            for name in imported_modules(text)
         )
 
     def _lake(self, *arguments: str) -> str:

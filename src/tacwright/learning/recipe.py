@@ -8,9 +8,9 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Count, Seconds
+from tacwright.core.settings import Count, Searching, Seconds, Share, Table
 from tacwright.learning.examples import Comparison
-from tacwright.learning.settings import Scratch, Share, Table, Training
+from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats
 from tacwright.models.spelling import parse_spelling
 
@@ -46,27 +46,12 @@ class Problems(Table):
         return self
 
 
-class Search(Table):
+class Search(Searching):
     """Each key but the first is the flag of `tacwright eval` that has its name."""
 
     builtin: bool = False
     """Whether the built-in policy searches, and not the model."""
-    passes: Count = 1
     timeout: Seconds = MODEL_PASS_SECONDS
-    strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
-    width: Count | None = None
-    expansions: Count | None = None
-    alpha: Annotated[float, Field(ge=0)] | None = None
-    logprob: Literal["mean", "sum"] = "mean"
-    split_goals: bool | None = None
-    tactic_timeout: Seconds | None = None
-    tactic_heartbeats: Count | None = None
-    samples: Count = 1
-    disprove: bool = False
-    temperature: Annotated[float, Field(ge=0)] | None = None
-    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    beam: bool | None = None
-    max_tokens: Count | None = None
 
     def flags(self) -> dict[str, Any]:
         return self.model_dump(include=set(Search.model_fields) - {"builtin"})

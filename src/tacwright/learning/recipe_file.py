@@ -1,6 +1,5 @@
 """Reads a recipe, and refuses one that is mistyped or that differs from a run's own."""
 
-import difflib
 import json
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tacwright.core.errors import InputError
+from tacwright.core.settings import suggestion
 from tacwright.datasets.files import read_toml
 from tacwright.learning.recipe import Recipe
 
@@ -77,8 +77,7 @@ def _cause(kind: type[BaseModel], error: ErrorDetails) -> str:
     place = [str(part) for part in error["loc"]]
     key = ".".join(place)
     if error["type"] == "extra_forbidden":
-        near = difflib.get_close_matches(place[-1], _keys_at(kind, place[:-1]), 1)
-        return f"{key}: there is no such key" + (f"; did you mean {near[0]}?" if near else "")
+        return f"{key}: there is no such key{suggestion(place[-1], _keys_at(kind, place[:-1]))}"
     if error["type"] == "missing":
         return f"{key}: it is missing"
     if error["type"] == "value_error":

@@ -2,19 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count
+from tacwright.core.settings import Count, Table
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Kind = Literal["policy", "critic", "dpo"]
 
 PER_SITTING = frozenset({"micro_batch", "gradient_checkpointing", "save_every"})
 """Settings that change nothing but rounding, so that a sitting may choose its own."""
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Scratch(Table):

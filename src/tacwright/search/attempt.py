@@ -73,10 +73,6 @@ class Attempt:
     name: str = ""
     """The declaration's, if a policy was shown it."""
 
-    @property
-    def lean_seconds(self) -> float:
-        return max(0.0, self.seconds + self.overlap - self.usage.seconds)
-
 
 class Prover(Protocol):
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:

@@ -5,9 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tacwright.core.settings import Count, Seconds
+from tacwright.core.settings import Count, Seconds, Share, Table
 from tacwright.learning.recipe import Critic, Lesson, Name, Recipe, Start, Sweep
-from tacwright.learning.settings import Share, Table
 from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
 
 Natural = Annotated[int, Field(ge=0)]

@@ -54,7 +54,7 @@ def test_loopback_needs_none(host):
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [(["--host", "0.0.0.0"], "TACWRIGHT_SERVER_KEY"), (["--repl", "repl"], "not run on the REPL")],
+    [(["--host", "0.0.0.0"], "TACWRIGHT_SERVER_KEY"), (["--max-batch", "0"], "--max-batch: ")],
 )
 def test_the_command_refuses_to_start(tmp_path, flags, words):
     # With no project to be found, it would stop before listening even if it did not refuse.

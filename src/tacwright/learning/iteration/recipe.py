@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count, Seconds
+from tacwright.core.settings import Count, Seconds, Share, Table
 from tacwright.learning.recipe import Critic, Lesson, Recipe, Search, Sweep
-from tacwright.learning.settings import Share, Table, Training
+from tacwright.learning.settings import Training
 from tacwright.models.formats import TACTIC_FORMATS
 
 
