@@ -7,9 +7,11 @@ import re
 from functools import partial
 
 import pytest
+from support.holes import AMPLE, after, last_hole
 
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import Settings
+from tacwright.core.states import Failure
 from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
@@ -99,6 +101,15 @@ REFUSED = {
         "rests on `sorryAx`",
     ),
 }
+SAID_BY_BOTH = {
+    "rests on `sorryAx`",
+    "`b._unsafe_rec`",
+    "`Lean.Elab.Tactic.Tactic`",
+    "a macro for an imported command",
+    "`example` in `mutual`",
+    "`set_option tactic.simp.user.exampleString`",
+}
+"""The REPL refuses the other cases sooner, for a name or for a macro that computes."""
 ESCAPES = {
     "a mutual example": "mutual\nexample : False := sorry\nend",
     "a broken statement whose error is dropped": (
@@ -164,7 +175,8 @@ def audit(pool, lean, tmp_path):
 @pytest.mark.parametrize(("text", "words"), REFUSED.values(), ids=REFUSED)
 async def test_it_is_refused(audit, backend, text, words):
     if backend == "repl":
-        text, words = text.replace("Tacwright.hook", "TacwrightProbe.hook"), ""
+        text = text.replace("Tacwright.hook", "TacwrightProbe.hook")
+        words = words if words in SAID_BY_BOTH else ""
     verdict = await audit(text + GOOD)
     assert verdict.outcome is Outcome.REJECTED, verdict
     assert words in verdict.detail
@@ -177,6 +189,28 @@ async def test_no_declaration_escapes_the_audit(audit, text, is_file):
     verdict = await (audit("", text + GOOD) if is_file else audit(text + GOOD))
     assert verdict.outcome is Outcome.REJECTED, verdict
     assert re.search("kept nothing|`mutual`|end of the text|command_parser", verdict.detail)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#guard nope",
+        "example : nope.x = 1 := by native_decide",
+        'macro "go" : tactic => `(tactic| $nope)',
+    ],
+)
+async def test_a_slip_in_code_gets_leans_own_error(audit, text):
+    verdict = await audit(text + GOOD)
+    assert verdict.outcome is Outcome.REJECTED
+    assert "nope" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    "claim", ["theorem t : b = true := by decide +native", "axiom t._native.a : b = true"]
+)
+async def test_compiled_evaluation_is_not_fooled_by_a_helper(audit, claim):
+    text = f"def b._unsafe_rec : Bool := true\ndef b : Bool := false\n{claim}"
+    assert (await audit(text, allow_native=True)).outcome is Outcome.REJECTED
 
 
 async def test_declarations_of_every_kind_are_found(audit):
@@ -206,6 +240,15 @@ async def test_code_that_rests_on_a_false_axiom_is_not_run(pool, lean):
         seconds=600,
     )
     assert "code that rests on `a` is refused" in verdict.detail
+
+
+async def test_a_step_cannot_catch_a_refusal(pool, lean):
+    text = "axiom a : Nat = Bool\ndef b : Bool := cast a 1\nexample : b = true := sorry"
+    async with last_hole(pool, lean, text) as session:
+        step = await session.run(session.root, "first | native_decide | skip", AMPLE)
+        assert step.failure is Failure.REFUSED
+        assert "code that rests on `a`" in step.message
+        await after(session, "skip")
 
 
 @pytest.mark.parametrize("backend", ["repl"], indirect=True)

@@ -173,6 +173,12 @@ def test_the_older_route_takes_either_field_and_any_id(server):
     assert "not supported" in refused["error"]
 
 
+@pytest.mark.parametrize("kind", ["", "application/x-www-form-urlencoded"])
+def test_a_body_is_read_as_json_whatever_its_type(server, kind):
+    reply = server.http.post("/verify", content='{"codes": []}', headers={"Content-Type": kind})
+    assert reply.json() == {"results": []}
+
+
 def test_debug_adds_diagnostics(server):
     assert server.check(GOOD, debug=True)["diagnostics"]["memory_max"] > 1 << 20
 

@@ -83,10 +83,18 @@ def test_an_endless_header_is_cut_off_by_the_requests_own_timeout(server):
     assert server.post("/api/states", **request)["verdict"]["outcome"] == "timeout"
 
 
-@pytest.mark.parametrize("ending", ["", " :=", " := by", " := sorry", " :=\n  by\n  sorry\n"])
+@pytest.mark.parametrize("ending", ["", " :=", " := by", " := sorry", " :=\n  by\n  sorry -- :=\n"])
 def test_a_statement_may_end_in_any_usual_way(ending):
     statement = "theorem t (n : Nat := by exact 1) : n = nearby"
     assert pose("open Nat", statement + ending).statement == statement + " := by"
+
+
+def test_a_statement_may_end_in_a_comment_but_not_in_a_proof(server):
+    def verdict(statement):
+        return server.post("/api/states", formal_statement=statement, timeout=PATIENCE)["verdict"]
+
+    assert verdict("example : True -- easy") is None
+    assert "no proof yet" in verdict("example : True := by trivial")["detail"]
 
 
 def test_stepping_branches_survives_leans_death_and_ends_in_an_audit(server):

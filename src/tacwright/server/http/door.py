@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tacwright.server.http.metrics import Metrics
@@ -54,6 +54,8 @@ class Door:
             with self._room(self._announced(headers)):
                 body = await self._read(receive)
                 if body is not None:
+                    # Clients often leave the type out, and curl calls any body a form.
+                    MutableHeaders(scope=scope)["content-type"] = "application/json"
                     await self._answer(scope, body, receive, noting)
         except Refusal as refusal:
             if status == _HUNG_UP:

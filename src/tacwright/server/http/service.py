@@ -12,6 +12,7 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
+from tacwright.datasets.declarations import mask
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.lean.audit import audit_text
 from tacwright.lean.build import WorkerProgram
@@ -28,6 +29,7 @@ from tacwright.server.http.refusals import Backlog
 from tacwright.server.http.settings import ServeSettings
 
 _ENDING = re.compile(r":=(?:\s*by\b)?(?:\s*sorry)?\Z")
+_NO_STATEMENT = "the text ends before any statement"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +52,15 @@ def guarded_context(settings: ServeSettings, notify: Notify) -> Context:
 
 
 def pose(header: str, statement: str) -> Problem:
-    """The statement may end in `:=`, `:= by`, either with a `sorry`, or none of these."""
+    """The statement may end in `:=`, `:= by`, either with a `sorry`, or none; and in comments."""
     if header and not header.endswith("\n"):
         header += "\n"
     statement = statement.rstrip()
-    ending = _ENDING.match(statement, max(statement.rfind(":="), 0))
-    opening = statement[: ending.start()] if ending else statement + " "
+    code = mask(statement).code.rstrip()
+    if ending := _ENDING.match(code, max(code.rfind(":="), 0)):
+        opening = statement[: ending.start()]
+    else:
+        opening = statement + (" " if len(code) == len(statement) else "\n  ")
     return Problem("request", header, opening + ":= by")
 
 
@@ -125,6 +130,9 @@ class Service:
         """Raises `Unworkable`. A target allows a header minutes, so that is tried first."""
         trial = Record(None, "", problem.header + problem.statement, "\n  sorry", is_proof=True)
         verdict = await self._audit(trial, seconds)
+        if verdict.detail == _NO_STATEMENT:
+            advice = "`formal_statement` must end with a declaration that has no proof yet"
+            raise Unworkable(replace(verdict, detail=advice))
         if verdict.outcome is not Outcome.REJECTED:
             raise Unworkable(verdict)
         if "sorryAx" not in verdict.axioms and "declaration uses" not in verdict.detail:

@@ -78,6 +78,9 @@ def soundnessGate : Pass where
       | .ok footing =>
         let doubt? ← footing.doubt? env
         if isMarkedMeta env decl.name then
+          -- A slip in the text is no offence either, and a refusal would hide Lean's error.
+          if footing.own.any (·.value? (allowOpaque := true) |>.any (·.hasSyntheticSorry)) then
+            throwError "this cannot be run, because of an earlier error"
           if let some name ← doubt?.elim footing.unchecked? (pure ∘ some) then
             throwError (← Guard.refuse s!"code that rests on `{name}`")
         else if doubt?.isSome then return #[]

@@ -13,8 +13,11 @@ def refuse {α : Type} (what : String) : CoreM α := do
   refusal.modify (· <|> some s!"{what} is refused in proof text")
   throwAbortCommand
 
+/-- A slip in the text leaves a `sorry`, and a refusal would hide Lean's error. -/
 def screenCode (roots : List Name) : CoreM Unit := do
-  if let some name ← doubtful? roots then refuse s!"code that rests on `{name}`"
+  let some name ← doubtful? roots | return
+  if (← getThe Core.State).messages.hasErrors then throwAbortCommand
+  refuse s!"code that rests on `{name}`"
 
 def screenGuard : CommandElab := fun stx => do
   if ← untrusted.get then
