@@ -74,7 +74,7 @@ def prove(*paths: AnyPath, **options: Any) -> list[FileResult]:
 
 
 def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> list[Verified]:
-    """Audits proofs: those in a JSON Lines or Lean file, or mappings with the same fields.
+    """Audits proofs: those in a file or a folder, or mappings with the same fields.
 
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
     `lean`, `project`, `repl`, `install`, `ray`, `isabelle` and `logic`. There is one result for

@@ -77,6 +77,17 @@ def test_a_folder_gives_ids_and_splits_in_a_fixed_order(tmp_path):
     ]
 
 
+def test_a_theorem_of_a_mutual_block_is_posed_in_front_of_it(tmp_path):
+    block = "mutual\n  theorem a : p := sorry\n  theorem b : q := sorry\nend\n"
+    text = f"namespace N\n{block}theorem c : r := sorry\n"
+    found = read_problems(write(tmp_path, {"a.lean": text}) / "a.lean")
+    assert [(p.id, p.header) for p in found] == [
+        ("N.a", "namespace N\n"),
+        ("N.b", "namespace N\n"),
+        ("N.c", f"namespace N\n{block}"),
+    ]
+
+
 def test_open_theorems_are_the_problems_and_stay_out_of_each_others_way(tmp_path):
     text = (
         "namespace A.B\nsection S\nlemma helper : h := by simp\n\n"

@@ -40,12 +40,28 @@ open Nat in
 theorem arms : ∀ n, double n ≥ n
   | 0 => by simp
   | succ n => by simp; omega
+
+mutual
+theorem left : ∀ n, double n ≠ 1
+  | 0 => by simp
+  | n + 1 => by have := right n; simp; omega
+/-- Its twin. -/
+theorem right : ∀ n, double n ≠ 3
+  | 0 => by simp
+  | n + 1 => by have := left n; simp; omega
+end
+
+mutual
+theorem wrong : 1 = 2 := rfl
+end
 """
 PROOFS = {
     "Toy.double_eq": "induction n <;> simp_all [double] <;> omega",
     "Toy.later": "exact double_eq n",
     "Toy.both": "exact ⟨trivial, trivial⟩",
     "Toy.arms": "intro n; simp; omega",
+    "Toy.left": "intro n; simp; omega",
+    "Toy.right": "intro n; simp; omega",
     "Toy.both#2": "exact Dep.fact",
     "Dep.fact": "rfl",
 }
@@ -100,6 +116,7 @@ async def test_every_theorem_comes_once_with_all_that_precedes_it(library, proje
     assert later.statement == "theorem later (n : Nat) : double n = 2 * n := by"
     assert later.header == BASIC.partition("theorem later")[0]
     assert (later.name, later.source) == ("later", project / "src/Toy/Basic.lean")
+    assert problems["Toy.right"].header == BASIC.partition("mutual")[0]
     assert problems["Toy.arms"].statement == "open Nat in\ntheorem arms : ∀ n, double n ≥ n := by"
 
 

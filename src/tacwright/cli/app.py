@@ -93,7 +93,7 @@ def prove(
 def verify(
     file: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean."),
+        typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean; or a folder."),
     ],
     json: Json = False,
     **flags: Any,

@@ -14,6 +14,7 @@ from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.results import FileResult, HoleResult, Progress
 from tacwright.fill.run import Input, prove_inputs, read_inputs
+from tacwright.lean.header import imported_modules, normalize
 from tacwright.lean.locate import Locator
 
 _COLOURS = {"+": "32", "-": "31", "@": "36"}
@@ -126,13 +127,26 @@ def _explain(hole: HoleResult) -> None:
         print(f"{place}: proved, but the declaration still has a sorry or an error")
 
 
+def _waits_for_build(results: list[FileResult]) -> bool:
+    """Whether a file with a hole that is still open imports one that was written."""
+    written = [result.path.absolute().as_posix() for result in results if result.written]
+    imported = {
+        f"/{module.replace('.', '/')}.lean"
+        for result in results
+        if any(hole.outcome is not Outcome.PROVED for hole in result.holes)
+        for module in imported_modules(normalize(result.original))
+    }
+    return any(path.endswith(tuple(imported)) for path in written)
+
+
 def _conclusion(results: list[FileResult], settings: ProveSettings) -> str:
     outcomes = [hole.outcome for result in results for hole in result.holes]
     if not outcomes:
         return "No holes found."
     line = summary(outcomes, "hole") + "."
     if written := sum(result.written for result in results):
-        return f"{line} Wrote {counted(written, 'file')}."
+        again = " After `lake build`, another run can use the new proofs in other files."
+        return f"{line} Wrote {counted(written, 'file')}.{again * _waits_for_build(results)}"
     if not settings.write and any(result.edited != result.original for result in results):
         return f"{line} Run again with --write to keep the proofs."
     return line

@@ -28,7 +28,7 @@ def run(file: Path, settings: Settings, *, as_json: bool) -> Status:
                 outcomes[result.outcome] += 1
                 if result.input_error:
                     # An import that is missing for one record is often missing for thousands.
-                    cause = result.input_error.partition(": ")[2]
+                    cause = result.input_error.rpartition(": ")[2]
                     if result.outcome is Outcome.SKIPPED or cause not in causes:
                         tell(f"error: {result.input_error}")
                     causes.add(cause)

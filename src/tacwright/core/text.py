@@ -1,12 +1,50 @@
-"""Lean's comments and literals, for the code that reads Lean text without asking Lean."""
+"""Lean's comments, literals and scopes, for the code that reads Lean text without asking Lean."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
 OPENING = "([{⟨⦃"
 CLOSING = ")]}⟩⦄"
 
+NAME = r"(?:«[^«»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^«»]*»|[\w'!?]+))*"
+
+_SCOPE = re.compile(
+    r"^[ \t]*(?:(?:@\[\w+\]|public|noncomputable|meta)\s+){0,4}(namespace|section|mutual|end)\b"
+    rf"[ \t]*({NAME})?",
+    re.MULTILINE,
+)
 _COMMENT_MARK = re.compile(r"/-|-/")
+
+
+class Scopes:
+    """Follows a text's namespaces, sections and `mutual` blocks, going by layout alone."""
+
+    def __init__(self, code: str) -> None:
+        self._upcoming = deque(_SCOPE.finditer(code))
+        self._parts: list[str] = []
+        """Of the namespace, with an empty one for each part of a section's name."""
+        self.mutual: int | None = None
+        """Where the `mutual` block starts, if one is open."""
+
+    def advance(self, position: int) -> None:
+        while self._upcoming and self._upcoming[0].start() < position:
+            scope = self._upcoming.popleft()
+            parts = (scope[2] or "").split(".")
+            self.mutual = scope.start() if scope[1] == "mutual" else None
+            if scope[1] == "end":
+                del self._parts[-len(parts) :]
+            else:
+                self._parts += parts if scope[1] == "namespace" else [""] * len(parts)
+
+    @property
+    def namespace(self) -> str:
+        return ".".join(filter(None, self._parts))
+
+    def full_name(self, written: str) -> str:
+        if not written or written.startswith("_root_.") or not self.namespace:
+            return written.removeprefix("_root_.")
+        return f"{self.namespace}.{written}"
 
 
 def comment_end(text: str, start: int) -> int:

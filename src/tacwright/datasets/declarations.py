@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tacwright.core.text import CLOSING, OPENING, opaque_spans
+from tacwright.core.text import CLOSING, NAME, OPENING, opaque_spans
 
-NAME = r"(?:«[^«»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^«»]*»|[\w'!?]+))*"
 THEOREMS = ("theorem", "lemma", "example")
 
 _BRACKET = f"[{re.escape(OPENING + CLOSING)}]"

@@ -1,7 +1,8 @@
-"""Reads proofs to verify: the records of any file that `rows` can read, or one Lean file."""
+"""Reads proofs to verify: the records of any file that `rows` can read, or Lean files."""
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,9 +12,11 @@ from typing import TypeVar
 from tacwright.core.errors import InputError
 from tacwright.core.limits import PROOF_CHARACTERS
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.datasets.declarations import mask
 from tacwright.datasets.fields import Fields, usual_spelling
-from tacwright.datasets.files import read_lean
-from tacwright.datasets.rows import Malformed, Row, kind_of, read_rows
+from tacwright.datasets.files import lean_files_in, read_lean
+from tacwright.datasets.rows import Malformed, Row, kind_of, read_rows, unreadable
+from tacwright.lean.header import import_header, normalize
 
 __all__ = [
     "Malformed",
@@ -45,6 +48,8 @@ class Record:
     """Whether `trusted` ends with a statement of which `untrusted` is the proof."""
     relaid: str | None = None
     """The proof in a second layout, if its indentation can be read in two ways."""
+    source: Path | None = None
+    """One of a folder's files, which has its own module name and options."""
 
 
 async def judge(record: Record, audit: Callable[[Record], Awaitable[Verdict]]) -> Verdict:
@@ -62,6 +67,8 @@ def read_records(path: Path) -> Iterator[Record | Malformed]:
 
     A file that cannot be used at all is refused by this call, before any item is asked for.
     """
+    if os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
+        return not_empty(_from_folder(path), f"{path}: the folder has no .lean files to check")
     if path.suffix.lower() == ".lean":
         return iter([Record(str(path), str(path), read_lean(path), "", is_proof=False)])
     rows = read_rows(path, lambda key: usual_spelling(key) in _FIELDS)
@@ -88,6 +95,19 @@ def _as_row(fields: object, number: int, place: str) -> Row | Malformed:
     if not isinstance(fields, Mapping):
         return Malformed(number, place, f"a record must be an object, not {kind_of(fields)}")
     return Row(number, place, [(str(key), value) for key, value in fields.items()])
+
+
+def _from_folder(folder: Path) -> Iterator[Record | Malformed]:
+    """A file of imports alone, such as a library's root, claims nothing."""
+    for file in lean_files_in(folder):
+        try:
+            text = read_lean(file)
+        except InputError as error:
+            yield unreadable(str(file), file, error)
+            continue
+        plain = normalize(text)
+        if mask(plain).code.split() != import_header(plain).split():
+            yield Record(str(file), str(file), text, "", is_proof=False, source=file)
 
 
 def _from_file(row: Row | Malformed) -> Record | Malformed:

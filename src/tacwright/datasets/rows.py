@@ -73,6 +73,12 @@ def read_rows(path: Path, wanted: Callable[[str], bool]) -> Iterator[Row | Malfo
             yield Malformed(number + 1, f"{path}: after record {number}", cause)
 
 
+def unreadable(identifier: object, file: Path, error: InputError) -> Malformed:
+    """One file of a folder, from an error that starts with its name and perhaps a line."""
+    line, _, cause = str(error).removeprefix(str(file)).partition(": ")
+    return Malformed(identifier, f"{file}{line}", cause)
+
+
 def kind_of(value: object) -> str:
     """A value's type, in JSON's words."""
     return _KINDS.get(type(value), type(value).__name__)

@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
+from tacwright.core.text import Scopes
 from tacwright.datasets.declarations import (
-    NAME,
     THEOREMS,
     as_header,
     declarations,
@@ -17,16 +16,11 @@ from tacwright.datasets.declarations import (
     with_answers,
 )
 from tacwright.datasets.files import lean_files_in, read_text
-from tacwright.datasets.rows import Malformed
+from tacwright.datasets.rows import Malformed, unreadable
 from tacwright.lean.header import import_header, normalize
 
 SPLITS = ("train", "dev", "val", "valid", "validation", "test")
 
-_SCOPE = re.compile(
-    rf"^[ \t]*(?:(?:@\[expose\]|public|noncomputable)\s+){{0,3}}(namespace|section|mutual|end)\b"
-    rf"[ \t]*({NAME})?",
-    re.MULTILINE,
-)
 _WORD = re.compile(r"[\w']+")
 _LINE_ENDS = re.compile(r"\n*")
 
@@ -44,8 +38,7 @@ def read_sources(path: Path, header: str | None) -> Iterator[Problem | Malformed
         try:
             text = with_answers(normalize(read_text(file)).replace("\r", "\n"))
         except InputError as error:
-            place, _, cause = str(error).removeprefix(str(file)).partition(": ")
-            yield Malformed(label, f"{file}{place}", cause)
+            yield unreadable(label, file, error)
             continue
         if header and not import_header(text):
             text = header + text
@@ -58,39 +51,24 @@ def _problems(text: str, file: Path, label: str, split: str | None) -> Iterator[
     theorems = [one for one in found if one.keyword in THEOREMS]
     chosen = [one for one in theorems or found if one.is_open] or theorems
     code = mask(text).code
-    scopes = deque(_SCOPE.finditer(code))
+    scopes = Scopes(code)
     last_use = {word[0]: word.start() for word in _WORD.finditer(code)}
-    within: list[str] = []
     header, done = "", 0
     for one in chosen:
-        header, done = header + text[done : one.start], one.start
-        while scopes and scopes[0].start() < one.start:
-            _follow(scopes.popleft(), within)
-        name = _full_name(one.name, within)
-        yield Problem(
-            name or label, as_header(header), one.statement, one.name, split, one.docstring, file
-        )
+        scopes.advance(one.start)
+        # A theorem of a `mutual` block is posed by itself, in front of the block.
+        start = one.start if scopes.mutual is None else scopes.mutual
+        header, done = header + text[done:start], start
+        name = scopes.full_name(one.name) or label
+        yield Problem(name, as_header(header), one.statement, one.name, split, one.docstring, file)
+        if scopes.mutual is not None:
+            continue
         # No proof may use an open problem, and an error in it would break all that follow.
         if one.stop and not re.search(r"\sin\s*\Z", code[max(0, one.start - 200) : one.start]):
             words = _WORD.findall(one.name.rpartition(".")[2])
             is_used = words and all(last_use.get(word, -1) >= one.stop for word in words)
             if not is_used and (line_ends := _LINE_ENDS.match(text, one.stop)):
                 done = line_ends.end()
-
-
-def _follow(scope: re.Match[str], within: list[str]) -> None:
-    """`within` has the parts of the namespace, and an empty one for each part of a section."""
-    parts = (scope[2] or "").split(".")
-    if scope[1] == "end":
-        del within[-len(parts) :]
-    else:
-        within += parts if scope[1] == "namespace" else [""] * len(parts)
-
-
-def _full_name(written: str, within: list[str]) -> str:
-    if not written or written.startswith("_root_."):
-        return written.removeprefix("_root_.")
-    return ".".join([*filter(None, within), written])
 
 
 def problem_at(file: Path, start: tuple[int, int], end: tuple[int, int], name: str) -> Problem:

@@ -12,7 +12,7 @@ from tacwright.datasets.fields import Fields, is_read, usual_spelling
 from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.layouts import plain_split
 from tacwright.datasets.records import given_rows, not_empty
-from tacwright.datasets.rows import Malformed, Row, read_rows
+from tacwright.datasets.rows import Malformed, Row, read_rows, unreadable
 from tacwright.datasets.seen import Seen
 from tacwright.datasets.sources import split_named_by
 from tacwright.isabelle.syntax import GAPS, Stated, head_of, name_of, theorems, with_head
@@ -65,8 +65,7 @@ def _problems(path: Path, header: str | None) -> Iterator[Problem | Malformed]:
         try:
             found = list(theorems_in(file, split, header))
         except InputError as error:
-            place, _, cause = str(error).rpartition(": ")
-            yield Malformed(file.stem, place, cause)
+            yield unreadable(file.stem, file, error)
             continue
         yield from [p for p, one in found if one.is_open] or [p for p, _ in found]
     for row in read_rows(path, is_read) if files is None else ():

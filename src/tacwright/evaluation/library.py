@@ -7,7 +7,14 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.problem import Problem
-from tacwright.datasets.declarations import as_header, may_state_theorems, statement_from
+from tacwright.core.text import Scopes
+from tacwright.datasets.declarations import (
+    as_header,
+    declarations,
+    mask,
+    may_state_theorems,
+    statement_from,
+)
 from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.seen import Seen
 from tacwright.lean.document import Document
@@ -22,7 +29,7 @@ _SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:?=\s*"([^"]*)"')
 async def library_problems(
     modules: Sequence[str], pool: Pool, locator: Locator
 ) -> AsyncIterator[Problem]:
-    """Every theorem of `modules` that elaborates and is a command by itself, in source order.
+    """The theorems of `modules` that elaborate, in source order.
 
     Every name is looked up before the first problem is given. No worker is held between problems.
     """
@@ -34,7 +41,7 @@ async def library_problems(
                 continue
             document = Document(pool, await asyncio.to_thread(locator.context, file), text)
             await scan(document, file)
-            for problem in problems_in(document, file, seen):
+            for problem in problems_in(document, file, seen, mutual=True):
                 yield problem
 
 
@@ -96,7 +103,9 @@ async def scan(document: Document, file: Path) -> None:
         document.close()
 
 
-def problems_in(document: Document, file: Path, seen: Seen) -> Iterator[Problem]:
+def problems_in(
+    document: Document, file: Path, seen: Seen, *, mutual: bool = False
+) -> Iterator[Problem]:
     data = document.text.encode()
     for command in document.commands:
         if theorem := command.theorem:
@@ -106,3 +115,19 @@ def problems_in(document: Document, file: Path, seen: Seen) -> Iterator[Problem]
             # Private theorems of different modules can share a name.
             identifier = seen.distinct(theorem.name)
             yield Problem(identifier, as_header(before), statement, theorem.written, source=file)
+        elif mutual and data.startswith(b"mutual", command.start):
+            before, block = data[: command.start].decode(), data[command.start : command.stop]
+            lines = range(command.line, command.line + block.rstrip().count(b"\n") + 1)
+            if not any(error.line in lines for error in document.errors):
+                yield from _mutual_problems(before, block.decode(), file, seen)
+
+
+def _mutual_problems(before: str, block: str, file: Path, seen: Seen) -> Iterator[Problem]:
+    """None if the block also defines something, which their statements could mention."""
+    found = list(declarations(block))
+    if all(one.keyword in ("theorem", "lemma") for one in found):
+        scopes = Scopes(mask(before).code)
+        scopes.advance(len(before))
+        for one in found:
+            identifier = seen.distinct(scopes.full_name(one.name))
+            yield Problem(identifier, as_header(before), one.statement, one.name, source=file)

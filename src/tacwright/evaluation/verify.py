@@ -119,7 +119,7 @@ async def _audit(executor: Executor, settings: Settings, record: Record) -> Verd
         allow_native=settings.allow_native,
         seconds=settings.timeout,
     )
-    return await executor.with_lean(audit, record.trusted + record.untrusted)
+    return await executor.with_lean(audit, record.trusted + record.untrusted, record.source)
 
 
 def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> Verified:

@@ -11,14 +11,11 @@ from textwrap import indent
 
 from tacwright.core.models import Completion, Message, Prompt, Rejection, Sampling
 from tacwright.core.problem import Problem
+from tacwright.core.text import Scopes
 from tacwright.models import isabelle
 from tacwright.models.replies import continued_proof, restated_proof, signature, tactic_in_chat
 
 _SLOT = re.compile(r"\{(\w+)\}")
-_SCOPE = re.compile(
-    r"^(?:(?:@\[\w+\]|public|noncomputable|meta) +)*(namespace|section|mutual|end)\b *([\w.']*)",
-    re.MULTILINE,
-)
 _ERROR_CHARACTERS = 4000
 """Of Lean's error, in a request for a repair."""
 
@@ -111,14 +108,9 @@ class ProofFormat:
 
 def namespace_after(header: str) -> str:
     """Going by layout alone, so it is only for a model to read."""
-    scopes: list[str] = []
-    for word, name in _SCOPE.findall(header):
-        parts = name.split(".")
-        if word == "end":
-            del scopes[-len(parts) :]
-        else:
-            scopes += parts if word == "namespace" else [""] * len(parts)
-    return ".".join(filter(None, scopes))
+    scopes = Scopes(header)
+    scopes.advance(len(header))
+    return scopes.namespace
 
 
 def one_line(statement: str) -> str:
