@@ -5,7 +5,9 @@ threads included. Each has a search of 20 tactics to store. Such attempts travel
 sends them one at a time, as slow ones go.
 
 `overhead` does the same work with and without `--ray local`, and counts the CPU time of every
-process. Start-up, which is all before the first result, is given apart.
+process. Start-up, which is all before the first result, is given apart. Lean's own time varies from
+run to run by more than Ray adds, so `added_cpu_percent` leaves it out: it is what all the other
+processes take more, as a share of the whole without Ray.
 """
 
 import argparse
@@ -44,12 +46,16 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def family_cpu() -> float:
-    total, this = 0.0, psutil.Process()
+def family_cpu() -> tuple[float, float]:
+    """Lean's, and that of all else. Children that have ended were Lean's workers."""
+    lean, other, this = 0.0, 0.0, psutil.Process()
     for process in (this, *this.children(recursive=True)):
         with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total
+            times = process.cpu_times()
+            is_lean = any(word.startswith("/dev/fd/") for word in process.cmdline())
+            lean += sum(times[:4] if is_lean else times[2:4])
+            other += 0.0 if is_lean else sum(times[:2])
+    return lean, other
 
 
 class Meter(Watcher):
@@ -57,20 +63,21 @@ class Meter(Watcher):
 
     def __init__(self, results: int, cpu: Any = family_cpu) -> None:
         self._results, self._cpu, self._seen = results, cpu, 0
-        self._marks = [(time.monotonic(), cpu())]
+        self._marks = [(time.monotonic(), *cpu())]
 
     def ended(self, *_: object) -> None:
         self._seen += 1
         if self._seen in (1, self._results):
-            self._marks.append((time.monotonic(), self._cpu()))
+            self._marks.append((time.monotonic(), *self._cpu()))
 
     def figures(self) -> Figures:
-        (began, cpu_0), (first, cpu_1), (last, cpu_2) = self._marks
+        (began, *cpu_0), (first, *cpu_1), (last, *cpu_2) = self._marks
         return {
             "startup_seconds": first - began,
-            "startup_cpu_seconds": cpu_1 - cpu_0,
+            "startup_cpu_seconds": sum(cpu_1) - sum(cpu_0),
             "seconds": last - first,
-            "cpu_seconds": cpu_2 - cpu_1,
+            "cpu_seconds": sum(cpu_2) - sum(cpu_1),
+            "cpu_seconds_outside_lean": cpu_2[1] - cpu_1[1],
         }
 
 
@@ -109,7 +116,7 @@ def ceiling(attempts: int, jobs: int) -> None:
 
     for travel, count, concurrency in (("batched", attempts, None), ("singly", attempts // 10, 1)):
         settings = EvalSettings(ray="local", jobs=jobs, concurrency=concurrency)
-        meter = Meter(count, time.process_time)
+        meter = Meter(count, lambda: (0.0, time.process_time()))
         with (
             tempfile.TemporaryDirectory() as folder,
             patch("tacwright.runs.cluster.fleet.Host", IdleHost),
@@ -156,12 +163,14 @@ async def side(work: str, size: int, jobs: int, ray: str | None) -> Figures:
 
 
 def overhead(work: str, size: int, jobs: int, repeats: int) -> None:
-    """The sides take turns, each in a process of its own. Figures are medians."""
+    """The sides take turns at going first, each in a process of its own. Figures are medians."""
     runs: dict[str, list[Figures]] = {"alone": [], "ray": []}
-    for _ in range(repeats):
-        for name, results in runs.items():
+    for repeat in range(repeats):
+        for name, results in sorted(runs.items(), reverse=repeat % 2 == 1):
             command = [sys.executable, __file__, "overhead", f"--{work}={size}", f"--jobs={jobs}"]
             results.append(json.loads(subprocess.check_output([*command, f"--side={name}"])))
+    if len(proved := {run["proved"] for results in runs.values() for run in results}) > 1:
+        tell(f"The runs did not do the same work: they proved {sorted(proved)}")
     alone, ray = (
         {name: round(statistics.median(run[name] for run in results), 2) for name in results[0]}
         for results in runs.values()
@@ -169,6 +178,8 @@ def overhead(work: str, size: int, jobs: int, repeats: int) -> None:
     figures = {"work": work, "size": size, "jobs": jobs, "alone": alone, "ray": ray}
     for name, key in (("cpu", "cpu_seconds"), ("wall", "seconds")):
         figures[f"{name}_overhead_percent"] = round(100 * (ray[key] / alone[key] - 1), 1)
+    added = ray["cpu_seconds_outside_lean"] - alone["cpu_seconds_outside_lean"]
+    figures["added_cpu_percent"] = round(100 * added / alone["cpu_seconds"], 1)
     print(json.dumps(figures), flush=True)
 
 

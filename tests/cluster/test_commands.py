@@ -34,6 +34,11 @@ def read_until(process, words):
     assert any(words in line for line in process.stderr), f"it never said {words!r}"
 
 
+def wait_on(driver, condition):
+    wait_until(lambda: condition() or driver.poll() is not None)
+    assert driver.returncode is None, driver.stderr.read()
+
+
 @pytest.fixture(scope="module")
 def head(context):
     with node("a") as started:
@@ -54,7 +59,7 @@ def test_a_node_and_then_the_driver_are_killed_and_the_totals_stand(head, tmp_pa
         while not condition():
             asked = len(server.requests)
             permits.release()
-            wait_until(lambda asked=asked: len(server.requests) > asked or condition())
+            wait_on(driver, lambda asked=asked: len(server.requests) > asked or condition())
 
     def committed():
         with read_run(tmp_path / "run") as run:
@@ -68,16 +73,16 @@ def test_a_node_and_then_the_driver_are_killed_and_the_totals_stand(head, tmp_pa
         command = ["eval", dataset, "--run", tmp_path / "run", "--json", "--ray", second.address()]
         command += [f"--{name}={value}" for name, value in options.items()]
         with running(*command) as driver:
-            wait_until(lambda: len(server.requests) == before + 3)
+            wait_on(driver, lambda: len(server.requests) == before + 3)
             with node("c", head) as third:
                 read_until(driver, "node c")
                 trickle(lambda: leans(third))
                 doomed = processes(third)
-            read_until(driver, "Lost node c")
+            read_until(driver, "Lost 1 of the Lean workers on node c")
             wait_until(lambda: all(map(has_ended, doomed)))
             so_far = committed()
             permits.release(6)
-            wait_until(lambda: committed() > so_far)
+            wait_on(driver, lambda: committed() > so_far)
             orphans = leans(head, second)
             driver.kill()
         assert orphans and committed() < 60
@@ -113,14 +118,17 @@ def test_a_node_that_differs_says_how(context, tmp_path):
     assert [verdict["valid"] for verdict in json_lines(mended.stdout)] == [False, True]
 
 
-def test_a_local_cluster_keeps_to_loopback_and_ends_with_the_command(context, tmp_path):
+def test_a_local_cluster_keeps_to_loopback_and_ends_with_the_command(
+    context, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # It is too long to hold Ray's sockets.
     dataset = write_records(tmp_path / "set.jsonl", [{"formal_statement": statement(1)}])
     with ScriptedServer(lambda _: server.stopped.wait() and "rfl") as server:
         model = ["--policy", server.spelling(), "--format", "bfs-prover", "--timeout", 3600]
         with running(
             "eval", dataset, "--run", tmp_path / "run", "--ray", "local", *model
         ) as driver:
-            wait_until(lambda: server.requests or driver.poll() is not None)
+            wait_on(driver, lambda: server.requests)
             family = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)]
             ends, programs = set(), ""
             for process in family:

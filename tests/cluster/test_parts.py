@@ -2,17 +2,26 @@
 
 import asyncio
 import sqlite3
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from ray.exceptions import RayError
 from support.projects import write_files
 
 from tacwright import TacwrightError
 from tacwright.core.plans import Status, SubgoalKey
+from tacwright.core.usage import Usage
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.store import SubgoalTables
-from tacwright.runs.cluster.likeness import Likeness, Paths
+from tacwright.runs.cluster.connect import Node
+from tacwright.runs.cluster.dispatch import Dispatcher
+from tacwright.runs.cluster.fleet import allot
+from tacwright.runs.cluster.likeness import Likeness, Paths, likeness_of
 from tacwright.runs.cluster.placement import Berth, Placement
+from tacwright.runs.cluster.replica import Wanted
 from tacwright.runs.cluster.subgoals import Mirror, history, make
 from tacwright.runs.cluster.wire import Lost, Peer
 
@@ -88,6 +97,46 @@ async def test_calls_are_cancelled_and_an_answer_from_a_lost_host_is_not_heard()
             await call.wait()
 
 
+async def test_a_batch_that_overtakes_another_waits_for_it():
+    driver, host, heard, batches = Peer(), Peer(), [], []
+    host.listeners["word"] = heard.append
+    for word in "abc":
+        driver.tell("word", word)
+        batches.append(driver.collect())
+    for batch in reversed(batches):
+        assert heard == []
+        host.deliver(batch)
+    assert heard == ["a", "b", "c"]
+
+
+def test_workers_go_where_cpus_and_memory_are_free():
+    def node(name, memory=80, free_cpus=8, free_memory=80):
+        return Node(name, name, 8, memory, 0, free_cpus, free_memory)
+
+    nodes = [node("held", free_cpus=0), node("part", free_memory=35), node("small", 20), node("z")]
+    assert allot(nodes, Counter(), 10, None) == [0, 3, 2, 8]
+    assert allot(nodes, Counter({node("small", 20): 2}), 10, 9) == [0, 3, 0, 4]
+
+
+async def test_a_request_outlives_a_node_with_many_replicas():
+    async def dead(*_):
+        raise RayError
+
+    async def alive(*_):
+        return "answer", Usage()
+
+    def actor(ask):
+        return SimpleNamespace(ask=SimpleNamespace(remote=ask))
+
+    reported = asyncio.Queue()
+    dispatcher = Dispatcher(reported.put_nowait)
+    dispatcher.update({number: actor(dead) for number in range(8)}, None)
+    asking = asyncio.create_task(dispatcher.ask(Wanted("generate", "m"), (), Usage()))
+    await reported.get()
+    dispatcher.update({8: actor(alive)}, None)
+    assert await asking == "answer"
+
+
 async def test_a_copy_of_the_subgoal_store_follows_it():
     store = SubgoalTables(sqlite3.connect(":memory:"))
     old, new = SubgoalKey("old", "old"), SubgoalKey("new", "new")
@@ -115,6 +164,23 @@ def test_revisions_and_builds_are_compared():
     assert Likeness(driver.facts, driver.sources, {"A": "6"}).differences(driver) == [
         "it has another build, or none, of A (run `lake build`)"
     ]
+
+
+def test_the_builds_of_dependencies_are_compared(context, tmp_path):
+    def likeness(name, files):
+        library = write_files(tmp_path / name, files)
+        return likeness_of(replace(context, search_path=(str(library), *context.search_path)))
+
+    built = {"Dep/A.olean": "", "Dep/A.trace": '{"depHash": "1"}', "Dep/ByHand.olean": "1"}
+    driver = likeness("driver", built)
+    assert likeness("same", built).differences(driver) == []
+    for name, files in {
+        "unbuilt": {},
+        "stale": built | {"Dep/A.trace": '{"depHash": "2"}', "Dep/ByHand.olean": "2"},
+    }.items():
+        assert likeness(name, files).differences(driver) == [
+            "it has another build, or none, of Dep.A, Dep.ByHand (run `lake build`)"
+        ]
 
 
 def test_paths_are_translated(tmp_path):

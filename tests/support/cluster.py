@@ -12,7 +12,8 @@ from tacwright.runs.cluster.loopback import LoopbackNode
 def node(name, joins=None, gpus=0, **environment):
     """It has one core. `joins` is the head node."""
     environment = {key: str(value) for key, value in environment.items()}
-    environment |= {"PYTHONPATH": str(Path(__file__).parents[1]), "NODE_NAME": name}
+    path = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    environment |= {"PYTHONPATH": os.pathsep.join(filter(None, path)), "NODE_NAME": name}
     address = joins and joins.address()
     return LoopbackNode(1, joins=address, gpus=gpus, name=name, environment=environment)
 

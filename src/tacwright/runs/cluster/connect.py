@@ -8,13 +8,13 @@ import socket
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import ray
-from ray._private import ray_constants, worker
+from ray._private import ray_constants, state, worker
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from tacwright import machine
@@ -33,16 +33,22 @@ class Node:
     cpus: int
     memory: int
     gpus: int
+    free_cpus: int = field(compare=False)
+    free_memory: int = field(compare=False)
+    """Both are what Ray had given to nobody when it was asked."""
 
 
-async def living_nodes() -> list[Node]:
+def living_nodes() -> list[Node]:
+    """It blocks."""
+    free = state.available_resources_per_node()  # type: ignore[no-untyped-call]
     return [
         Node(
             node["NodeID"],
             f"node {node['NodeName']} ({node['NodeID'][:6]})",
             *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "memory", "GPU")),
+            *(int(free.get(node["NodeID"], {}).get(kind, 0)) for kind in ("CPU", "memory")),
         )
-        for node in await asyncio.to_thread(ray.nodes)
+        for node in ray.nodes()
         if node["Alive"]
     ]
 
@@ -135,14 +141,17 @@ def _join(address: str) -> None:
 @contextmanager
 def _on_our_terms(*, loopback: bool) -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    routable = ray_constants.ENABLE_RAY_CLUSTER
+    routable, copies = ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
     # Otherwise Ray swaps a loopback address for one that has a route to the internet.
     ray_constants.ENABLE_RAY_CLUSTER = routable and not loopback
+    # Otherwise, under `uv run`, it uploads the working folder and starts each actor with uv.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = routable
+        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = copies
         # Ray's native code takes SIGTERM for a crash.
         if handler is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, handler)

@@ -31,6 +31,7 @@ class Dispatcher:
         """`on_loss` is told of a replica that this host cannot reach."""
         self._on_loss = on_loss
         self._actors: dict[int, Any] = {}
+        self._unreached: set[int] = set()
         self._failure: str | None = None
         self._changed = asyncio.Event()
         self._load: Counter[int] = Counter()
@@ -66,11 +67,11 @@ class Dispatcher:
 
     async def _ask(self, wanted: Wanted, question: tuple[Any, ...]) -> tuple[object, Usage]:
         for _ in range(_MOST_LOSSES):
-            while not self._actors:
+            while not (ready := self._actors.keys() - self._unreached):
                 if self._failure:
                     raise ModelUnavailable(self._failure)
                 await self._changed.wait()
-            number = min(self._actors, key=lambda n: self._load[n] + random.random())
+            number = min(ready, key=lambda n: self._load[n] + random.random())
             reply = self._actors[number].ask.remote(wanted, question)
             self._load[number] += 1
             try:
@@ -80,8 +81,11 @@ class Dispatcher:
                 ray.cancel(reply)
                 raise
             except RayError:
-                self._actors.pop(number, None)
+                self._unreached.add(number)
                 self._on_loss(number)
             finally:
                 self._load[number] -= 1
+            # The driver's next word leaves out all the replicas of a dead node, not only this one.
+            while number in self._actors:
+                await self._changed.wait()
         raise ModelFailure(f"{wanted.name}: {_MOST_LOSSES} replicas were lost over one request")

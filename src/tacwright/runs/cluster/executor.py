@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
 
-from tacwright.core.errors import LeanFailure, Notify
+from tacwright.core.errors import LeanFailure, Notify, SetupError
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.lean.header import import_header, normalize
@@ -18,7 +18,7 @@ from tacwright.runs.cluster.connect import connected
 from tacwright.runs.cluster.fleet import Fleet
 from tacwright.runs.cluster.host import Charter
 from tacwright.runs.cluster.likeness import Paths, Place, likeness_of
-from tacwright.runs.cluster.provers import LOST_TOO_OFTEN, MOST_LOSSES, Searches
+from tacwright.runs.cluster.provers import LOST_TOO_OFTEN, MOST_LOSSES, SETTLING_SECONDS, Searches
 from tacwright.runs.cluster.wire import Lost
 from tacwright.runs.executor import Executor, Provers
 from tacwright.runs.site import Site
@@ -114,7 +114,9 @@ class ClusterExecutor:
             try:
                 return cast(T, await berth.peer.ask("with_lean", work, place).wait())
             except Lost:
-                continue
+                await asyncio.sleep(SETTLING_SECONDS)
+            except SetupError as error:
+                raise SetupError(f"{berth.name}: {error}") from None
             finally:
                 berth.count(time.monotonic() - sent)
                 placement.give_back(berth)

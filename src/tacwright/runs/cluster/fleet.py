@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+import sys
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import ray
@@ -14,7 +16,7 @@ from ray.exceptions import RayError
 
 from tacwright import machine
 from tacwright.core.errors import Notify, SetupError, TacwrightError
-from tacwright.runs.cluster.connect import Node, last_words, living_nodes, start_actor
+from tacwright.runs.cluster.connect import LOCAL, Node, last_words, living_nodes, start_actor
 from tacwright.runs.cluster.host import Charter, Host
 from tacwright.runs.cluster.placement import Berth, Placement
 from tacwright.runs.cluster.wire import Lost, Peer
@@ -27,8 +29,11 @@ _GATHERING_SECONDS = 15.0
 _SILENT_SECONDS = 30.0
 _FINISH_SECONDS = 10.0
 _MOST_DEATHS = 5
+"""For each host that a node has room for, since they tend to die together."""
 _SOUND_SECONDS = 600.0
 """A host that lives so long shows that its node is sound, whatever died there before."""
+_ANSWERING_TURNS = 3
+"""Of the event loop: as many as it takes for a result to be followed by more work."""
 
 
 @dataclass(eq=False)
@@ -39,12 +44,30 @@ class _Station:
     ready: bool = False
     cpu_seconds: float = 0.0
     born: float = field(default_factory=time.monotonic)
+    listening: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set while an exchange waits for the host to speak."""
+    carriers: list[asyncio.Task[None]] = field(default_factory=list)
+
+
+def allot(nodes: Iterable[Node], taken: Counter[Node], each: int, most: int | None) -> list[int]:
+    """How many more workers each node gets, if each needs that many bytes.
+
+    What another driver holds is left alone: an actor that waited for it would count against
+    `most` while other nodes stood idle.
+    """
+    left, shares = (most or sys.maxsize) - taken.total(), []
+    for node in nodes:
+        fit = min(node.cpus, node.memory // each) - taken[node]
+        shares.append(max(0, min(fit, node.free_cpus, node.free_memory // each, left)))
+        left -= shares[-1]
+    return shares
 
 
 class Fleet:
     def __init__(self, charter: Charter, notify: Notify) -> None:
         self.placement = Placement()
         self.nodes: list[Node] = []
+        self.has_had_gpus = False
         self.greeters: list[Callable[[Berth], None]] = []
         """Are told of each host that becomes ready, before it gets any work."""
         self.jobs = 0
@@ -59,7 +82,7 @@ class Fleet:
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Gets the error that ends all work."""
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:
             self._tasks.remove(task)
             if not task.cancelled() and (error := task.exception()):
@@ -68,6 +91,7 @@ class Fleet:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(ended)
+        return task
 
     def fail(self, error: BaseException) -> None:
         if not self.failure.done():
@@ -117,11 +141,12 @@ class Fleet:
 
     async def _tend(self) -> None:
         while True:
-            self.nodes = await living_nodes()
+            self.nodes = await asyncio.to_thread(living_nodes)
+            self.has_had_gpus |= any(node.gpus for node in self.nodes)
             for station in [
                 station for station in self._stations if station.node not in self.nodes
             ]:
-                self._lose(station, "it has left the cluster")
+                self._lose(station, "The node has left the cluster.")
             if not self._is_closing:
                 self._staff()
             await asyncio.sleep(_POLL_SECONDS)
@@ -132,31 +157,36 @@ class Fleet:
         taken: Counter[Node] = Counter()
         for station in self._stations:
             taken[station.node] += station.berth.jobs
-        for node in self.nodes:
-            fit = min(node.cpus, node.memory // each)
-            if node.cpus and not fit:
+        offering = [node for node in self.nodes if node.cpus]
+        for node in offering:
+            if node.memory < each:
                 self._bar(node, f"a worker needs {each / machine.GIB:.1f} GiB of memory (--memory)")
-            if node in self._barred:
-                continue
-            jobs = min(fit - taken[node], (settings.jobs or fit + taken.total()) - taken.total())
+        usable = [node for node in offering if node not in self._barred]
+        # What a host that is starting has taken may still be reported as free.
+        starting = {station.node for station in self._stations if not station.ready}
+        nodes = [node for node in usable if node not in starting]
+        for node, jobs in zip(nodes, allot(nodes, taken, each, settings.jobs), strict=True):
+            share = node.memory // min(node.cpus, node.memory // each)
+            limit = settings.memory_bytes or machine.worker_limit(share)
             hosts = math.ceil(jobs / _JOBS_PER_HOST)
             for number in range(hosts):
-                limit = settings.memory_bytes or machine.worker_limit(node.memory // fit)
                 self._start(node, (jobs + number) // hosts, each, limit)
-            taken[node] += max(0, jobs)
-        if not self._stations:
-            causes = [f"{node.name}: {self._barred[node]}" for node in self.nodes if node.cpus]
-            if causes and not self._is_working:
-                raise SetupError("--ray: no node can do the work.\n" + "\n".join(causes))
-            self._tell("No node can take work just now; waiting for one to join")
+        if self._stations or (usable and not self._is_working):
+            return
+        if not usable and (settings.ray == LOCAL or (offering and not self._is_working)):
+            causes = [f"{node.name}: {self._barred[node]}" for node in offering]
+            raise SetupError("\n".join(["--ray: no node can do the work.", *causes]))
+        self._tell("No node can take work just now; waiting for one")
 
     def _start(self, node: Node, jobs: int, each: int, limit: int) -> None:
         actor = start_actor(Host, node, num_cpus=jobs, memory=jobs * each)
         station = _Station(node, Berth(node.name, jobs, Peer()), actor)
         station.berth.peer.listeners["notice"] = lambda text: self._tell(f"{node.name}: {text}")
+        station.berth.peer.listeners["cpu_seconds"] = partial(self._charge, station)
         self._stations.append(station)
-        self.spawn(self._carry(station, self._post))
-        self.spawn(self._carry(station, self._fetch))
+        station.carriers = [
+            self.spawn(self._carry(station, move)) for move in (self._post, self._exchange)
+        ]
         self.spawn(self._admit(station, limit))
 
     async def _admit(self, station: _Station, limit: int) -> None:
@@ -168,8 +198,9 @@ class Fleet:
             await berth.peer.ask("start", charter, berth.jobs, limit).wait()
         except Lost:
             return
-        except TacwrightError as error:
-            self._bar(station.node, str(error))
+        except Exception as error:
+            is_ours = isinstance(error, TacwrightError)
+            self._bar(station.node, str(error) if is_ours else f"{type(error).__name__}: {error}")
             self._dismiss(station)
             return
         if station in self._stations:
@@ -189,28 +220,39 @@ class Fleet:
             self._lose(station, last_words(error))
 
     async def _post(self, station: _Station) -> None:
-        """One batch at a time keeps them in order, and lets the next one grow."""
+        """For mail that no exchange is about to take. One batch at a time lets the next grow."""
         peer = station.berth.peer
         await peer.has_mail.wait()
         await asyncio.sleep(0)
-        await station.actor.post.remote(peer.collect())
+        await station.listening.wait()
+        if peer.has_mail.is_set():
+            await station.actor.post.remote(peer.collect())
 
-    async def _fetch(self, station: _Station) -> None:
-        messages, cpu_seconds = await station.actor.fetch.remote()
+    async def _exchange(self, station: _Station) -> None:
+        """The work that follows a result goes with the call for the next, which saves a call."""
+        peer = station.berth.peer
+        reply = station.actor.exchange.remote(peer.collect())
+        station.listening.set()
+        peer.deliver(await reply)
+        station.listening.clear()
+        for _ in range(_ANSWERING_TURNS):
+            await asyncio.sleep(0)
+
+    def _charge(self, station: _Station, cpu_seconds: float) -> None:
         self.cpu_seconds += cpu_seconds - station.cpu_seconds
         station.cpu_seconds = cpu_seconds
-        if not station.berth.peer.closed:
-            station.berth.peer.deliver(messages)
 
     def _lose(self, station: _Station, cause: str) -> None:
         if station in self._stations:
+            node = station.node
             if time.monotonic() - station.born > _SOUND_SECONDS:
-                del self._deaths[station.node]
-            self._deaths[station.node] += 1
+                del self._deaths[node]
+            self._deaths[node] += 1
             if station.ready:
-                self._notify(f"Lost {station.node.name}; its work will be done again")
-            if self._deaths[station.node] >= _MOST_DEATHS:
-                self._bar(station.node, f"Tacwright keeps dying there: {cause}")
+                jobs = f"{station.berth.jobs} of the Lean workers on {node.name}"
+                self._notify(f"Lost {jobs}; their work will be done again. {cause}")
+            if self._deaths[node] >= _MOST_DEATHS * math.ceil(node.cpus / _JOBS_PER_HOST):
+                self._bar(node, f"Tacwright keeps dying there: {cause}")
         self._dismiss(station)
 
     def _bar(self, node: Node, cause: str) -> None:
@@ -226,3 +268,5 @@ class Fleet:
             self._stations.remove(station)
             self.jobs -= station.berth.jobs * station.ready
             ray.kill(station.actor)
+            for carrier in station.carriers:
+                carrier.cancel()

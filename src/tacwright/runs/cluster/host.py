@@ -18,7 +18,7 @@ from tacwright.lean.project import is_project
 from tacwright.runs.cluster.dispatch import Dispatcher
 from tacwright.runs.cluster.likeness import Likeness, Paths, Place, likeness_of
 from tacwright.runs.cluster.shift import Brief, Shift
-from tacwright.runs.cluster.wire import Message, Peer, Request
+from tacwright.runs.cluster.wire import Peer, Request
 from tacwright.runs.site import Site
 
 _LINGER_SECONDS = 0.1
@@ -63,19 +63,22 @@ class Host:
         )
         return peer
 
-    async def post(self, messages: list[Message]) -> None:
-        self._peer.deliver(messages)
+    async def post(self, batch: bytes) -> None:
+        self._peer.deliver(batch)
 
-    async def fetch(self) -> tuple[list[Message], float]:
-        """Waits until there is something to say. The number is Lean's CPU time so far."""
+    async def exchange(self, batch: bytes) -> bytes:
+        """`post`, which then waits until there is something to say."""
         peer = self._peer
+        peer.deliver(batch)
         await peer.has_mail.wait()
         deadline = time.monotonic() + _LINGER_SECONDS
         with suppress(TimeoutError):
             while self._has_backlog() and not peer.urgent:
                 peer.has_mail.clear()
                 await asyncio.wait_for(peer.has_mail.wait(), deadline - time.monotonic())
-        return peer.collect(), self._site.cpu_seconds if self._site else 0.0
+        if self._site:
+            peer.tell("cpu_seconds", self._site.cpu_seconds)
+        return peer.collect()
 
     def _has_backlog(self) -> bool:
         return self._site is not None and len(self._peer.serving) > 2 * self._site.pool.places
@@ -91,7 +94,7 @@ class Host:
     def _locate(self, charter: Charter) -> tuple[Locator, Context, Paths]:
         given = charter.settings
         root = charter.root and (_own("PROJECT", charter.root) or charter.root).resolve()
-        if root and not is_project(root):
+        if root and not (os.access(root, os.X_OK) and is_project(root)):
             raise SetupError(
                 f"it has no Lake project at {root}; name its copy in TACWRIGHT_NODE_PROJECT"
             )
@@ -136,7 +139,7 @@ class Host:
 
 
 def _own(name: str, drivers: Path | None) -> Path | None:
-    """What this node's environment names; else the driver's path, if it is here too."""
+    """What this node's environment names; else the driver's path, if it can be read here too."""
     if named := os.environ.get(f"TACWRIGHT_NODE_{name}"):
         return Path(named).expanduser()
-    return drivers if drivers and drivers.exists() else None
+    return drivers if drivers and os.access(drivers, os.R_OK) else None

@@ -11,9 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tacwright.core.errors import InputError, SetupError
-from tacwright.lean.build import SOURCE, WorkerProgram
+from tacwright.lean.build import WorkerProgram
 from tacwright.lean.locate import Context, choose_project
 
+_PACKAGE = Path(__file__).parents[2]
 _SETTINGS_FILES = ("lakefile.toml", "lean-toolchain")
 _INPUTS_HASH = re.compile(rb'"depHash":\s*"?(\w+)')
 _NAMES_TOLD = 5
@@ -26,7 +27,7 @@ class Likeness:
     sources: dict[str, str]
     """A hash for each of the project's own files."""
     built: dict[str, str]
-    """For each of its modules that is built, Lake's hash of what went into it."""
+    """For each module that can be imported, but for Lean's own, a hash of what went into it."""
 
     def differences(self, driver: "Likeness") -> list[str]:
         found = [
@@ -55,21 +56,28 @@ def _some(names: set[str]) -> str:
 
 
 def likeness_of(context: Context) -> Likeness:
-    worker = b"".join(path.read_bytes() for path in sorted((SOURCE / "Tacwright").glob("*.lean")))
     is_worker = isinstance(context.program, WorkerProgram)
     facts = {
         "Tacwright's version": version("tacwright"),
-        "Tacwright's worker": _hash(worker) if is_worker else "the REPL",
+        "Tacwright's code": _code_hash(),
+        "the checker": "Tacwright's worker" if is_worker else "the REPL",
         "Lean": context.program.toolchain.build,
     }
     root = context.folder
-    if root is None:
-        return Likeness(facts, {}, {})
     try:
+        built = dict(_built(context))
+        if root is None:
+            return Likeness(facts, {}, built)
         sources = {path.relative_to(root).as_posix(): _text_hash(path) for path in _sources(root)}
-        return Likeness(facts | _revisions(root), sources, dict(_built(root)))
+        return Likeness(facts | _revisions(root), sources, built)
     except OSError as error:
         raise SetupError(f"{error.filename}: cannot be read: {error.strerror}") from None
+
+
+def _code_hash() -> str:
+    """Two checkouts can have one version number and different audits."""
+    files = [*_PACKAGE.rglob("*.py"), *_PACKAGE.rglob("*.lean")]
+    return _hash("".join(sorted(map(_text_hash, files))).encode())
 
 
 def _hash(data: bytes) -> str:
@@ -94,13 +102,15 @@ def _revisions(root: Path) -> dict[str, str]:
     return {}
 
 
-def _built(root: Path) -> Iterator[tuple[str, str]]:
-    library = root / ".lake" / "build" / "lib" / "lean"
-    for olean in library.rglob("*.olean"):
-        trace = olean.with_suffix(".trace")
-        inputs = _INPUTS_HASH.search(trace.read_bytes()) if trace.is_file() else None
-        module = ".".join(olean.relative_to(library).with_suffix("").parts)
-        yield module, inputs[1].decode() if inputs else ""
+def _built(context: Context) -> Iterator[tuple[str, str]]:
+    """A manifest does not say that its packages were built, or when. The last of a name counts."""
+    own = context.program.toolchain.library.resolve()
+    for library in [Path(entry).resolve() for entry in reversed(context.search_path)]:
+        for olean in library.rglob("*.olean") if library != own else ():
+            trace = olean.with_suffix(".trace")
+            inputs = _INPUTS_HASH.search(trace.read_bytes()) if trace.is_file() else None
+            module = ".".join(olean.relative_to(library).with_suffix("").parts)
+            yield module, inputs[1].decode() if inputs else _hash(olean.read_bytes())
 
 
 Place = tuple[str, str]

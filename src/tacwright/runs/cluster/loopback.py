@@ -23,6 +23,8 @@ from tacwright.core.errors import SetupError
 
 _LOOPBACK = "127.0.0.1"
 _STORE_BYTES = 200 << 20
+_LONGEST_TEMP = 24
+"""Ray's sockets lie some 75 bytes below it, and the path of a socket can have about 100."""
 _UNUSED_PORTS = ("metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port")
 _ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -53,7 +55,8 @@ class LoopbackNode:
         name: str | None = None,
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="ray"))  # Short, as it will hold sockets.
+        is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP
+        self._folder = Path(tempfile.mkdtemp(prefix="ray", dir=None if is_short else "/tmp"))
         wanted = {
             "gcs_address": joins,
             "num_cpus": cpus,

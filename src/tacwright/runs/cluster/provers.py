@@ -35,6 +35,8 @@ from tacwright.runs.trace import Trace
 MOST_LOSSES = 4
 """Work that is under way each time that a host dies may be what kills them."""
 LOST_TOO_OFTEN = f"it was under way on {MOST_LOSSES} nodes that were lost"
+SETTLING_SECONDS = 1.0
+"""Lost work waits so long, or it might go to the other hosts of a dead node and be lost again."""
 
 _STOP_POLL_SECONDS = 0.2
 _SEAT_KEPT_SECONDS = 0.25
@@ -220,6 +222,7 @@ class _Case:
             try:
                 result, packed = await call.wait()
             except Lost:
+                await asyncio.sleep(SETTLING_SECONDS)
                 continue
             except (ModelUnavailable, SetupError) as error:
                 raise type(error)(f"{berth.name}: {error}") from None

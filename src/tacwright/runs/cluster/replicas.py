@@ -23,6 +23,7 @@ from tacwright.runs.cluster.replica import Replica, Wanted
 CHUNK_BYTES = 16 << 20
 _MOST_DEATHS = 3
 _POLL_SECONDS = 1.0
+_SILENT_POLLS = 30
 _FINISH_SECONDS = 10.0
 
 _Spot = tuple[Node, int]
@@ -118,18 +119,25 @@ class Replicas:
         berth.peer.tell("replicas", *self._told)
 
     async def _tend(self) -> None:
+        unserved = 0
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if self._users:
-                await self._reconcile()
+            unserved = 0 if not self._users or await self._reconcile() else unserved + 1
+            if unserved == _SILENT_POLLS and self._fleet.has_had_gpus:
+                self._notify("The models are waiting for a node with a free GPU")
 
     def _spots(self) -> list[_Spot]:
-        gpus = [(node, gpu) for node in self._fleet.nodes for gpu in range(node.gpus)]
-        return gpus or [(node, 0) for node in self._fleet.working_nodes()]
+        """A lost GPU is waited for. On CPUs, searches would be recorded as out of time."""
+        if self._fleet.has_had_gpus:
+            return [(node, gpu) for node in self._fleet.nodes for gpu in range(node.gpus)]
+        return [(node, 0) for node in self._fleet.working_nodes()]
 
     async def _reconcile(self) -> bool:
         """Whether any replica is ready."""
         async with self._lock:
+            for post in list(self._posts.values()):
+                if self._fleet.has_had_gpus and not post.spot[0].gpus:
+                    self._drop(post, "Moving to a GPU")
             for spot in self._spots():
                 if spot not in self._posts and spot not in self._failures:
                     actor = start_actor(Replica, spot[0], num_cpus=0, num_gpus=min(1, spot[0].gpus))

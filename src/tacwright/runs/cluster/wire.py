@@ -14,7 +14,7 @@ from typing import Any
 
 from tacwright.core.errors import LeanFailure, ModelFailure, TacwrightError
 
-Message = tuple[int, int, bytes]
+_Message = tuple[int, int, bytes]
 """A `_Kind`, the number of a call, and a pickle."""
 
 
@@ -83,7 +83,9 @@ class Peer:
         self.urgent = False
         """Whether the outbox holds more than results."""
         self.has_mail = asyncio.Event()
-        self._outbox: list[Message] = []
+        self._outbox: list[_Message] = []
+        self._collected = self._delivered = 0
+        self._early: dict[int, list[_Message]] = {}
         self._numbers = itertools.count()
         self._loop = asyncio.get_running_loop()
 
@@ -107,12 +109,23 @@ class Peer:
             self.urgent |= kind is not _Kind.RESULT
             self.has_mail.set()
 
-    def collect(self) -> list[Message]:
-        messages, self._outbox, self.urgent = self._outbox, [], False
+    def collect(self) -> bytes:
+        """A batch, which must be delivered even if it is empty."""
+        batch = pickle.dumps((self._collected, self._outbox))
+        self._collected += 1
+        self._outbox, self.urgent = [], False
         self.has_mail.clear()
-        return messages
+        return batch
 
-    def deliver(self, messages: list[Message]) -> None:
+    def deliver(self, batch: bytes) -> None:
+        """One that has overtaken another waits for it."""
+        place, messages = pickle.loads(batch)
+        self._early[place] = messages
+        while self._delivered in self._early and not self.closed:
+            self._delivered += 1
+            self._read(self._early.pop(self._delivered - 1))
+
+    def _read(self, messages: list[_Message]) -> None:
         for kind, number, data in messages:
             if kind == _Kind.TELL:
                 listener, arguments = pickle.loads(data)
