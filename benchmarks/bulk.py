@@ -19,14 +19,22 @@ SIZES = {"prove": [50, 500], "verify": [10_000, 100_000]}
 _KIB = 1 if sys.platform != "darwin" else 1 / 1024
 
 
+def hole(n: int) -> str:
+    return f"theorem t{n} (p : Prop) (h : p) : p ∨ {n} = 0 := by\n  sorry\n"
+
+
+def record(n: int) -> str:
+    statement = f"theorem t{n} (p : Prop) (h{n} : p) : p := by"
+    return json.dumps({"formal_statement": statement, "proof": f"exact h{n}"})
+
+
 def write_input(command: str, size: int, folder: Path) -> Path:
     """Line by line, since a child's peak memory starts from its parent's."""
     path = folder / ("Holes.lean" if command == "prove" else "proofs.jsonl")
+    entry = hole if command == "prove" else record
     with path.open("w", encoding="utf-8") as file:
         for n in range(size):
-            statement = f"theorem t{n} (p : Prop) (h : p) : p ∨ {n} = 0 := by"
-            record = json.dumps({"formal_statement": statement, "proof": "exact .inl h"})
-            print(f"{statement}\n  sorry\n" if command == "prove" else record, file=file)
+            print(entry(n), file=file)
     return path
 
 

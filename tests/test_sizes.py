@@ -6,6 +6,7 @@ Nothing is timed. A reader that is quadratic in one of these texts takes minutes
 import gzip
 import json
 import tracemalloc
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,14 @@ from tacwright.core import limits
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
+from tacwright.core.settings import Settings
 from tacwright.datasets import rows
 from tacwright.datasets.declarations import declarations, mask, with_answers
 from tacwright.datasets.files import read_text
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.datasets.problems import header_option, read_problems
+from tacwright.datasets.records import Record
+from tacwright.evaluation import verify
 from tacwright.isabelle.syntax import head_of, name_of
 from tacwright.models.replies import continued_proof
 from tacwright.models.spelling import parse_spelling
@@ -73,6 +77,16 @@ def test_an_endless_record_is_never_held_whole(tmp_path, monkeypatch, opening):
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
+
+
+async def test_verify_reads_less_far_ahead_when_records_are_large(context, monkeypatch):
+    monkeypatch.setattr(verify, "_CHARACTERS_PER_JOB", 250)
+    records = iter(
+        [Record(n, "", "example : True :=".ljust(93), "trivial", True) for n in range(9)]
+    )
+    async with aclosing(verify.verify_records(records, None, Settings(jobs=1), print)) as results:
+        assert (await anext(results)).valid
+    assert next(records).id == 3
 
 
 def test_literals_that_never_close():

@@ -7,9 +7,10 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tacwright.core.errors import InputError, LeanFailure, Notify
+from tacwright.core.limits import RECORD_CHARACTERS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Settings
 from tacwright.datasets.records import Malformed, Record, judge
@@ -20,8 +21,12 @@ from tacwright.lean.pool import ImportFailure
 from tacwright.runs.executor import Executor
 from tacwright.runs.local import open_executor
 
+T = TypeVar("T", bound=Record | Claim | Malformed)
+
 _WINDOW_PER_JOB = 256
 """Records in flight: enough that one slow record does not leave the other workers idle."""
+_CHARACTERS_PER_JOB = 2 * RECORD_CHARACTERS
+"""Of the records in flight, so that fewer are held when they are large."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,8 +51,8 @@ async def verify_records(
 ) -> AsyncGenerator[Verified, None]:
     """`near` is the file that they come from, which decides the project."""
     async with open_executor(settings, near, notify) as executor:
-        checks = (_verify(executor, record, settings) for record in records)
-        async with aclosing(_in_order(checks, lambda: executor.jobs)) as results:
+        check = partial(_verify, executor, settings)
+        async with aclosing(_in_order(records, check, lambda: executor.jobs)) as results:
             async for result in results:
                 yield result
 
@@ -57,30 +62,42 @@ async def verify_claims(
 ) -> AsyncGenerator[Verified, None]:
     """The same in Isabelle."""
     async with open_checker(settings, notify) as checker:
-        checks = (_verify_claim(checker, claim, settings.timeout) for claim in claims)
-        async with aclosing(_in_order(checks, lambda: checker.jobs)) as results:
+        check = partial(_verify_claim, checker, settings.timeout)
+        async with aclosing(_in_order(claims, check, lambda: checker.jobs)) as results:
             async for result in results:
                 yield result
 
 
 async def _in_order(
-    checks: Iterable[Coroutine[Any, Any, Verified]], jobs: Callable[[], int]
+    items: Iterable[T], check: Callable[[T], Coroutine[Any, Any, Verified]], jobs: Callable[[], int]
 ) -> AsyncGenerator[Verified, None]:
-    in_flight: deque[asyncio.Task[Verified]] = deque()
+    in_flight: deque[tuple[asyncio.Task[Verified], int]] = deque()
+    held = 0
     try:
-        for check in checks:
-            in_flight.append(asyncio.create_task(check))
-            if len(in_flight) >= _WINDOW_PER_JOB * jobs():
-                yield await in_flight.popleft()
+        for item in items:
+            in_flight.append((asyncio.create_task(check(item)), size := _size(item)))
+            held += size
+            while in_flight and (
+                len(in_flight) >= _WINDOW_PER_JOB * jobs() or held > _CHARACTERS_PER_JOB * jobs()
+            ):
+                task, size = in_flight.popleft()
+                held -= size
+                yield await task
         while in_flight:
-            yield await in_flight.popleft()
+            yield await in_flight.popleft()[0]
     finally:
-        for task in in_flight:
+        for task, _ in in_flight:
             task.cancel()
-        await asyncio.gather(*in_flight, return_exceptions=True)
+        await asyncio.gather(*(task for task, _ in in_flight), return_exceptions=True)
 
 
-async def _verify_claim(checker: Checker, claim: Claim | Malformed, seconds: float) -> Verified:
+def _size(item: Record | Claim | Malformed) -> int:
+    if isinstance(item, Record):
+        return len(item.trusted) + len(item.untrusted)
+    return len(item.problem.header) + len(item.proof) if isinstance(item, Claim) else 0
+
+
+async def _verify_claim(checker: Checker, seconds: float, claim: Claim | Malformed) -> Verified:
     if isinstance(claim, Malformed):
         error = f"{claim.place}: {claim.cause}"
         return _verified(claim.id, Verdict(Outcome.SKIPPED, error), error)
@@ -94,7 +111,7 @@ async def _verify_claim(checker: Checker, claim: Claim | Malformed, seconds: flo
     return _verified(claim.id, checked.verdict, None)
 
 
-async def _verify(executor: Executor, record: Record | Malformed, settings: Settings) -> Verified:
+async def _verify(executor: Executor, settings: Settings, record: Record | Malformed) -> Verified:
     input_error = None
     if isinstance(record, Malformed):
         input_error = f"{record.place}: {record.cause}"
