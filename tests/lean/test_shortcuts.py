@@ -1,10 +1,12 @@
-"""What makes checking a whole proof quick must not change its verdict."""
+"""What makes a proof or a step quick to check must not change the answer."""
 
 import pytest
+from support.holes import AMPLE, scanned
 
 from tacwright.core.outcomes import Outcome
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import Pool
+from tacwright.lean.session import open_session
 
 DOUBLE = "def double : Nat → Nat\n  | 0 => 0\n  | n + 1 => double n + 2\n"
 
@@ -39,3 +41,34 @@ async def test_one_proof_leaves_nothing_for_the_next(context):
     async with Pool(1) as pool:
         outcomes = [await outcome(pool, context, statement, proof) for proof in proofs]
     assert [each is Outcome.PROVED for each in outcomes] == [proof == right for proof in proofs]
+
+
+STEPS = {
+    "example (n : Nat) (h : 0 < n) : double n ≠ 0 ∧ n ≤ n * n := sorry": [
+        "grind [double]",
+        "cases n <;> grind [double, Nat.le_mul_self]",
+        "grind only [Nat.le_mul_self, = double.eq_def, Nat.mul_comm]",
+        "grind [Nat.zero_lt_one, h]",
+        "grind [trivial]",
+        "grind [missing]",
+        "simp [double, Nat.le_mul_self]",
+        "simp only [← Nat.add_zero n] at h ⊢",
+        "simp_all [Nat.pos_iff_ne_zero, Nat.le_mul_self]",
+        "simp only [Nat.mul_comm, double.eq_def]",
+        "rw [double]",
+    ],
+    "macro_rules | `(tactic| simp) => `(tactic| left)\nexample : 1 = 2 ∨ True := sorry": ["simp"],
+}
+
+
+@pytest.mark.parametrize("text", STEPS)
+async def test_a_step_does_what_its_tactic_does(pool, context, text):
+    """`first` keeps a tactic from the shortcuts."""
+    document = await scanned(pool, context, DOUBLE + text)
+    async with open_session(document, document.holes[-1], explain=True) as session:
+        for tactic in STEPS[text]:
+            quick, plain = [
+                await session.run(session.root, way, AMPLE) for way in (tactic, f"first | {tactic}")
+            ]
+            assert (quick.failure, quick.states) == (plain.failure, plain.states), tactic
+            assert quick.message == plain.message, tactic

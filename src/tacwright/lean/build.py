@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -20,7 +21,8 @@ SOURCE = Path(__file__).with_name("worker")
 STACK_SIZE = "131072"
 """In KB: deep enough for real proofs, yet runaway recursion ends before it fills the memory."""
 _MALLOC = "glibc.malloc.tcache_count=65535:glibc.malloc.mxfast=0"
-"""Lean frees small objects in bursts, which overflow the default cache of glibc's allocator."""
+"""For what `heap.c` leaves to glibc: Lean frees in bursts, which overflow its default cache."""
+_HEAP = SOURCE / "heap.c"
 _LAUNCHER = "import Tacwright.Main\n"
 _ERROR = re.compile(rb"\.lean:\d+:\d+: error")
 
@@ -55,7 +57,7 @@ class WorkerProgram:
 
 def worker_folder(toolchain: Toolchain) -> Path:
     digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode())
-    for source in _sources():
+    for source in [*_sources(), _HEAP]:
         digest.update(source.read_bytes())
     return cache_folder() / "workers" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
 
@@ -131,6 +133,9 @@ def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> bytes | None:
         try:
             for job in objects:
                 job.result()
+            # The worker is only slower without it.
+            with suppress(subprocess.CalledProcessError):
+                run("leanc", "-c", "-O2", "-fno-builtin", _HEAP, "-o", out / "heap.o")
             program = out / "tacwright-worker"
             link = ["-leanshared", "-lleanshared", f"-Wl,-rpath,{toolchain.library}"]
             run("leanc", *sorted(out.glob("*.o")), *link, "-o", program)

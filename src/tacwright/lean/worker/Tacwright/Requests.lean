@@ -60,7 +60,7 @@ private def load : RequestM Json := do
   let request ← body ImportRequest
   try
     let imports ← Imports.load request
-    let imports := { imports with env := Barriers.install imports.env }
+    let imports := { imports with env := Barriers.install (Shortcuts.install imports.env) }
     (← read).imports.set (some (imports, .mk fun _ => LemmaIndex.ofImports imports.env))
     return json% {}
   catch error => return json% { error: $(toString error) }
@@ -130,7 +130,7 @@ private def openSession : RequestM Json := do
 /-- Runs a tactic. The states that it leaves are stored under `into`, `into + 1` and so on. -/
 private def step : RequestM Json := do
   let opened ← session
-  match ← opened.session.step (← state) (← field String "tactic") (← field Bool "apart") (← limits) with
+  match ← opened.session.step (← state) (← field String "tactic") (← field Bool "apart") (quick := true) (← limits) with
   | .failed kind message =>
     let text ← if kind == "refused" || (← field Bool "explain") then message.toString else pure ""
     return json% { failed: $kind, message: $text }
@@ -142,7 +142,7 @@ private def step : RequestM Json := do
 /-- Audits a script as a proof of a session's root, for a goal that stands in no text: a negation. -/
 private def judgeScript : RequestM Verdict := do
   let { session, before, .. } ← session
-  match ← session.step session.root (← field String "tactic") false (← limits) with
+  match ← session.step session.root (← field String "tactic") (apart := false) (quick := false) (← limits) with
   | .failed _ message => return .rejected (← message.toString)
   | .applied after .. =>
     let run : Hooks.Run := { edit := 0, before := session.root, after? := after }

@@ -1,4 +1,5 @@
 import Tacwright.Frontend
+import Tacwright.Shortcuts
 import Tacwright.StateKey
 
 /-! Tactic steps on the states of one problem. Nothing here is trusted: the audit has the last word. -/
@@ -11,7 +12,8 @@ structure Session where
   allow : Allowances
   /-- Constants of the root's environment that are known to rest on nothing objectionable. -/
   cleared : IO.Ref (PHashSet Name)
-  parses : IO.Ref (Std.HashMap String (Except String Syntax))
+  parses : IO.Ref (Std.HashMap String (Except String Shortcuts.Prepared))
+  equations : IO.Ref Shortcuts.Equations
 
 def parseTactics (env : Environment) (context : Core.Context) (text : String) : Except String Syntax :=
   let input := Parser.mkInputContext text "<tactic>"
@@ -45,7 +47,7 @@ def «open» (frame : Frame) (allow : Allowances) (negate : Bool) (limits : Limi
     Tactic.setGoals [goal.mvarId!]
     Frame.capture
   let root := { root with coreContext.currRecDepth := 0, termContext.macroStack := [] }
-  return { root, allow, cleared := ← IO.mkRef {}, parses := ← IO.mkRef {} }
+  return { root, allow, cleared := ← IO.mkRef {}, parses := ← IO.mkRef {}, equations := ← IO.mkRef {} }
 
 /-- Why a proof may not use `constants`, if it may not. -/
 def objection? (session : Session) (env : Environment) (constants : Array Name) : BaseIO (Option String) := do
@@ -81,9 +83,10 @@ private def assignedTerms (goals : List MVarId) : MetaM (Array Expr) := do
       todo := todo ++ (term.collectMVars {}).result
   return terms
 
-private def parse (session : Session) (text : String) : BaseIO (Except String Syntax) := do
+private def parse (session : Session) (text : String) : BaseIO (Except String Shortcuts.Prepared) := do
   if let some known := (← session.parses.get)[text]? then return known
-  let result := parseTactics session.root.env session.root.coreContext text
+  let (env, context) := (session.root.env, session.root.coreContext)
+  let result := Shortcuts.prepare env context <$> parseTactics env context text
   session.parses.modify fun parses => (if parses.size < 4096 then parses else {}).insert text result
   return result
 
@@ -100,12 +103,17 @@ private def suggestions : CoreM (Array String) := do
   let texts ← (← Core.getMessageLog).toArray.mapM (·.data.toString)
   return texts.filter (·.startsWith "Try this:")
 
-/-- With `apart`, each group of independent goals that is left becomes a state of its own. -/
-def step (session : Session) (frame : Frame) (text : String) (apart : Bool) (limits : Limits) : BaseIO Step := do
-  let stx ← match ← session.parse text with
-    | .ok stx => pure stx
+/--
+With `apart`, each group of independent goals that is left becomes a state of its own. With `quick`,
+it takes shortcuts.
+-/
+def step (session : Session) (frame : Frame) (text : String) (apart quick : Bool) (limits : Limits) : BaseIO Step := do
+  let parsed ← match ← session.parse text with
+    | .ok parsed => pure parsed
     | .error message => return .failed "error" message
-  if let some reason := Guard.forbidden? stx 0 text.utf8ByteSize then return .failed "refused" reason
+  if let some reason := Guard.forbidden? parsed.written 0 text.utf8ByteSize then return .failed "refused" reason
+  let (stx, unfolds) := if quick then (parsed.quick, parsed.unfolds) else (parsed.written, #[])
+  let frame ← Guard.withUntrusted (Shortcuts.withEquations session.equations frame unfolds limits)
   let asks := text.contains '?'
   -- Most states lead nowhere, so the lemmas that a step adds wait for the audit to be checked.
   let options := debug.skipKernelTC.set frame.coreContext.options (!Hooks.mayConsultKernel text)
