@@ -81,7 +81,7 @@ async def test_the_interpreted_worker_steps_audits_and_guards(context, tmp_path)
             assert (await session.run(state, "omega", AMPLE)).closes
             assert (await session.run(state, "sorry", AMPLE)).failure is Failure.REFUSED
         assert (await audit_proof(pool, interpreted, statement, " omega")).valid
-        header = f'macro "effect" : term => `(unsafe {effect})\n'
+        header = f"def effect : Bool := unsafe {effect}\n"
         proof = " have : effect = true := by native_decide\n omega"
         verdict = await audit_proof(pool, interpreted, header + statement, "\n" + proof)
     assert verdict.outcome is Outcome.REJECTED
