@@ -4,58 +4,53 @@ import json
 import subprocess
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import psutil
 from workloads import Problem
 
+from tacwright.core import problem as records
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Failure, State, Step, TacticBudget
 from tacwright.lean.audit import audit_text
-from tacwright.lean.document import Document
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
-from tacwright.lean.session import LeanSession, open_session
+from tacwright.lean.session import LeanSession
+from tacwright.lean.targets import ProblemTarget
 
 
 class Ours:
-    """One document holds all the problems, as one environment does for the REPL."""
+    def __init__(self, pool: Pool, context: Context) -> None:
+        self._pool, self._context = pool, context
+        self._targets: dict[Problem, ProblemTarget] = {}
 
-    def __init__(self, pool: Pool, context: Context, header: str, problems: list[Problem]) -> None:
-        self._pool, self._context, self._header, self._problems = pool, context, header, problems
-        holes = "".join(f"{problem.statement}\n  sorry\n\n" for problem in problems)
-        self._document = Document(pool, context, header + holes)
-
-    async def start(self) -> None:
-        async with self._document.lease() as worker:
-            async for _ in self._document.scan(worker):
-                pass
-        await self.check(self._problems[0], self._problems[0].proof)
+    async def start(self, problems: list[Problem], *, goals: bool) -> None:
+        """Elaborates their headers, and with `goals` their statements."""
+        await self.check(problems[-1], problems[-1].proof)
+        for problem in problems if goals else ():
+            stated = records.Problem("", problem.header, problem.statement)
+            self._targets[problem] = ProblemTarget(self._pool, self._context, stated)
+            await self._targets[problem].hole()
 
     def cpu_seconds(self) -> float:
         return sum(worker.cpu_seconds for worker in self._pool.workers)
 
-    @asynccontextmanager
-    async def open(self, problem: Problem) -> AsyncIterator[LeanSession]:
-        hole = self._document.holes[self._problems.index(problem)]
-        async with open_session(self._document, hole) as session:
-            yield session
+    def open(self, problem: Problem) -> AbstractAsyncContextManager[LeanSession]:
+        return self._targets[problem].open()
 
     async def check(self, problem: Problem, proof: str) -> Verdict:
-        trusted = self._header + problem.statement
+        trusted = problem.header + problem.statement
         return await audit_text(
-            self._pool, self._context, trusted=trusted, untrusted=proof, is_proof=True, seconds=60
+            self._pool, self._context, trusted=trusted, untrusted=proof, is_proof=True, seconds=600
         )
 
 
 class Repl:
     """leanprover-community/repl. States are told apart by their printed goals, as is usual."""
 
-    def __init__(
-        self, binary: Path, context: Context, header: str, problems: list[Problem]
-    ) -> None:
+    def __init__(self, binary: Path, context: Context) -> None:
         # Without LEAN_SYSROOT, which this sets, the REPL would start `lean` for every command.
         environment = context.program.toolchain.environment()
         environment["LEAN_PATH"] = ":".join(context.search_path)
@@ -63,16 +58,25 @@ class Repl:
             [binary],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            cwd=context.folder,
             env=environment,
             encoding="utf-8",
         )
-        self._env = self.ask({"cmd": header})["env"]
-        self._roots = {
-            problem: self.ask({"cmd": f"{problem.statement}\n  sorry", "env": self._env})[
-                "sorries"
-            ][0]
-            for problem in problems
-        }
+        self._envs: dict[Problem, int] = {}
+        self._roots: dict[Problem, dict[str, Any]] = {}
+
+    async def start(self, problems: list[Problem], *, goals: bool) -> None:
+        """As `Ours.start`. Each header must begin with the one before."""
+        header, env = "", None
+        for problem in problems:
+            if env is None or problem.header != header:
+                reply = self.ask({"cmd": problem.header.removeprefix(header), "env": env})
+                header, env = problem.header, reply["env"]
+            self._envs[problem] = env
+            if goals:
+                reply = self.ask({"cmd": f"{problem.statement}\n  sorry", "env": env})
+                self._roots[problem] = reply["sorries"][0]
+        await self.check(problems[-1], problems[-1].proof)
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout
@@ -97,7 +101,7 @@ class Repl:
         yield ReplSession(self, self._roots[problem])
 
     async def check(self, problem: Problem, proof: str) -> Verdict:
-        reply = self.ask({"cmd": problem.statement + proof, "env": self._env})
+        reply = self.ask({"cmd": problem.statement + proof, "env": self._envs[problem]})
         return Verdict(Outcome.REJECTED if _is_failure(reply) else Outcome.PROVED)
 
 

@@ -39,15 +39,13 @@ KILL_DELAYS = (0.001, 0.01, 0.1, 1.0)
 """Seconds. The longer ones let a kill land in an audit, or in the recovery from another."""
 
 
-async def memory_growth(
-    context: Context, header: str, problems: list[Problem], tactics: int
-) -> dict[str, Any]:
+async def memory_growth(context: Context, problems: list[Problem], tactics: int) -> dict[str, Any]:
     """Sampled, audited passes with no memo. A first round loads what is loaded only once."""
     policy = RecordedPolicy()
     async with Pool(1) as pool:
         pool.share(2)  # An audit takes a lease while its session holds one.
-        ours = Ours(pool, context, header, problems)
-        await ours.start()
+        ours = Ours(pool, context)
+        await ours.start(problems, goals=True)
 
         async def audit(problem: Problem, proof: Proof) -> Verdict:
             return await ours.check(problem, proof_text(proof))
@@ -150,7 +148,7 @@ def main() -> int:
     except TacwrightError as error:
         tell(f"error: {error}")
         return 2
-    memory = asyncio.run(memory_growth(context, header, problems, flags.tactics))
+    memory = asyncio.run(memory_growth(context, problems, flags.tactics))
     kills = asyncio.run(effect_of_kills(context, header, problems, flags.expansions, flags.seed))
     if flags.json:
         print(json.dumps({"memory": memory, "kills": kills}))

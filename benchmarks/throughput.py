@@ -7,27 +7,31 @@ time of the Lean processes counts, and not their start-up. docs/benchmarks.md de
 import argparse
 import asyncio
 import json
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from sides import Ours, Repl
 from workloads import (
+    LIBRARY,
     PROBLEMS,
     Problem,
     RecordedPolicy,
     comparable,
+    read_library,
     read_problems,
     record,
     run_passes,
     sampled_proofs,
+    spoilt_proofs,
 )
 
 from tacwright.cli.output import tell
-from tacwright.core.errors import TacwrightError
+from tacwright.core.errors import InputError, TacwrightError
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.script import indent, script
 from tacwright.core.settings import Settings
@@ -39,14 +43,30 @@ from tacwright.search.memo import Memo
 Side = Ours | Repl
 Work = Callable[[Side, Problem], Awaitable[list[Any]]]
 """Does one problem's share of a workload. An answer is false where Lean said no."""
+NAMES = ("tactics", "proofs", "variants", "search")
 
 
 @dataclass
 class Workloads:
+    """The work on the problems of one file."""
+
+    context: Context
     problems: list[Problem]
-    policy: RecordedPolicy
-    steps: dict[Problem, list[tuple[tuple[str, ...], str]]]
+    policy: RecordedPolicy = field(default_factory=RecordedPolicy)
+    steps: dict[Problem, list[tuple[tuple[str, ...], str]]] = field(default_factory=dict)
     """The path to a state, and a tactic to run there."""
+    searched: Counter[str] = field(default_factory=Counter)
+    """How many steps our searches took, and how many of those an earlier pass had taken."""
+
+    async def record(self) -> None:
+        async with Pool(1) as pool:
+            recorder = Ours(pool, self.context)
+            await recorder.start(self.problems, goals=True)
+            for problem in self.problems:
+                async with recorder.open(problem) as session:
+                    steps = await record(session, self.policy)
+                self.steps[problem] = [(state.path, tactic) for state, tactic in steps]
+        self.policy.recording = False
 
     async def tactics(self, side: Side, problem: Problem) -> list[Any]:
         answers: list[Any] = []
@@ -65,6 +85,11 @@ class Workloads:
         return answers
 
     async def proofs(self, side: Side, problem: Problem) -> list[Any]:
+        spoilt = spoilt_proofs(problem, self.problems, 1, Random(problem.statement))
+        proofs = dict.fromkeys([problem.proof, *spoilt])
+        return [(await side.check(problem, proof)).valid for proof in proofs]
+
+    async def variants(self, side: Side, problem: Problem) -> list[Any]:
         proofs = sampled_proofs(problem, self.problems, Random(problem.statement))
         return [(await side.check(problem, proof)).valid for proof in proofs]
 
@@ -76,61 +101,72 @@ class Workloads:
             return Verdict(Outcome.CONDITIONAL)
 
         async with side.open(problem) as session:
-            await run_passes(session, self.policy, note, Memo() if isinstance(side, Ours) else None)
+            memo = Memo() if isinstance(side, Ours) else None
+            attempts = await run_passes(session, self.policy, note, memo)
+        if memo:
+            for edge in (edge for attempt in attempts for edge in attempt.graph.edges):
+                self.searched.update(steps=1, repeats=int(edge.remembered))
         return [any([(await side.check(problem, proof)).valid for proof in sorted(found)])]
 
 
-async def compare(work: Work, ours: Ours, repl: Repl, problems: list[Problem]) -> dict[str, Any]:
-    started = ours.cpu_seconds(), repl.cpu_seconds()
-    answers: dict[Side, list[Any]] = {ours: [], repl: []}
-    for number, problem in enumerate(problems):
-        for side in (ours, repl) if number % 2 else (repl, ours):
-            answers[side] += await work(side, problem)
+async def compare(name: str, workloads: Workloads, binary: Path) -> Counter[str]:
+    """On fresh processes, so that no workload gains from caches that another filled."""
+    work: Work = getattr(workloads, name)
+    async with Pool(1) as pool:
+        with closing(Repl(binary, workloads.context)) as repl:
+            ours = Ours(pool, workloads.context)
+            answers: dict[Side, list[Any]] = {ours: [], repl: []}
+            for side in answers:
+                await side.start(workloads.problems, goals=name in ("tactics", "search"))
+            started = {side: side.cpu_seconds() for side in answers}
+            for number, problem in enumerate(workloads.problems):
+                for side in (ours, repl) if number % 2 else (repl, ours):
+                    answers[side] += await work(side, problem)
+            spent = {side: side.cpu_seconds() - started[side] for side in answers}
     differing = [
         pair for pair in zip(answers[ours], answers[repl], strict=True) if pair[0] != pair[1]
     ]
     for our_answer, their_answer in differing[:5]:
-        tell(f"the answers differ: ours {our_answer!r}, the REPL's {their_answer!r}")
-    return {
-        "count": len(answers[ours]),
-        "failing": sum(not answer for answer in answers[ours]),
-        "disagreements": len(differing),
-        "cpu_seconds": {
-            "tacwright": round(ours.cpu_seconds() - started[0], 2),
-            "repl": round(repl.cpu_seconds() - started[1], 2),
-        },
-    }
+        tell(f"{name}: the answers differ: ours {our_answer!r}, the REPL's {their_answer!r}")
+    return Counter(
+        count=len(answers[ours]),
+        failing=sum(not answer for answer in answers[ours]),
+        disagreements=len(differing),
+        tacwright=spent[ours],
+        repl=spent[repl],
+        **(workloads.searched if name == "search" else {}),
+    )
 
 
-async def measure(context: Context, binary: Path, path: Path, limit: int | None) -> dict[str, Any]:
-    header, problems = read_problems(path)
-    problems = problems[:limit]
-    workloads = Workloads(problems, RecordedPolicy(), {})
-    async with Pool(1) as pool:
-        recorder = Ours(pool, context, header, problems)
-        await recorder.start()
-        for problem in problems:
-            async with recorder.open(problem) as session:
-                steps = await record(session, workloads.policy)
-            workloads.steps[problem] = [(state.path, tactic) for state, tactic in steps]
-    workloads.policy.recording = False
-    results = {}
-    for work in (workloads.tactics, workloads.proofs, workloads.search):
-        # Fresh processes each time, so that no workload gains from caches that another filled.
-        async with Pool(1) as pool:
-            with closing(Repl(binary, context, header, problems)) as repl:
-                ours = Ours(pool, context, header, problems)
-                await ours.start()
-                await repl.check(problems[0], problems[0].proof)
-                results[work.__name__] = await compare(work, ours, repl, problems)
-    ratios = {
-        name: round(
-            result["cpu_seconds"]["repl"] / max(result["cpu_seconds"]["tacwright"], 0.01), 2
-        )
-        for name, result in results.items()
-    }
+async def measure(
+    locator: Locator, binary: Path, names: list[str], file: Path | None, limit: int | None
+) -> dict[str, Any]:
+    async def from_library(path: Path) -> Workloads:
+        context = locator.context(path)
+        if not (problems := await read_library(context, path)):
+            raise InputError(f"{path}: no theorem in it has a `by` block and no error")
+        return Workloads(context, problems[:limit])
+
+    if file:
+        own = await from_library(file)
+        library = [own]
+    else:
+        own = Workloads(locator.context(), read_problems(PROBLEMS)[1][:limit])
+        sources = own.context.program.toolchain.prefix / "src" / "lean"
+        library = [await from_library(sources / path) for path in LIBRARY if "proofs" in names]
+    if {"tactics", "search"} & set(names):
+        await own.record()
+    ratios, results = {}, {}
+    for name in names:
+        total = Counter[str]()
+        for workloads in library if name == "proofs" else [own]:
+            total.update(await compare(name, workloads, binary))
+        seconds = {side: round(total.pop(side), 2) for side in ("tacwright", "repl")}
+        results[name] = {**total, "cpu_seconds": seconds}
+        ratios[name] = round(seconds["repl"] / max(seconds["tacwright"], 0.01), 2)
     agree = not any(result["disagreements"] for result in results.values())
-    return {"ratios": ratios, "agree": agree, "lean": context.program.toolchain.version, **results}
+    version = own.context.program.toolchain.version
+    return {"ratios": ratios, "agree": agree, "lean": version, **results}
 
 
 def main() -> None:
@@ -139,18 +175,23 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--lean", type=Path, help="the Lean that the REPL was built with")
     parser.add_argument("--project", type=Path, help="a Lake project, if the problems need one")
-    parser.add_argument("--problems", type=Path, default=PROBLEMS)
-    parser.add_argument("--limit", type=int, help="use only the first so many problems")
+    parser.add_argument("--problems", type=Path, help="a Lean file to take all the work from")
+    parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--limit", type=int, help="use only the first so many of each file")
     arguments = parser.parse_args()
-    if not arguments.repl.is_file():
-        parser.error(f"--repl {arguments.repl}: no such file")
+    for flag in ("repl", "problems"):
+        if (path := getattr(arguments, flag)) and not path.is_file():
+            parser.error(f"--{flag} {path}: no such file")
+    if arguments.limit is not None and arguments.limit < 1:
+        parser.error("--limit must be at least 1")
     try:
-        context = Locator(Settings(lean=arguments.lean, project=arguments.project), tell).context()
+        locator = Locator(Settings(lean=arguments.lean, project=arguments.project), tell)
+        binary = arguments.repl.absolute()
+        report = asyncio.run(
+            measure(locator, binary, arguments.only, arguments.problems, arguments.limit)
+        )
     except TacwrightError as error:
         parser.error(str(error))
-    report = asyncio.run(
-        measure(context, arguments.repl.absolute(), arguments.problems, arguments.limit)
-    )
     if arguments.json:
         print(json.dumps(report))
     else:

@@ -10,6 +10,10 @@ from random import Random
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Candidate, Failure, Proof, Session, State
 from tacwright.core.usage import Usage
+from tacwright.lean.document import Document
+from tacwright.lean.header import normalize
+from tacwright.lean.locate import Context
+from tacwright.lean.pool import Pool
 from tacwright.models.builtin import BuiltinPolicy
 from tacwright.search.attempt import Attempt
 from tacwright.search.best_first import Audit, SearchSettings, best_first
@@ -17,13 +21,16 @@ from tacwright.search.frontier import Likelihood
 from tacwright.search.memo import Memo
 
 PROBLEMS = Path(__file__).with_name("problems.lean")
+LIBRARY = ("Init/Data/List/Count.lean", "Init/Data/List/Erase.lean", "Init/Data/Nat/Gcd.lean")
 PASSES = 16
 PASS = SearchSettings(expansions=8, width=4, order=Likelihood(alpha=0.5))
 VARIANTS = 4
+_TACTIC_LINE = re.compile(r"( +(?:· )?)([a-z].*(?<!with))")
 
 
 @dataclass(frozen=True)
 class Problem:
+    header: str
     statement: str
     """Up to and including `:= by`."""
     proof: str
@@ -33,21 +40,53 @@ def read_problems(path: Path) -> tuple[str, list[Problem]]:
     """The header, which is all that precedes the first theorem, and the theorems."""
     header, *theorems = re.split(r"^(?=theorem )", path.read_text("utf-8"), flags=re.MULTILINE)
     parts = [theorem.partition(":= by\n") for theorem in theorems]
-    return header, [Problem(start + ":= by", "\n" + proof.rstrip()) for start, _, proof in parts]
+    return header, [
+        Problem(header, start + ":= by", "\n" + proof.rstrip()) for start, _, proof in parts
+    ]
+
+
+async def read_library(context: Context, path: Path) -> list[Problem]:
+    """The theorems of any Lean file that have a `by` block, each under all the text before it."""
+    async with Pool(1) as pool:
+        document = Document(pool, context, normalize(path.read_text("utf-8")))
+        async with document.lease() as worker:
+            async for _ in document.scan(worker):
+                pass
+    text, problems = document.text.encode(), []
+    for command in document.commands:
+        if not command.theorem:
+            continue
+        start, value = command.start, command.theorem.value
+        if block := re.fullmatch(
+            r":= by(?: (.+)|(\n(?s:.+)))", text[value : command.stop].decode()
+        ):
+            statement = text[start:value].decode() + ":= by"
+            problems.append(
+                Problem(text[:start].decode(), statement, block[2] or f"\n  {block[1]}")
+            )
+    return problems
+
+
+def spoilt_proofs(
+    problem: Problem, problems: list[Problem], count: int, random: Random
+) -> list[str]:
+    """Its proof with a line of tactics swapped for one of any problem's, which is mostly wrong."""
+    matches = (_TACTIC_LINE.fullmatch(line) for p in problems for line in p.proof.split("\n"))
+    borrowed = [match[2] for match in matches if match]
+    lines = problem.proof.split("\n")
+    places = [(i, m[1]) for i, m in enumerate(map(_TACTIC_LINE.fullmatch, lines)) if m]
+    proofs = []
+    for _ in range(count if places else 0):
+        index, margin = random.choice(places)
+        swapped = margin + random.choice(borrowed)
+        proofs.append("\n".join([*lines[:index], swapped, *lines[index + 1 :]]))
+    return proofs
 
 
 def sampled_proofs(problem: Problem, problems: list[Problem], random: Random) -> list[str]:
     """The right proof under different comments, and as many with one tactic swapped."""
-    plain = re.compile(r"( +(?:· )?)([a-z].*(?<!with))")
-    borrowed = [m[2] for p in problems for m in map(plain.fullmatch, p.proof.split("\n")) if m]
-    lines = problem.proof.split("\n")
-    places = [(i, m[1]) for i, m in enumerate(map(plain.fullmatch, lines)) if m]
-    proofs = []
-    for number in range(VARIANTS):
-        index, margin = random.choice(places)
-        altered = [*lines[:index], margin + random.choice(borrowed), *lines[index + 1 :]]
-        proofs += [f"\n  -- sample {number}{problem.proof}", "\n".join(altered)]
-    return proofs
+    spoilt = spoilt_proofs(problem, problems, VARIANTS, random)
+    return [p for n, bad in enumerate(spoilt) for p in (f"\n  -- sample {n}{problem.proof}", bad)]
 
 
 def comparable(goals: tuple[str, ...]) -> tuple[str, ...]:
