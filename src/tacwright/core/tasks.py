@@ -1,7 +1,8 @@
 """Running several things at once, and leaving none behind."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
 
 A = TypeVar("A")
@@ -17,6 +18,33 @@ async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def in_order(
+    works: AsyncIterable[tuple[Coroutine[Any, Any, T], int]], capacity: Callable[[], int]
+) -> AsyncGenerator[T, None]:
+    """Streams their results. Each has a weight, and none is drawn while `capacity` is in flight."""
+    in_flight: deque[tuple[asyncio.Task[T], int]] = deque()
+    held = 0
+
+    async def oldest() -> T:
+        nonlocal held
+        result = await in_flight[0][0]
+        held -= in_flight.popleft()[1]
+        return result
+
+    try:
+        async for work, weight in works:
+            in_flight.append((asyncio.create_task(work), weight))
+            held += weight
+            while in_flight and held >= capacity():
+                yield await oldest()
+        while in_flight:
+            yield await oldest()
+    finally:
+        for task, _ in in_flight:
+            task.cancel()
+        await asyncio.gather(*(task for task, _ in in_flight), return_exceptions=True)
 
 
 async def each(items: Iterable[A], work: Callable[[A], Awaitable[T]], at_once: int) -> list[T]:

@@ -2,14 +2,14 @@
 
 import asyncio
 import re
-from collections import deque
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome
@@ -17,6 +17,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
 from tacwright.core.states import Candidate, Session, State, TacticBudget
 from tacwright.core.target import Unworkable
+from tacwright.core.tasks import in_order
 from tacwright.core.usage import Usage
 from tacwright.datasets.fingerprint import fingerprint
 from tacwright.datasets.rows import Malformed
@@ -100,33 +101,23 @@ async def check_problems(
         async with places:
             return replace(await _check(problem, pool, context, settings), duplicate_of=twin)
 
-    async def oldest() -> Checked | Malformed:
-        item = in_flight[0]
-        answer = item if isinstance(item, Malformed) else await item
-        in_flight.popleft()
-        return answer
+    async def passed_on(item: Malformed) -> Malformed:
+        return item
 
-    in_flight: deque[asyncio.Task[Checked] | Malformed] = deque()
+    async def works() -> AsyncIterator[tuple[Coroutine[Any, Any, Checked | Malformed], int]]:
+        for item in items:
+            if isinstance(item, Malformed):
+                yield passed_on(item), 1
+            else:
+                context = await asyncio.to_thread(context_of, item.source or near)
+                yield check(item, context, seen.earlier(fingerprint(item), item.id)), 1
+
     with Seen() as seen:
         for other in elsewhere:
             seen.earlier(fingerprint(other), other.id)
-        try:
-            for item in items:
-                if isinstance(item, Malformed):
-                    in_flight.append(item)
-                else:
-                    context = await asyncio.to_thread(context_of, item.source or near)
-                    twin = seen.earlier(fingerprint(item), item.id)
-                    in_flight.append(asyncio.create_task(check(item, context, twin)))
-                if len(in_flight) >= _WINDOW_PER_JOB * pool.jobs:
-                    yield await oldest()
-            while in_flight:
-                yield await oldest()
-        finally:
-            tasks = [task for task in in_flight if not isinstance(task, Malformed)]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+        async with aclosing(in_order(works(), lambda: _WINDOW_PER_JOB * pool.jobs)) as answers:
+            async for answer in answers:
+                yield answer
 
 
 async def _check(problem: Problem, pool: Pool, context: Context, settings: Settings) -> Checked:

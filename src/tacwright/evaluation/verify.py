@@ -1,8 +1,6 @@
 """Audits a stream of records, and answers in their order."""
 
-import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +11,7 @@ from tacwright.core.errors import InputError, LeanFailure, Notify
 from tacwright.core.limits import RECORD_CHARACTERS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Settings
+from tacwright.core.tasks import in_order
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.datasets.theories import Claim
 from tacwright.isabelle.checker import Checker, open_checker
@@ -68,27 +67,14 @@ async def verify_claims(
                 yield result
 
 
-async def _in_order(
+def _in_order(
     items: Iterable[T], check: Callable[[T], Coroutine[Any, Any, Verified]], jobs: Callable[[], int]
 ) -> AsyncGenerator[Verified, None]:
-    in_flight: deque[tuple[asyncio.Task[Verified], int]] = deque()
-    held = 0
-    try:
+    async def weighed() -> AsyncIterator[tuple[Coroutine[Any, Any, Verified], int]]:
         for item in items:
-            in_flight.append((asyncio.create_task(check(item)), size := _size(item)))
-            held += size
-            while in_flight and (
-                len(in_flight) >= _WINDOW_PER_JOB * jobs() or held > _CHARACTERS_PER_JOB * jobs()
-            ):
-                task, size = in_flight.popleft()
-                held -= size
-                yield await task
-        while in_flight:
-            yield await in_flight.popleft()[0]
-    finally:
-        for task, _ in in_flight:
-            task.cancel()
-        await asyncio.gather(*(task for task, _ in in_flight), return_exceptions=True)
+            yield check(item), max(_size(item), _CHARACTERS_PER_JOB // _WINDOW_PER_JOB)
+
+    return in_order(weighed(), lambda: _CHARACTERS_PER_JOB * jobs())
 
 
 def _size(item: Record | Claim | Malformed) -> int:
