@@ -142,7 +142,7 @@ async def side(work: str, size: int, jobs: int, ray: str | None) -> Figures:
     header, problems = read_problems(PROBLEMS)
     meter, proved = Meter(size), 0
     if work == "verify":
-        random, records = Random(0), []
+        random, records = Random(0), list[Figures]()
         while len(records) < size:
             problem = random.choice(problems)
             fields = {"header": header, "formal_statement": problem.statement}

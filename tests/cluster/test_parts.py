@@ -22,6 +22,7 @@ from tacwright.runs.cluster.fleet import allot
 from tacwright.runs.cluster.likeness import Likeness, Paths, likeness_of
 from tacwright.runs.cluster.placement import Berth, Placement
 from tacwright.runs.cluster.replica import Wanted
+from tacwright.runs.cluster.replicas import Replicas
 from tacwright.runs.cluster.subgoals import Mirror, history, make
 from tacwright.runs.cluster.wire import Lost, Peer
 
@@ -135,6 +136,23 @@ async def test_a_request_outlives_a_node_with_many_replicas():
     await reported.get()
     dispatcher.update({8: actor(alive)}, None)
     assert await asking == "answer"
+
+
+async def test_models_move_to_a_gpu_and_never_back(monkeypatch):
+    cpu, gpu = (Node(name, name, 1, 1, gpus, 1, 1) for gpus, name in enumerate(["cpu", "gpu"]))
+    living = set()
+    monkeypatch.setattr("ray.kill", living.remove)
+    monkeypatch.setattr(
+        "tacwright.runs.cluster.replicas.start_actor",
+        lambda _, node, **__: living.add(node) or node,
+    )
+    fleet = SimpleNamespace(greeters=[], placement=Placement(), working_nodes=lambda: [cpu])
+    fleet.spawn = lambda work: work.close()
+    replicas = Replicas(fleet, print)
+    for nodes, had, where in (([cpu], False, cpu), ([cpu, gpu], True, gpu), ([cpu], True, gpu)):
+        fleet.nodes, fleet.has_had_gpus = nodes, had
+        await replicas._reconcile()
+        assert living == {where}
 
 
 async def test_a_copy_of_the_subgoal_store_follows_it():

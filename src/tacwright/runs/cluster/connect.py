@@ -48,7 +48,7 @@ def living_nodes() -> list[Node]:
             *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "memory", "GPU")),
             *(int(free.get(node["NodeID"], {}).get(kind, 0)) for kind in ("CPU", "memory")),
         )
-        for node in ray.nodes()
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
         if node["Alive"]
     ]
 

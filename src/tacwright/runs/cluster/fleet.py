@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import ActorUnavailableError, RayError
 
 from tacwright import machine
 from tacwright.core.errors import Notify, SetupError, TacwrightError
@@ -216,6 +216,8 @@ class Fleet:
         try:
             while not station.berth.peer.closed:
                 await move(station)
+        except ActorUnavailableError:
+            self._lose(station, "The connection to it broke.")
         except RayError as error:
             self._lose(station, last_words(error))
 

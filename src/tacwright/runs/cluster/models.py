@@ -109,7 +109,7 @@ class NodeModels(_ClusterModels):
         peer: Peer,
         shift: int,
     ) -> None:
-        super().__init__(settings, notify, dispatcher)
+        super().__init__(settings, lambda text: notify(text.replace(_FOLDER, "")), dispatcher)
         self._formats, self._peer, self._shift = formats, peer, shift
 
     async def _format(self, role: Role, spelling: Spelling) -> str:
