@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from tacwright.runs.cluster.shift import Brief, Shift
 from tacwright.runs.cluster.wire import Peer, Request
 from tacwright.runs.site import Site
 
-_LINGER_SECONDS = 0.1
+_LINGER_SECONDS = 0.25
 """How long results may wait for company, while there is other work in hand."""
 
 
@@ -71,11 +70,11 @@ class Host:
         peer = self._peer
         peer.deliver(batch)
         await peer.has_mail.wait()
-        deadline = time.monotonic() + _LINGER_SECONDS
         with suppress(TimeoutError):
-            while self._has_backlog() and not peer.urgent:
-                peer.has_mail.clear()
-                await asyncio.wait_for(peer.has_mail.wait(), deadline - time.monotonic())
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while self._has_backlog() and not peer.urgent:
+                    peer.has_mail.clear()
+                    await peer.has_mail.wait()
         if self._site:
             peer.tell("cpu_seconds", self._site.cpu_seconds)
         return peer.collect()

@@ -11,8 +11,8 @@ from tacwright.runs.cluster.wire import Peer
 
 _SPARE_WORKERS = 3
 """As in a pool, which keeps that many warm beyond its jobs."""
-_QUICK_SECONDS = 1.0
-_AHEAD_SECONDS = 0.2
+_QUICK_SECONDS = 2.0
+_AHEAD_SECONDS = 0.5
 _MOST_AHEAD_PER_JOB = 64
 _PATIENCE_SECONDS = 5.0
 
