@@ -34,7 +34,8 @@ def run(names: list[str], out: Path, settings: ExtractSettings, *, as_json: bool
 
 def _show_progress(result: FileResult, done: int, total: int) -> None:
     if not result.reused and not result.failure:
-        tell(f"[{done}/{total}] {result.file}: {result.theorems} theorems, {result.steps} steps")
+        sizes = f"{counted(result.theorems, 'theorem')}, {counted(result.steps, 'step')}"
+        tell(f"[{done}/{total}] {result.file}: {sizes}")
 
 
 def _lines(counts: dict[str, Any], out: Path) -> Iterator[str]:
