@@ -252,7 +252,9 @@ def test_self_play_shows_its_funnel_pass_rates_and_conjectures(page, tmp_path):
         },
         "samples": [sample | {"selected": True}, sample | {"lemma": None, "selected": False}],
     }
+    nothing = played["pass_rates"] | {"statements": [0, 0], "conjectures": [0, 0]}
     rounds = [({"kind": "start"}, {}), (played, {}), (played | {"samples": []}, {})]
+    rounds.append(({"kind": "selfplay", "pass_rates": nothing}, {}))
     page.open(learning_run(tmp_path / "run", "selfplay", rounds))
     assert page.texts("#learning figure h3")[2:] == [
         "From sampled to selected conjectures",

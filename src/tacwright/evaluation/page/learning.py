@@ -73,7 +73,9 @@ def _charts(runs: list[_History]) -> Iterator[tuple[str, str, Callable[[Axes], N
         if funnels := run.series("funnel"):
             plot = partial(_funnel, funnels=[funnel for _, funnel in funnels], colour=run.colour)
             yield "From sampled to selected conjectures", "Over all rounds.", plot
-        for number, figures in _spread(run.series("pass_rates")):
+        rates = run.series("pass_rates")
+        filled = [(n, f) for n, f in rates if any(f["statements"] + f["conjectures"])]
+        for number, figures in _spread(filled):
             caption = "Conjectures are solid and the pool's statements pale. The window is shaded."
             plot = partial(_pass_rates, figures=figures, colour=run.colour)
             yield f"Pass rates, round {number}", caption, plot
