@@ -17,6 +17,7 @@ from typing import Any
 
 from sides import Ours, Repl
 from workloads import (
+    BUDGET,
     LIBRARY,
     PROBLEMS,
     Problem,
@@ -35,7 +36,7 @@ from tacwright.core.errors import InputError, TacwrightError
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.script import indent, script
 from tacwright.core.settings import Settings
-from tacwright.core.states import Proof, TacticBudget
+from tacwright.core.states import Proof
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.search.memo import Memo
@@ -76,7 +77,7 @@ class Workloads:
                 if path not in states:
                     answers.append("the state was not reached")
                     continue
-                step = await session.run(states[path], tactic, TacticBudget())
+                step = await session.run(states[path], tactic, BUDGET)
                 if step.states:
                     states[*path, tactic] = step.states[0]
                     answers.append(comparable(await session.goals(step.states[0])))

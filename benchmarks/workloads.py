@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.core.states import Candidate, Failure, Proof, Session, State
+from tacwright.core.states import Candidate, Failure, Proof, Session, State, TacticBudget
 from tacwright.core.usage import Usage
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
@@ -23,7 +23,9 @@ from tacwright.search.memo import Memo
 PROBLEMS = Path(__file__).with_name("problems.lean")
 LIBRARY = ("Init/Data/List/Count.lean", "Init/Data/List/Erase.lean", "Init/Data/Nat/Gcd.lean")
 PASSES = 16
-PASS = SearchSettings(expansions=8, width=4, order=Likelihood(alpha=0.5))
+BUDGET = TacticBudget(seconds=600)
+"""Only heartbeats stop a tactic, so that the work is the same on a busy machine."""
+PASS = SearchSettings(expansions=8, width=4, order=Likelihood(alpha=0.5), tactic=BUDGET)
 VARIANTS = 4
 _TACTIC_LINE = re.compile(r"( +(?:· )?)([a-z].*(?<!with))")
 
