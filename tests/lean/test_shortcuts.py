@@ -1,9 +1,10 @@
 """What makes a proof or a step quick to check must not change the answer."""
 
 import pytest
-from support.holes import AMPLE, scanned
+from support.holes import AMPLE, last_hole, scanned
 
 from tacwright.core.outcomes import Outcome
+from tacwright.core.states import Failure, TacticBudget
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import open_session
@@ -72,3 +73,16 @@ async def test_a_step_does_what_its_tactic_does(pool, context, text):
             ]
             assert (quick.failure, quick.states) == (plain.failure, plain.states), tactic
             assert quick.message == plain.message, tactic
+
+
+async def test_grind_that_runs_out_of_heartbeats_says_so(pool, context):
+    """It catches that exception itself, and a memo would take a plain error for final."""
+    text = (
+        "opaque f : Nat → Nat\n"
+        "axiom step (a b : Nat) : f a * f b ≤ f (a * b + f (a + b))\n"
+        "example (a b c : Nat) (h : f a * f b < f c * f (a * c)) : f (a + b) = c := sorry"
+    )
+    async with last_hole(pool, context, text) as session:
+        for tactic in ("first | grind [step]", "grind [step]"):
+            step = await session.run(session.root, tactic, TacticBudget(500, AMPLE.seconds))
+            assert step.failure is Failure.HEARTBEATS, tactic

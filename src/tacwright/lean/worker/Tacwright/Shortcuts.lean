@@ -38,7 +38,10 @@ private def quickGrind : Tactic := fun stx => withMainContext do
   let params ← (getGrindParams ⟨stx⟩).foldlM (init := ← mkGrindParams config only #[] goal) (addParameter · ⟨·⟩ only)
   Grind.withProtectedMCtx config goal fun goal => do
     let result ← Grind.main goal params
-    if result.hasFailed then throwError "`grind` failed\n{MessageData.ofLazyM result.toMessageData}"
+    if result.hasFailed then
+      -- It catches the end of its heartbeats, and a tag in the account is all that tells of that.
+      let ranOut := result.issues.any (·.hasTag (· == `runtime.maxHeartbeats))
+      throwError "`grind` failed\n{← if ranOut then result.toMessageData else pure (.ofLazyM result.toMessageData)}"
     replaceMainGoal []
 
 /-- When `simp` loops, Lean runs it again for each of its arguments, to warn of the one to blame. -/
