@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports its work only when it runs."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -247,6 +248,8 @@ def doctor(
 
 
 def main() -> None:
+    # At the default of 700, a tenth of the start-up goes to looking for cycles.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         # Lean text is not ASCII, whatever the locale says.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

@@ -87,6 +87,8 @@ class Process:
         self._chatter = _Chatter()
         self._transports: list[asyncio.BaseTransport] = []
         self._pending: asyncio.Future[Reply | Exception] | None = None
+        """The reply to the request in hand. It is cancelled if its caller has gone."""
+        self._answered = asyncio.Event()
         self._request_id = ""
         self._timer: asyncio.TimerHandle | None = None
         self._overdue = False
@@ -156,7 +158,7 @@ class Process:
     async def settle(self) -> None:
         """Waits out a request whose caller has gone."""
         if self._pending is not None:
-            await asyncio.shield(self._pending)
+            await self._answered.wait()
 
     async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
         """Sends a request. If the caller is cancelled, so is an interruptible request."""
@@ -166,13 +168,14 @@ class Process:
         self._request_id = secrets.token_hex(8)
         pending: asyncio.Future[Reply | Exception] = self._loop.create_future()
         self._pending = pending
+        self._answered.clear()
         self._overdue = False
         self._timer = self._loop.call_later(seconds, self._interrupt)
         self._submit(request)
         try:
-            reply = await asyncio.shield(pending)
+            reply = await pending
         except asyncio.CancelledError:
-            if interruptible and not pending.done():
+            if interruptible and self._pending is pending:
                 self._interrupt()
             raise
         if isinstance(reply, Exception):
@@ -208,9 +211,10 @@ class Process:
     def _finish(self, result: Reply | Exception) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        if self._pending is not None:
+        if self._pending is not None and not self._pending.cancelled():
             self._pending.set_result(result)
         self._pending = self._timer = None
+        self._answered.set()
 
     def _interrupt(self) -> None:
         if self._overdue or self._timer is None:
