@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from workloads import Problem
+from workloads import Problem, bracketed
 
 from tacwright.core import problem as records
 from tacwright.core.outcomes import Outcome, Verdict
@@ -123,7 +123,7 @@ class ReplSession:
         self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
     ) -> Step:
         # The REPL takes one tactic, so a block needs brackets.
-        text = "(" + tactic.replace("\n", "\n ") + ")" if "\n" in tactic else tactic
+        text = bracketed(tactic) if "\n" in tactic else tactic
         reply = self._repl.ask({"tactic": text, "proofState": self._states[state][0]})
         if _is_failure(reply):
             return Step(tactic, failure=Failure.ERROR)

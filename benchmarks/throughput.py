@@ -165,6 +165,7 @@ async def measure(
         seconds = {side: round(total.pop(side), 2) for side in ("tacwright", "repl")}
         results[name] = {**total, "cpu_seconds": seconds}
         ratios[name] = round(seconds["repl"] / max(seconds["tacwright"], 0.01), 2)
+        tell(f"{name:8} {ratios[name]:5.2f} times the REPL  {results[name]}")
     agree = not any(result["disagreements"] for result in results.values())
     version = own.context.program.toolchain.version
     return {"ratios": ratios, "agree": agree, "lean": version, **results}
@@ -196,8 +197,7 @@ def main() -> None:
     if arguments.json:
         print(json.dumps(report))
     else:
-        for name, ratio in report["ratios"].items():
-            print(f"{name:8} {ratio:5.2f} times the REPL  {report[name]}")
+        print(*(f"{name} {ratio:.2f}" for name, ratio in report["ratios"].items()), sep="\n")
     raise SystemExit(0 if report["agree"] else 1)
 
 

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.core.states import Candidate, Failure, Proof, Session, State, TacticBudget
+from tacwright.core.states import Candidate, Failure, Proof, Session, State, Step, TacticBudget
 from tacwright.core.usage import Usage
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
@@ -134,6 +135,28 @@ class RecordedPolicy:
         return bool(overruns)
 
 
+def bracketed(tactic: str) -> str:
+    return "(" + tactic.replace("\n", "\n ") + ")"
+
+
+class Unaided:
+    """A session whose tactics cost what they do in plain Lean: brackets keep the stand-ins out.
+
+    Without it, a tactic could keep within its heartbeats here and overrun them in the REPL.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    async def run(self, state: State, tactic: str, budget: TacticBudget, **options: bool) -> Step:
+        step = await self._session.run(state, bracketed(tactic), budget, **options)
+        states = tuple(replace(new, tactic=tactic) for new in step.states)
+        return replace(step, tactic=tactic, states=states)
+
+
 async def run_passes(
     session: Session, policy: RecordedPolicy, audit: Audit, memo: Memo | None
 ) -> list[Attempt]:
@@ -149,7 +172,7 @@ async def record(session: Session, policy: RecordedPolicy) -> list[tuple[State, 
     async def unaudited(_: Proof) -> Verdict:
         return Verdict(Outcome.CONDITIONAL)
 
-    memo = Memo()
+    session, memo = Unaided(session), Memo()
     attempts = await run_passes(session, policy, unaudited, memo)
     while policy.forget_overruns(attempts):
         attempts = await run_passes(session, policy, unaudited, memo)
