@@ -52,8 +52,8 @@ class Meter(Watcher):
     def __init__(self) -> None:
         self.marks: dict[str, tuple[float, float, float]] = {}
 
-    def new_pool(self, *arguments: Any) -> Pool:
-        self.pool = Pool(*arguments)
+    def new_pool(self, *arguments: Any, **options: Any) -> Pool:
+        self.pool = Pool(*arguments, **options)
         return self.pool
 
     def _now(self) -> tuple[float, float, float]:
@@ -97,7 +97,7 @@ def measure(count: int, settings: EvalSettings) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         dataset, folder = Path(name, "set.jsonl"), Path(name, "run")
         write_dataset(dataset, count)
-        with patch("tacwright.evaluation.run.Pool", meter.new_pool):
+        with patch("tacwright.runs.local.Pool", meter.new_pool):
             asyncio.run(evaluate(dataset, folder, settings, meter, tell))
         (summary,) = tacwright.report(folder)
     return {
