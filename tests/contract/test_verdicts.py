@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.holes import audit_proof
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import NO_STATEMENT, Outcome
 from tacwright.datasets.records import parse_record
 from tacwright.lean import pool as pools
 from tacwright.lean.audit import audit_text
@@ -210,6 +210,11 @@ async def test_allow_native_adds_compiled_evaluation_and_nothing_else(pool, lean
 )
 async def test_a_fault_of_the_statement_is_not_blamed_on_the_proof(pool, lean, statement, outcome):
     assert (await audit_proof(pool, lean, statement, " constructor")).outcome is outcome
+
+
+async def test_a_text_with_no_statement_is_told_in_the_words_that_the_server_knows(pool, lean):
+    verdict = await audit_proof(pool, lean, "-- Nothing yet.\n", "")
+    assert (verdict.outcome, verdict.detail) == (Outcome.BROKEN_STATEMENT, NO_STATEMENT)
 
 
 async def test_a_missing_import_is_named(own_pool, lean):

@@ -32,6 +32,9 @@ class Outcome(StrEnum):
 FAILURES = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
 """The machinery's. Such an attempt says nothing of its problem, and a run makes it again."""
 
+NO_STATEMENT = "the text ends before any statement"
+"""The detail of a verdict on a proof with nothing to prove, in the worker's words."""
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:

@@ -1,8 +1,9 @@
 """Decides which Lean, which libraries and which options apply to a file."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from tacwright.core.errors import Notify, SetupError
 from tacwright.core.settings import Settings
@@ -28,6 +29,12 @@ class Context:
     setup: FileSetup
     folder: Path | None
     """The project's root, where Lake would run Lean."""
+
+    def guarded(self) -> Self | None:
+        """With headers and statements guarded as proofs are. None on the REPL, which cannot."""
+        if not isinstance(self.program, WorkerProgram):
+            return None
+        return replace(self, program=replace(self.program, trusts_nothing=True))
 
 
 def choose_project(given: Path | None, near: Path | None) -> Path | None:

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import replace
 
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import NO_STATEMENT, Outcome, Verdict
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
 from tacwright.lean.repl.link import Link
@@ -34,7 +34,7 @@ class Verifier:
             if isinstance(after, Verdict):
                 return after
             point = after
-        return Verdict(Outcome.BROKEN_STATEMENT, "the text ends before any statement")
+        return Verdict(Outcome.BROKEN_STATEMENT, NO_STATEMENT)
 
     async def _header_command(
         self, reader: Reader, point: Point, command: Reply

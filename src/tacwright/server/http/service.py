@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tacwright.core.errors import InputError, ModelUnavailable, Notify, SetupError
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import NO_STATEMENT, Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
 from tacwright.datasets.declarations import mask
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.lean.audit import audit_text
-from tacwright.lean.build import WorkerProgram
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import ImportFailure, Pool, Worker
 from tacwright.lean.snippet import Report, check_snippet
@@ -29,7 +28,6 @@ from tacwright.server.http.refusals import Backlog
 from tacwright.server.http.settings import ServeSettings
 
 _ENDING = re.compile(r":=(?:\s*by\b)?(?:\s*sorry)?\Z")
-_NO_STATEMENT = "the text ends before any statement"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +40,13 @@ class Costs:
 
 
 def guarded_context(settings: ServeSettings, notify: Notify) -> Context:
-    context = None if settings.repl else Locator(settings, notify).context(Path.cwd())
-    if context is None or not isinstance(context.program, WorkerProgram):
+    context = None if settings.repl else Locator(settings, notify).context(Path.cwd()).guarded()
+    if context is None:
         raise SetupError(
             "`tacwright serve` does not run on the REPL, whose guard on code is too weak for "
             "strangers' text; use a Lean with which the worker builds"
         )
-    return replace(context, program=replace(context.program, trusts_nothing=True))
+    return context
 
 
 def pose(header: str, statement: str) -> Problem:
@@ -130,7 +128,7 @@ class Service:
         """Raises `Unworkable`. A target allows a header minutes, so that is tried first."""
         trial = Record(None, "", problem.header + problem.statement, "\n  sorry", is_proof=True)
         verdict = await self._audit(trial, seconds)
-        if verdict.detail == _NO_STATEMENT:
+        if verdict.detail == NO_STATEMENT:
             advice = "`formal_statement` must end with a declaration that has no proof yet"
             raise Unworkable(replace(verdict, detail=advice))
         if verdict.outcome is not Outcome.REJECTED:

@@ -1,13 +1,10 @@
 """The `verify` tool."""
 
-from dataclasses import replace
-
 from tacwright.core.defaults import VERIFY_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Verdict
 from tacwright.datasets.records import Malformed, Record, judge, parse_record
 from tacwright.lean.audit import audit_text
-from tacwright.lean.build import WorkerProgram
 from tacwright.lean.pool import ImportFailure
 from tacwright.server.mcp.calls import Call
 from tacwright.server.mcp.results import VerifyResult
@@ -43,9 +40,9 @@ async def verify(
     call.activity = "auditing"
     if record.is_proof:
         # A header and a statement would be trusted to run, and these are the caller's.
-        if not isinstance(context.program, WorkerProgram):
+        if (guarded := context.guarded()) is None:
             raise InputError("the REPL back end cannot guard a statement; give it all as `code`")
-        context = replace(context, program=replace(context.program, trusts_nothing=True))
+        context = guarded
 
     async def audit(laid: Record) -> Verdict:
         return await audit_text(

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.job import FileJob
 from tacwright.fill.source import Source, read_source
-from tacwright.lean.build import WorkerProgram
 from tacwright.lean.document import Document
 from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context, choose_project
@@ -172,11 +171,9 @@ class Workspace:
 
 def _outdates(new: BuiltContext, old: Context) -> bool:
     assert isinstance(old, BuiltContext)
-    program = old.program
     # A worker that guards statements too is no older for that.
-    if isinstance(program, WorkerProgram):
-        program = replace(program, trusts_nothing=False)
-    return new.folder == old.folder and (new.build, new.program) != (old.build, program)
+    new, old = new.guarded() or new, old.guarded() or old
+    return new.folder == old.folder and (new.build, new.program) != (old.build, old.program)
 
 
 async def _scan(source: Source, document: _KeptDocument) -> None:
