@@ -8,7 +8,7 @@ from tacwright.core.usage import Usage
 from tacwright.lean.locate import Locator
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.models.builtin import terms
-from tacwright.models.builtin.squares import squares_in
+from tacwright.models.builtin.algebra.squares import squares_in
 from tacwright.provers import open_crew
 from tacwright.search.attempt import Pass
 
@@ -59,6 +59,27 @@ async def test_core_lean(pool, context, statement, expected):
         "(n : ℕ) (h : n ^ 2 + n = 56) : n = 7",
         "(x : ℝ) (h : |2 * x - 1| < 3) : x ^ 2 < 4",
         "(n : ℕ) : 2 * ∑ k ∈ Finset.range (n + 1), 3 * k = 3 * n * (n + 1)",
+        "(a b c : ℝ) (h : 0 < a ∧ 0 < b ∧ 0 < c) : 8 * (a * b * c) ≤ (a + b) * (b + c) * (c + a)",
+        "(x y : ℝ) (hx : 0 < x) (hy : 0 < y) (h : x + y = 3) : x ^ 2 * y ≤ 4",
+        "(x : ℝ) (h : 0 < x) : x + 9 / x ≥ 6",
+        "(x y : ℝ) (h : x ^ 2 + y ^ 2 = 25) (k : 2 * x = y + 2) (p : 0 < x) : √(x + 13) = y",
+        "(a b : ℕ) (h : a * b + 2 * a + b = 33) (k : 1 < a ∧ a < b) : a + b = 9",
+        "(a b : ℕ) (h : a * b = 1001) : 90 ≤ a + b",
+        "(m n : ℕ) (h : 3 ^ m * 5 ^ n = 675) : m = n + 1",
+        "(n : ℕ) : 13 ∣ 3 ^ (n + 2) + 4 ^ (2 * n + 1)",
+        "(a b : ℤ) : a ^ 2 + b ^ 2 ≠ 4003",
+        "(a b : ℤ) : a - b ∣ a ^ 3 - b ^ 3 + a - b",
+        "(n : ℕ) : Nat.gcd (3 * n + 8) (2 * n + 1) ∣ 26",
+        "(n : ℕ) (h : Nat.gcd n 18 = 6) (k : Nat.lcm n 18 = 90) : n = 30",
+        ": IsLeast {n : ℕ | 0 < n ∧ 100 ∣ n ^ 2 + 19} 9",
+        ": IsGreatest {k : ℕ | 6 ^ k ∣ Nat.factorial 50} 22",
+        ": ∃ a b : ℕ, 0 < a ∧ a ^ 2 + b ^ 3 = 1772",
+        ": ⌊2 * √11⌋ = 6",
+        ": √75 - √12 = √27",
+        "(S : Finset ℝ) (h : ∀ x, x ∈ S ↔ x ^ 2 + 3 = 4 * x) : ∑ x ∈ S, x = 4",
+        "(e : ℝ ≃ ℝ) (h : ∀ x, e.1 x = 3 * x + 1) : e.2 10 = 3",
+        "(u : ℕ → ℤ) (h : u 0 = 2 ∧ u 1 = 5) (r : ∀ n, u (n + 2) = u (n + 1) - u n) : u 99 = -2",
+        "(n : ℕ) (h : 0 < n) : ∑ k ∈ Finset.Icc 1 n, (2 * (k : ℝ) - 1) = n ^ 2",
     ],
 )
 async def test_mathlib(pool, mathlib, statement):
@@ -83,7 +104,7 @@ def test_terms_are_picked_from_printed_text():
         ("x / 2 < x * x", ["(4 * x - 1)"]),
         ("x ^ 3 ≤ x", []),
         ("f x ≤ x ^ 2", []),
-        ("x / 0 ≤ x ^ 2", []),
+        ("x / 0 ≤ x ^ 2", ["(x)"]),
     ],
 )
 def test_squares_are_completed(relation, squares):

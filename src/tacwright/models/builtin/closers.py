@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tacwright.core.states import Session, TacticBudget
+from tacwright.models.builtin.algebra.squares import squares_in
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
-from tacwright.models.builtin.squares import squares_in
 
 # A file may know a tactic's syntax and lack the lemmas behind it, so these must prove something.
 _TRIED = ("omega", "grind")

@@ -1,0 +1,134 @@
+"""Solves the equations among the facts, and has Lean confirm the solutions."""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+
+from tacwright.models.builtin.algebra.ideals import Ideal, rational_roots
+from tacwright.models.builtin.algebra.kinds import INTEGERS
+from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, spell
+from tacwright.models.builtin.numbers.reading import Reading, Relation
+from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
+
+_MOST_UNKNOWNS = 8
+
+
+def equations(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    yield from _equations(scene)
+    if scene.times_used("mul_eq_zero", "obtain rfl", "have value") < 2:
+        yield from _solutions(scene, reading)
+
+
+def _equations(scene: Scene) -> Iterator[Idea]:
+    goal = scene.goal
+    if "Complex.I" in scene.text and not scene.times_used("Complex."):
+        yield Idea(1.0, f"have {scene.names().fresh('h')} := Complex.I_sq\ngrind", SLOW)
+        yield Idea(1.5, "norm_num [Complex.ext_iff, pow_succ] at *", SLOW)
+    if goal.shape not in ("eq", "variable_eq") or not goal.nonlinear or not scene.facts:
+        return
+    if not scene.times_used("le_antisymm") and "Complex" not in goal.numbers:
+        yield Idea(2.4, "apply le_antisymm")
+    for fact in [f for f in scene.facts if " ≠ " in scene.type_of(f) and f.shape == "not"][:2]:
+        cancel = f"apply mul_left_cancel₀ (sub_ne_zero.mpr {fact.name})"
+        if not scene.times_used(cancel):
+            yield Idea(2.6, cancel)
+
+
+def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    given = [r for r in reading.relations if r.sign == "="]
+    unknowns = sorted(frozenset().union(*(r.difference.variables for r in given)))
+    if not 0 < len(unknowns) <= _MOST_UNKNOWNS:
+        return
+    linear = all(r.difference.degree == 1 for r in given)
+    if (
+        linear
+        and not scene.goal.nonlinear
+        and reading.claim
+        and reading.claim.kind == reading.expander.ambient
+        and all(
+            not reading.expander.atoms[name].parts for name in reading.claim.difference.variables
+        )
+    ):
+        return
+    inverses = {n: p for n, p in reading.expander.inverses.items() if n in unknowns}
+    distinct = [r for r in reading.relations if r.sign == "≠"][:3]
+    # An inverse is one more unknown, and so is that of whatever is not zero.
+    nonzero = {**inverses, **{f"~{i}": r.difference for i, r in enumerate(distinct)}}
+    ideal = Ideal(
+        [r.difference for r in given]
+        + [p * Polynomial.product_of([name]) - ONE for name, p in nonzero.items()]
+    )
+    casts = reading.casting(given + distinct)
+    reason = f"by {'; '.join([*casts, 'grind'])}"
+    settled = {r.fact.term.parts[0].text for r in given if _gives_value(reading, r)}
+    names, values, splits = scene.names(), [], []
+    for unknown in unknowns:
+        term = reading.expander.atoms[unknown]
+        if unknown in inverses or term.text in settled or reading.is_closed(term):
+            continue
+        element = Polynomial.product_of([unknown])
+        match ideal.least_equation(element):
+            case [constant, _] if term.head in reading.variables:
+                own = reading.variables[term.head]
+                if own == reading.expander.ambient:
+                    values.append(f"obtain rfl : {term.text} = {spell(-constant)} := {reason}")
+                else:
+                    proof = f"(show {unknown} = {spell(-constant)} {reason})"
+                    back = f"mod_cast {proof}" if own in INTEGERS else "by rify; grind"
+                    values.append(f"obtain rfl : {term.text} = {spell(-constant)} := {back}")
+            case [constant, _]:
+                values.append(
+                    f"have {names.fresh('value')} : {unknown} = {spell(-constant)} := {reason}"
+                )
+            case [*coefficients]:
+                splits.append((element, coefficients))
+    if values:
+        yield Idea(1.0, "\n".join(values), PATIENT)
+    for element in _compounds(reading, unknowns) if not values else ():
+        if least := ideal.least_equation(element):
+            splits.append((element, least))
+    splits.sort(key=lambda split: len(split[1]))
+    tactics = (_roots(scene, reading, *split, reason) for split in splits)
+    for rank, tactic in enumerate(itertools.islice(filter(None, tactics), 2)):
+        yield Idea(1.1 + 0.5 * rank + bool(values), tactic, PATIENT)
+
+
+def _gives_value(reading: Reading, relation: Relation) -> bool:
+    left, right = relation.fact.term.parts
+    return len(relation.difference.variables) == 1 and reading.is_closed(right) and left.head != "↑"
+
+
+def _compounds(reading: Reading, unknowns: list[str]) -> Iterator[Polynomial]:
+    """What may have few values where no variable has: the claim, and symmetric functions."""
+    if reading.claim and reading.claim.difference.variables <= set(unknowns):
+        varying = reading.claim.difference - ONE.scaled(reading.claim.difference.at_zero)
+        if len(varying.leading) > 1 or len(varying.terms) > 1:
+            yield varying.primitive()
+    integers = [u for u in unknowns if reading.expander.atoms[u].head in reading.integers]
+    if len(integers) == 2:
+        yield Polynomial({(name,): 1 for name in integers})
+
+
+def _roots(
+    scene: Scene, reading: Reading, element: Polynomial, least: list[Fraction], reason: str
+) -> str | None:
+    """A case for each rational root, and one for the other roots together."""
+    roots, rest = rational_roots(least)
+    name, others = scene.names().fresh("h"), ONE.scaled(0)
+    for coefficient in reversed(rest):
+        others = others * element + ONE.scaled(coefficient)
+    factors = [(element - ONE.scaled(root)).primitive() for root in roots]
+    factors += [others.primitive()] * (len(rest) > 1)
+    if len(factors) == 1:
+        stated = (r.difference.primitive().terms for r in reading.relations if r.sign == "=")
+        if factors[0].terms in stated:
+            return None
+        value = f"{element} = {spell(roots[0])}" if roots else f"{factors[0]} = 0"
+        name = scene.names().fresh("value")
+        whole = all(reading.expander.atoms[v].head in reading.integers for v in element.variables)
+        return f"have {name} : {value} := {reason}" + f"\nnorm_cast at {name}" * whole
+    lines = [f"have {name} : {' * '.join(factor.bracketed for factor in factors)} = 0 := {reason}"]
+    lines.append(f"simp only [mul_eq_zero, or_assoc, or_self, or_self_left] at {name}")
+    if (count := len(set(map(str, factors)))) > 1:
+        lines.append(f"rcases {name} with {' | '.join([name] * count)}")
+    return "\n".join(lines)

@@ -1,0 +1,123 @@
+"""Rewrites a goal into the forms that the closers know."""
+
+import re
+from collections.abc import Iterator
+
+from tacwright.models.builtin.algebra.kinds import INTEGERS, kind_of
+from tacwright.models.builtin.numbers.reading import Reading
+from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
+from tacwright.models.builtin.terms import numerals
+
+
+def forms(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    yield from _conjunctions(scene, reading)
+    yield from _definitions(scene)
+    yield from _normal_forms(scene)
+    yield from _casts(scene, reading)
+    yield from _differences(scene, reading)
+    yield from _inverses(scene)
+
+
+def _conjunctions(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    """All are taken apart at once, since `positivity` and `field_simp` do not look inside."""
+    joined = dict.fromkeys(fact.name for fact in reading.facts if fact.proof.endswith(".2.2"))
+    joined |= dict.fromkeys(f.name for f in reading.facts if joined and f.proof.endswith(".2"))
+    names, lines = scene.names(), []
+    for name in joined:
+        parts = [names.fresh("h") for fact in reading.facts if fact.name == name]
+        lines.append(f"obtain ⟨{', '.join(parts)}⟩ := {name}")
+    if lines:
+        yield Idea(0.6, "\n".join(lines))
+
+
+def _rules(scene: Scene) -> list[str]:
+    """Hypotheses that say what a function or a set is."""
+    return [
+        fact.name
+        for fact in reversed(scene.facts)
+        if fact.shape == "forall" and re.search(" [=↔] ", scene.type_of(fact))
+    ]
+
+
+def _definitions(scene: Scene) -> Iterator[Idea]:
+    rules = _rules(scene)
+    if rules and not scene.times_used(f"[{', '.join(rules)}]"):
+        others = [fact.name for fact in reversed(scene.facts) if fact.name not in rules]
+        place = f" at {' '.join(others)} ⊢" if others else ""
+        yield Idea(0.6, f"simp only [{', '.join(rules)}]{place}")
+        yield Idea(1.2, f"norm_num [{', '.join(rules)}]{place}", SLOW)
+    if sum(fact.shape == "variable_eq" for fact in scene.facts) > 1:
+        yield Idea(0.6, "subst_vars")
+
+
+def _normal_forms(scene: Scene) -> Iterator[Idea]:
+    text, everywhere = scene.text, " at *" * bool(scene.facts)
+    if "∑" in text or "∏" in text:
+        steps = "Finset.sum_range_succ, Finset.prod_range_succ, Finset.sum_Icc_succ_top"
+        steps += ", Finset.prod_Icc_succ_top"
+        if "+ 1)" in text:
+            yield Idea(0.2, f"simp only [{steps}, Nat.le_add_left]")
+        yield Idea(1.8, f"norm_num [{steps}]{everywhere}", PATIENT, detour=0.5)
+        if max(numerals(text), default=0) > 20:
+            deep = f"set_option maxRecDepth 8000 in\nnorm_num [{steps}]"
+            yield Idea(2.4, deep + everywhere, PATIENT, detour=0.5)
+    if "‖" in text or "normSq" in text:
+        laws = "Complex.norm_def, Complex.normSq_apply"
+        yield Idea(1.0, f"norm_num [{laws}]{everywhere}", SLOW)
+    if re.search(r"\(\S+ \+ 1\)(!|\.factorial)", text):
+        yield Idea(0.8, "simp only [Nat.factorial_succ]")
+    if "Real.log" in text:
+        laws = "Real.logb, Real.log_mul, Real.log_div, Real.log_pow, Real.log_rpow, ne_of_gt"
+        yield Idea(1.6, f"simp (disch := positivity) only [{laws}]{everywhere}", SLOW)
+    if "⌊" in text or "⌈" in text:
+        yield Idea(1.6, "simp only [Int.floor_eq_iff, Int.ceil_eq_iff] at *")
+    if scene.goal.nonlinear and not scene.times_used("ring_nf"):
+        yield Idea(2.2, f"ring_nf{everywhere}", SLOW)
+    if "↑" in text and not scene.times_used("push_cast"):
+        yield Idea(2.4, f"push_cast{everywhere}")
+
+
+def _casts(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    numbers = scene.goal.numbers
+    if "NNReal" in numbers and not scene.times_used("NNReal.coe"):
+        laws = "← NNReal.coe_inj, ← NNReal.coe_le_coe, ← NNReal.coe_lt_coe"
+        yield Idea(1.0, f"simp only [{laws}, ne_eq, gt_iff_lt] at *\npush_cast at *", SLOW)
+    if "↑" in scene.text and reading.integers and scene.facts:
+        if not scene.times_used("ify", "norm_cast"):
+            yield Idea(1.6, "norm_cast at *", SLOW)
+        if reading.claim and reading.expander.ambient not in INTEGERS:
+            yield from (Idea(1.2, cast) for cast in reading.casting([reading.claim]))
+    finite = [v.name for v in scene.variables if v.head == "ZMod"]
+    if finite:
+        yield Idea(0.8, f"revert {' '.join(finite)}\ndecide +kernel", SLOW)
+
+
+def _differences(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    """Subtraction is cut off at zero among the natural numbers, and not among the integers."""
+    if not scene.goal.nonlinear or scene.times_used("zify"):
+        return
+    cut = [term.parts for term in reading.having("-") if kind_of(term, reading.types) == "ℕ"]
+    for cost, reason in ((1.5, "omega"), (2.3, "nlinarith")) if 0 < len(cut) < 4 else ():
+        laws = [f"show {pair[-1].text} ≤ {pair[0].text} by {reason}" for pair in cut]
+        yield Idea(cost, f"zify [{', '.join(laws)}] at *", SLOW)
+
+
+def _inverses(scene: Scene) -> Iterator[Idea]:
+    """What an equivalence and its inverse do to each other."""
+    for variable in scene.variables:
+        name = variable.name
+        if (
+            variable.head == "Equiv"
+            and f"{name}.invFun" in scene.text
+            and not scene.times_used("_inv")
+        ):
+            names = scene.names()
+            lines = [
+                f"have {names.fresh('h')} : ∀ x, {name}.{f} ({name}.{g} x) = x := {name}.{side}_inv"
+                for f, g, side in (("toFun", "invFun", "right"), ("invFun", "toFun", "left"))
+            ]
+            yield Idea(0.7, "\n".join(lines))
+            laws = (
+                "Equiv.invFun_as_coe, Equiv.toFun_as_coe, Equiv.symm_apply_eq, Equiv.eq_symm_apply"
+            )
+            yield Idea(0.6, f"simp only [{laws}, Equiv.apply_symm_apply] at *")
