@@ -111,27 +111,28 @@ class ReplSession:
     def __init__(self, repl: Repl, hole: dict[str, Any]) -> None:
         self._repl = repl
         self.root = State(hole["goal"])
-        self._states = {self.root: (hole["proofState"], (hole["goal"],))}
+        # By path, since states that print alike may differ, as before and after `ring_nf`.
+        self._states = {self.root.path: (hole["proofState"], (hole["goal"],))}
 
     def clock(self) -> float:
         return time.monotonic()
 
     async def goals(self, state: State) -> tuple[str, ...]:
-        return self._states[state][1]
+        return self._states[state.path][1]
 
     async def run(
         self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
     ) -> Step:
         # The REPL takes one tactic, so a block needs brackets.
         text = bracketed(tactic) if "\n" in tactic else tactic
-        reply = self._repl.ask({"tactic": text, "proofState": self._states[state][0]})
+        reply = self._repl.ask({"tactic": text, "proofState": self._states[state.path][0]})
         if _is_failure(reply):
             return Step(tactic, failure=Failure.ERROR)
         goals = tuple(reply["goals"])
         if not goals:
             return Step(tactic)
         after = State("\n\n".join(goals), len(goals), state, tactic)
-        self._states.setdefault(after, (reply["proofState"], goals))
+        self._states.setdefault(after.path, (reply["proofState"], goals))
         return Step(tactic, (after,))
 
 
