@@ -98,10 +98,12 @@ def _arithmetic(scene: Scene) -> Iterator[Idea]:
         yield Idea(2.8, "norm_cast")
     if not goal.numbers:
         return
+    # Any other target follows only from facts that contradict each other.
+    compares = goal.shape in (*_ORDERS, "eq", "variable_eq", "not", "false")
     options = [
         Idea(0.4, scene.call("norm_num", scene.own_definitions), SLOW, detour=0.8),
         Idea(0.5, "linarith", SLOW),
-        Idea(1.2 if goal.nonlinear else 3.0, "nlinarith", SLOW),
+        Idea(1.2 if goal.nonlinear and compares else 3.0, "nlinarith", SLOW),
         Idea(2.2, "field_simp", SLOW, detour=0.3),
     ]
     if scene.facts:
@@ -110,7 +112,7 @@ def _arithmetic(scene: Scene) -> Iterator[Idea]:
         options.append(Idea(1.3 if scene.facts else 0.5, "ring", SLOW, detour=1.5))
     if goal.shape in (*_ORDERS, "not"):
         options += [Idea(0.6, "positivity"), Idea(2.6, "gcongr")]
-    if goal.nonlinear:
+    if goal.nonlinear and compares:
         options += _hinted_nlinarith(scene)
     yield from (idea for idea in options if idea.tactic.split()[0] in tactics)
 
@@ -123,7 +125,7 @@ def _hinted_nlinarith(scene: Scene) -> Iterator[Idea]:
     left, equals, right = scene.printed.target.partition(" = ")
     if equals and numbers and scene.goal.shape in ("eq", "variable_eq") and len(left + right) < 60:
         supposed.append(f"({left} - ({right}))" if " " in right else f"({left} - {right})")
-    for cost, squares in ((0.7, completed), (1.6, supposed and completed + supposed)):
+    for cost, squares in ((1.3, completed), (2.0, supposed and completed + supposed)):
         if squares:
             yield _with_squares(cost, squares)
     pairs = [(a, b) for i, a in enumerate(numbers) for b in numbers[i + 1 :]]
@@ -133,7 +135,7 @@ def _hinted_nlinarith(scene: Scene) -> Iterator[Idea]:
         [f"({a} {sign} 1)" for a in numbers for sign in "-+"] + [f"({a} - {b})" for a, b in pairs],
     ]
     for rank, squares in enumerate(filter(None, families)):
-        yield _with_squares(1.8 + 0.7 * rank, squares)
+        yield _with_squares(2.4 + 0.7 * rank, squares)
 
 
 def _with_squares(cost: float, terms: list[str]) -> Idea:

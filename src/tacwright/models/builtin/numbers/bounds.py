@@ -1,17 +1,19 @@
 """Integers that the hypotheses confine can be tried at each value."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Iterator
 
 from tacwright.models.builtin.algebra.formulas import Term
-from tacwright.models.builtin.algebra.values import value_of
+from tacwright.models.builtin.algebra.values import Incalculable, calculator, value_of
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import numerals
 
 _MOST_CHECKS = 12_000
 _MOST_CASES = 120
+_MOST_SOLUTIONS = 6
 _GROWING = ("+", "*", "^", "factorial", "↑")
 
 
@@ -68,20 +70,21 @@ def _enumerations(scene: Scene, reading: Reading) -> Iterator[Idea]:
             start = f"suffices {bound} : {name} ≤ {span[-1] if span else 0} by"
             if reading.variables[name] == "ℤ":
                 start += f"\n  have : {span.start} ≤ {name} := by omega\n "
-            yield Idea(1.3 + rank, f"{start} interval_cases {name} <;> omega", PATIENT)
+            yield Idea(1.3 + rank, f"{start} interval_cases {name} <;> omega", PATIENT, detour=-1.0)
             yield Idea(2.3 + rank, f"{start} interval_cases {name} <;> grind", PATIENT)
 
 
 def _check(scene: Scene, reading: Reading, spans: dict[str, range], cost: float) -> Iterator[Idea]:
+    """The kernel goes through all values: to prove the target, or else to list the solutions."""
+
     def is_decidable(term: Term) -> bool:
-        return not any(
-            part.head in ("∀", "∃", "√", "∈") or part.head in reading.types.keys() - spans.keys()
-            for part in term.subterms()
-        )
+        others = reading.types.keys() - spans.keys()
+        heads = {part.head for part in term.subterms()}
+        real = "↑" in heads and "Real" in scene.goal.numbers
+        return not real and heads.isdisjoint(("∀", "∃", "√", "∈", "_", *others))
 
     facts = [fact for fact in reading.facts if is_decidable(fact.term)]
-    goal = reading.target if reading.target and is_decidable(reading.target) else None
-    if goal is None or "Real" in scene.goal.numbers:
+    if not facts:
         return
     binders, arguments = [], []
     for name, span in spans.items():
@@ -93,14 +96,42 @@ def _check(scene: Scene, reading: Reading, spans: dict[str, range], cost: float)
             arguments.append(f"{name} (Finset.mem_Icc.2 ⟨?_, ?_⟩)")
     # One premise keeps the search for a `Decidable` instance shallow.
     premise = " ∧ ".join(f"({f.term.text})" if f.term.head in "∨→↔" else f.term.text for f in facts)
-    if facts:
-        proofs = f"⟨{', '.join(fact.proof for fact in facts)}⟩" if facts[1:] else facts[0].proof
-        name = scene.names().fresh("checked")
+    proofs = f"⟨{', '.join(fact.proof for fact in facts)}⟩" if facts[1:] else facts[0].proof
+    name = scene.names().fresh("checked")
+    claim, use = (
+        f"have {name} : {' '.join(binders)} {premise} →",
+        f"{name} {' '.join(arguments)} {proofs}",
+    )
+    if reading.target and is_decidable(reading.target):
         lines = [
-            f"have {name} : {' '.join(binders)} {premise} → ({goal.text}) := by decide +kernel",
-            f"refine {name} {' '.join(arguments)} {proofs} <;> clear {name}",
+            f"{claim} ({reading.target.text}) := by decide +kernel",
+            f"refine {use} <;> clear {name}",
         ]
-        yield Idea(cost, "\n".join(lines), PATIENT)
+        yield Idea(cost, "\n".join(lines), PATIENT, detour=-0.8)
+    elif rows := _solutions(reading, spans, [fact.term for fact in facts]):
+        cases = (" ∧ ".join(f"{v} = {value}" for v, value in row.items()) for row in rows)
+        pattern = " | ".join(
+            [f"⟨{', '.join(['rfl'] * len(spans))}⟩" if len(spans) > 1 else "rfl"] * len(rows)
+        )
+        lines = [
+            f"{claim} {' ∨ '.join(cases)} := by decide +kernel",
+            f"obtain {pattern} := {use.replace('?_', '(by omega)')} <;> clear {name}",
+        ]
+        yield Idea(cost, "\n".join(lines), PATIENT, detour=-0.8)
+
+
+def _solutions(
+    reading: Reading, spans: dict[str, range], facts: list[Term]
+) -> list[dict[str, int]]:
+    """None if there are many."""
+    points = (dict(zip(spans, row, strict=True)) for row in itertools.product(*spans.values()))
+    try:
+        tests = [calculator(f, reading.types) for f in sorted(facts, key=lambda f: f.head != "=")]
+        solutions = (point for point in points if all(test(point) for test in tests))
+        found = list(itertools.islice(solutions, _MOST_SOLUTIONS + 1))
+    except Incalculable:
+        return []
+    return found if len(found) <= _MOST_SOLUTIONS else []
 
 
 def _spans(reading: Reading, facts: list[Term]) -> tuple[dict[str, int], dict[str, int]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tacwright.models.builtin.algebra.formulas import ORDERS
 from tacwright.models.builtin.algebra.kinds import INTEGERS
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading, opposite
 from tacwright.models.builtin.scene import SLOW, Idea, Scene
 
@@ -37,14 +38,10 @@ def ceilings(scene: Scene, reading: Reading) -> Iterator[Idea]:
         elif term.parts[-1] == variable and (base := term.parts[0].number):
             law = f"Nat.pow_le_pow_right (by norm_num) {wrong}"
             lines.append(f"have : {base} ^ {least} ≤ {term.text} := {law}")
-        elif term.parts[0] == variable and kind == "ℕ" and (exponent := term.parts[-1].number):
-            lines.append(
-                f"have : {least} ^ {exponent} ≤ {term.text} := Nat.pow_le_pow_left {wrong} _"
-            )
         elif not reading.is_closed(term.parts[-1]):
             lines.append(f"have : 0 < {term.text} := by positivity")
     if lines:
-        yield Idea(0.8, "\n".join([start, *lines]), SLOW)
+        yield progress(0.8, "\n".join([start, *lines]), SLOW)
     for fact in reading.facts:
         power = fact.term.parts[0] if fact.term.head == "∣" else None
         if power and power.head == "^" and power.parts[1] == variable:
@@ -52,7 +49,7 @@ def ceilings(scene: Scene, reading: Reading) -> Iterator[Idea]:
             yield Idea(0.5, f"{start}\nexact absurd ({larger}) (by decide +kernel)", SLOW)
     if f"MOD {name}]" in scene.text or f"% {name}" in scene.text:
         laws = "Nat.ModEq, Nat.mod_eq_of_lt"
-        yield Idea(0.9, f"{start}\nsimp (disch := omega) only [{laws}] at *", SLOW)
+        yield progress(0.9, f"{start}\nsimp (disch := omega) only [{laws}] at *", SLOW)
     if (wider := reading.expander.ambient) not in INTEGERS:
         yield Idea(
             0.9, f"{start}\nreplace {wrong} : ({least} : {wider}) ≤ {name} := mod_cast {wrong}"

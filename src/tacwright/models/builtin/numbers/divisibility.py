@@ -12,6 +12,7 @@ from tacwright.models.builtin.algebra.polynomials import (
     monomials,
 )
 from tacwright.models.builtin.algebra.values import value_of
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 
@@ -54,9 +55,16 @@ def _factors(scene: Scene, reading: Reading) -> Iterator[Idea]:
             f"rw [show {every} = {{{str(listed)[1:-1]}}} by decide +kernel] at {name}",
             f"simp only [Finset.mem_insert, Finset.mem_singleton] at {name}",
         ]
-        yield Idea(1.2, "\n".join(lines), SLOW)
-        cases = f"rcases {name} with {' | '.join([name] * len(listed))} <;> rw [{name}] at *"
+        yield Idea(1.6, "\n".join(lines), SLOW)
+        if factor.parts:
+            cases = f"rcases {name} with {' | '.join([name] * len(listed))}"
+            cases += f" <;> rw [{name}] at {fact.name}"
+        else:
+            cases = f"rcases {name} with {' | '.join(['rfl'] * len(listed))}"
         yield Idea(1.1, "\n".join([*lines, f"{cases} <;> omega"]), PATIENT)
+        if not factor.parts:
+            closer = "simp_all +decide"
+            yield Idea(1.8, "\n".join([*lines, f"{cases} <;> {closer}"]), PATIENT, detour=1.0)
 
 
 def _sizes(scene: Scene, reading: Reading) -> Iterator[Idea]:
@@ -74,7 +82,7 @@ def _sizes(scene: Scene, reading: Reading) -> Iterator[Idea]:
 def _common_divisors(scene: Scene, reading: Reading, a: Term, b: Term) -> Iterator[Idea]:
     names, pair = scene.names(), f"{a.bracketed} {b.bracketed}"
     if reading.having("lcm"):
-        yield Idea(0.8, f"have {names.fresh('h')} := Nat.gcd_mul_lcm {pair}")
+        yield progress(0.8, f"have {names.fresh('h')} := Nat.gcd_mul_lcm {pair}")
     left, right = f"Nat.gcd_dvd_left {pair}", f"Nat.gcd_dvd_right {pair}"
     yield Idea(1.8, f"have {names.fresh('h')} := {left}\nhave {names.fresh('h')} := {right}")
     try:
@@ -92,7 +100,7 @@ def _common_divisors(scene: Scene, reading: Reading, a: Term, b: Term) -> Iterat
             f"have {names.fresh('h')} : Nat.gcd {pair} ∣ {abs(gap.at_zero)} :=",
             f"  (Nat.dvd_sub ({larger}) ({smaller})).trans (dvd_of_eq (by grind))",
         ]
-        yield Idea(0.6, "\n".join(lines), SLOW)
+        yield progress(0.6, "\n".join(lines), SLOW)
 
 
 def _quotient(scene: Scene, reading: Reading) -> Iterator[Idea]:

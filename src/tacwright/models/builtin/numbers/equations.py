@@ -7,6 +7,7 @@ from fractions import Fraction
 from tacwright.models.builtin.algebra.ideals import Ideal, rational_roots
 from tacwright.models.builtin.algebra.kinds import INTEGERS
 from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, spell
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading, Relation
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 
@@ -76,6 +77,8 @@ def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
                     proof = f"(show {unknown} = {spell(-constant)} {reason})"
                     back = f"mod_cast {proof}" if own in INTEGERS else "by rify; grind"
                     values.append(f"obtain rfl : {term.text} = {spell(-constant)} := {back}")
+            case [_, _] if not (reading.target and term.text in reading.target.text):
+                pass
             case [constant, _]:
                 values.append(
                     f"have {names.fresh('value')} : {unknown} = {spell(-constant)} := {reason}"
@@ -83,14 +86,15 @@ def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
             case [*coefficients]:
                 splits.append((element, coefficients))
     if values:
-        yield Idea(1.0, "\n".join(values), PATIENT)
+        yield progress(0.95, "\n".join(values), PATIENT)
     for element in _compounds(reading, unknowns) if not values else ():
         if least := ideal.least_equation(element):
             splits.append((element, least))
     splits.sort(key=lambda split: len(split[1]))
     tactics = (_roots(scene, reading, *split, reason) for split in splits)
     for rank, tactic in enumerate(itertools.islice(filter(None, tactics), 2)):
-        yield Idea(1.1 + 0.5 * rank + bool(values), tactic, PATIENT)
+        late = rank or values
+        yield Idea(2.2, tactic, PATIENT) if late else progress(1.0, tactic, PATIENT)
 
 
 def _gives_value(reading: Reading, relation: Relation) -> bool:
@@ -128,7 +132,8 @@ def _roots(
         whole = all(reading.expander.atoms[v].head in reading.integers for v in element.variables)
         return f"have {name} : {value} := {reason}" + f"\nnorm_cast at {name}" * whole
     lines = [f"have {name} : {' * '.join(factor.bracketed for factor in factors)} = 0 := {reason}"]
-    lines.append(f"simp only [mul_eq_zero, or_assoc, or_self, or_self_left] at {name}")
+    # An open `Nat` has a lemma of the same name.
+    lines.append(f"simp only [_root_.mul_eq_zero, or_assoc, or_self, or_self_left] at {name}")
     if (count := len(set(map(str, factors)))) > 1:
         lines.append(f"rcases {name} with {' | '.join([name] * count)}")
     return "\n".join(lines)

@@ -4,30 +4,21 @@ import re
 from collections.abc import Iterator
 
 from tacwright.models.builtin.algebra.kinds import INTEGERS, kind_of
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import numerals
 
 
 def forms(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    yield from _conjunctions(scene, reading)
+    yield from _functions(scene, reading)
     yield from _definitions(scene)
+    yield from _existences(scene)
+    yield from _calculations(scene, reading)
     yield from _normal_forms(scene)
     yield from _casts(scene, reading)
     yield from _differences(scene, reading)
     yield from _inverses(scene)
-
-
-def _conjunctions(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    """All are taken apart at once, since `positivity` and `field_simp` do not look inside."""
-    joined = dict.fromkeys(fact.name for fact in reading.facts if fact.proof.endswith(".2.2"))
-    joined |= dict.fromkeys(f.name for f in reading.facts if joined and f.proof.endswith(".2"))
-    names, lines = scene.names(), []
-    for name in joined:
-        parts = [names.fresh("h") for fact in reading.facts if fact.name == name]
-        lines.append(f"obtain ⟨{', '.join(parts)}⟩ := {name}")
-    if lines:
-        yield Idea(0.6, "\n".join(lines))
 
 
 def _rules(scene: Scene) -> list[str]:
@@ -39,15 +30,78 @@ def _rules(scene: Scene) -> list[str]:
     ]
 
 
+def _functions(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    """A function that is given outright can be replaced everywhere, and then forgotten."""
+    given: dict[str, str] = {}
+    for fact in reading.facts:
+        bound, body = [], fact.term
+        while body.head == "∀":
+            bound.append(body.parts[0])
+            body = body.parts[2]
+        if bound and body.head == "=" and fact.proof == fact.name:
+            call, value = body.parts
+            outright = call.head in reading.types and list(call.parts) == bound
+            if outright and not value.mentions(call.head):
+                given.setdefault(call.head, fact.name)
+    if given:
+        rules = list(given.values())
+        places = [fact.name for fact in reversed(scene.facts) if fact.name not in rules]
+        tactic = f"simp only [{', '.join(rules)}]" + f" at {' '.join(places)} ⊢" * bool(places)
+        read = reading.target and len(reading.facts) >= len(scene.facts)
+        if read and all(call.parts for call in reading.having(*given)):
+            tactic += f" <;> clear {' '.join(rules)}"
+        yield progress(0.25, tactic)
+
+
+def _existences(scene: Scene) -> Iterator[Idea]:
+    for fact in scene.facts if scene.goal.nonlinear else ():
+        if fact.head == "Exists":
+            witness = scene.names([fact.name]).fresh("w", "v")
+            yield progress(0.5, f"obtain ⟨{witness}, {fact.name}⟩ := {fact.name}")
+            return
+
+
 def _definitions(scene: Scene) -> Iterator[Idea]:
     rules = _rules(scene)
     if rules and not scene.times_used(f"[{', '.join(rules)}]"):
         others = [fact.name for fact in reversed(scene.facts) if fact.name not in rules]
         place = f" at {' '.join(others)} ⊢" if others else ""
-        yield Idea(0.6, f"simp only [{', '.join(rules)}]{place}")
+        yield Idea(0.6, f"simp only [{', '.join(rules)}]{place}", detour=-0.3)
         yield Idea(1.2, f"norm_num [{', '.join(rules)}]{place}", SLOW)
     if sum(fact.shape == "variable_eq" for fact in scene.facts) > 1:
-        yield Idea(0.6, "subst_vars")
+        yield progress(0.55, "subst_vars")
+
+
+def _calculations(scene: Scene, reading: Reading) -> Iterator[Idea]:
+    """The kernel adds up long sums far sooner than `norm_num`, but not among the reals."""
+    target = reading.target
+    if not scene.goal.closed or not target or not reading.having("∑", "∏"):
+        return
+    if "Real" not in scene.goal.numbers:
+        yield Idea(0.25, "decide +kernel", SLOW)
+    elif target.head == "=":
+        left, right = (re.sub(r"Icc (\d+)", r"Icc (\1 : ℕ)", side.text) for side in target.parts)
+        name = scene.names().fresh("h")
+        laws = [
+            "sum",
+            "prod",
+            "add",
+            "sub",
+            "neg",
+            "mul",
+            "div₀",
+            "inv₀",
+            "pow",
+            "natCast",
+            "ofNat",
+            "one",
+        ]
+        lines = [
+            f"have {name} : ({left} : ℚ) = {right} := by decide +kernel",
+            f"simpa only [{', '.join(f'map_{law}' for law in laws)}]",
+            f"  using congrArg (Rat.castHom ℝ) {name}",
+        ]
+        yield Idea(1.0, "\n".join(lines), SLOW)
 
 
 def _normal_forms(scene: Scene) -> Iterator[Idea]:
@@ -97,6 +151,11 @@ def _differences(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if not scene.goal.nonlinear or scene.times_used("zify"):
         return
     cut = [term.parts for term in reading.having("-") if kind_of(term, reading.types) == "ℕ"]
+    powers = [t.parts[1] for t in reading.having("^") if t.parts[0].number == 2]
+    if cut and not scene.times_used("lt_two_pow"):
+        for exponent in [term for term in powers if not reading.is_closed(term)][:2]:
+            law = f"Nat.lt_two_pow_self (n := {exponent.text})"
+            yield Idea(1.1, f"have {scene.names().fresh('h')} := {law}", detour=-0.6)
     for cost, reason in ((1.5, "omega"), (2.3, "nlinarith")) if 0 < len(cut) < 4 else ():
         laws = [f"show {pair[-1].text} ≤ {pair[0].text} by {reason}" for pair in cut]
         yield Idea(cost, f"zify [{', '.join(laws)}] at *", SLOW)
@@ -120,4 +179,4 @@ def _inverses(scene: Scene) -> Iterator[Idea]:
             laws = (
                 "Equiv.invFun_as_coe, Equiv.toFun_as_coe, Equiv.symm_apply_eq, Equiv.eq_symm_apply"
             )
-            yield Idea(0.6, f"simp only [{laws}, Equiv.apply_symm_apply] at *")
+            yield progress(0.6, f"simp only [{laws}, Equiv.apply_symm_apply] at *")

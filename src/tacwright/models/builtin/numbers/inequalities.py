@@ -9,6 +9,7 @@ from tacwright.models.builtin.algebra.certificates import Sign, refute
 from tacwright.models.builtin.algebra.formulas import ORDERS
 from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, TooLarge
 from tacwright.models.builtin.algebra.squares import completed_squares, tight_points
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Fact, Reading, Relation, opposite
 from tacwright.models.builtin.scene import PATIENT, Idea, Scene
 
@@ -30,6 +31,7 @@ def inequalities(scene: Scene, reading: Reading) -> Iterator[Idea]:
         return
     claim, name = reading.claim, scene.names().fresh("h")
     if claim is None:
+        yield from _conjuncts(reading)
         if scene.goal.shape == "false" and (lines := _refutation(reading, None)):
             yield _idea(0.45, lines)
         return
@@ -51,6 +53,15 @@ def inequalities(scene: Scene, reading: Reading) -> Iterator[Idea]:
         yield _idea(0.95 if claim.sign == "=" else 0.45, lines)
 
 
+def _conjuncts(reading: Reading) -> Iterator[Idea]:
+    parts, rest = [], reading.target
+    while rest and rest.head == "∧":
+        parts.append(rest.parts[0])
+        rest = rest.parts[1]
+    if parts and any(part.head in ORDERS for part in parts):
+        yield progress(0.5, f"refine ⟨{', '.join(['?_'] * (len(parts) + 1))}⟩")
+
+
 def _idea(cost: float, lines: list[str]) -> Idea:
     """A long certificate waits, in case there is a proof that reads better."""
     tactic = "\n".join(lines)
@@ -66,7 +77,8 @@ def _refutation(reading: Reading, denial: Relation | None) -> list[str] | None:
     relations = _nearest([*filter(None, [denial]), *reversed(reading.relations)])
     names = frozenset().union(*(r.difference.variables for r in relations))
     known = [_sign(reading, r) for r in relations if r.sign in ORDERS]
-    known = [*known, *_natural_signs(reading, names, known)][:_MOST_SIGNS]
+    known += [*_natural_signs(reading, names, known)]
+    known = [*known, *(_apart(r) for r in relations if r.sign == "≠")][:_MOST_SIGNS]
     equations = [r for r in relations if r.sign == "="]
     if not relations or max(r.difference.degree for r in relations) < 2:
         return None
@@ -85,7 +97,7 @@ def _refutation(reading: Reading, denial: Relation | None) -> list[str] | None:
     for positions, square in certificate.products:
         factors = [known[position] for position in positions]
         used += [factor.source for factor in factors]
-        if square or len(factors) > 1 or (factors and factors[0].source is None):
+        if square or len(factors) > 1 or any(not f.source or f.source.sign == "≠" for f in factors):
             hints.append(_product(factors, square))
             named += [factor.source for factor in factors]
     for position, monomial in certificate.multiples:
@@ -106,7 +118,9 @@ def _nearest(relations: list[Relation]) -> list[Relation]:
     kept, names = [], frozenset[str]()
     for relation in relations:
         wider = names | relation.difference.variables
-        if relation.sign != "≠" and len(wider) <= _MOST_VARIABLES:
+        if len(wider) <= _MOST_VARIABLES and (
+            relation.sign != "≠" or relation.difference.degree == 1
+        ):
             kept.append(relation)
             names = wider
     return kept
@@ -122,6 +136,13 @@ def _sign(reading: Reading, relation: Relation) -> _Known:
     if relation.fact.term.parts[rising].number != 0:
         proof = f"sub_{'pos' if strict else 'nonneg'}.2 {proof}"
     return _Known(Sign(polynomial, strict), proof, relation)
+
+
+def _apart(relation: Relation) -> _Known:
+    square = relation.difference * relation.difference
+    return _Known(
+        Sign(square, True), f"sq_pos_iff.2 (sub_ne_zero.2 {relation.fact.proof})", relation
+    )
 
 
 def _natural_signs(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tacwright.models.builtin.algebra.expansion import Expander
-from tacwright.models.builtin.algebra.formulas import RELATIONS, Term, parse
+from tacwright.models.builtin.algebra.formulas import ORDERS, RELATIONS, Term, parse
 from tacwright.models.builtin.algebra.kinds import INTEGERS, KINDS, has_cast, kind_of, widest
 from tacwright.models.builtin.algebra.polynomials import Polynomial, TooLarge
-from tacwright.models.builtin.scene import Scene
+from tacwright.models.builtin.scene import Names, Scene
 
 _SYMBOLS = {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ"}
 _CASTS = {"ℤ": "zify", "ℚ": "qify", "ℝ": "rify"}
@@ -102,6 +102,16 @@ class Reading:
     def claim(self) -> Relation | None:
         """The target, if it compares polynomials. Its proof is given as `⊢`."""
         return self._relation(Fact("⊢", self.target)) if self.target else None
+
+    def opened(self) -> tuple[list[str], Names]:
+        """Tactics that take apart conjunctions of signs, where `positivity` does not look."""
+        joined = (f.name for f in self.facts if f.proof != f.name and f.term.head in (*ORDERS, "≠"))
+        names, lines = self._scene.names(), []
+        for name in dict.fromkeys(joined):
+            proofs = [fact.proof for fact in self.facts if fact.name == name]
+            if not any(".1." in proof for proof in proofs):
+                lines.append(f"obtain ⟨{', '.join(names.fresh('h') for _ in proofs)}⟩ := {name}")
+        return lines, names
 
     def casting(self, relations: Iterable[Relation]) -> list[str]:
         """The tactic, if any is needed, that moves `relations` to the expander's type."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tacwright.models.builtin.algebra.formulas import ORDERS
 from tacwright.models.builtin.algebra.values import value_of
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import absolutes, operands
@@ -13,7 +14,7 @@ _LARGEST_SQUARE_FACTOR = 100
 
 
 def reals(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    yield from _radicals(scene)
+    yield from _radicals(scene, reading)
     yield from _surds(reading)
     yield from _squarings(scene, reading)
     yield from _absolutes(scene)
@@ -21,25 +22,27 @@ def reals(scene: Scene, reading: Reading) -> Iterator[Idea]:
     yield from _floors(scene, reading)
 
 
-def _radicals(scene: Scene) -> Iterator[Idea]:
+def _radicals(scene: Scene, reading: Reading) -> Iterator[Idea]:
     """All that the closers need to know of a square root is its sign and its square."""
-    radicands = operands(scene.text, "√")[:3]
+    radicands = [root.parts[0].bracketed for root in reading.having("√")][:3]
+    if len(reading.facts) < len(scene.facts) or reading.target is None:
+        radicands = operands(scene.text, "√")[:3]
     if not radicands or scene.times_used("Real.sq_sqrt"):
         return
     for term in radicands:
         if term.isdigit() and (root := math.isqrt(int(term))) ** 2 == int(term):
             proof = "rw [Real.sqrt_eq_iff_mul_self_eq] <;> norm_num"
-            yield Idea(0.5, f"simp only [show √{term} = {root} by {proof}] at *")
+            yield progress(0.5, f"simp only [show √{term} = {root} by {proof}] at *")
     for cost, reason in ((1.0, "positivity"), (1.5, "nlinarith")):
-        names, lines = scene.names(), []
+        lines, names = reading.opened()
         for term in radicands:
             lines += [
                 f"have {names.fresh('h')} : √{term} ^ 2 = {term} := Real.sq_sqrt (by {reason})",
                 f"have {names.fresh('h')} : 0 ≤ √{term} := Real.sqrt_nonneg _",
             ]
-        yield Idea(cost, "\n".join(lines), SLOW)
+        yield Idea(cost, "\n".join(lines), SLOW, detour=-0.7)
     if scene.printed.target.startswith("√"):
-        yield Idea(1.2, "rw [Real.sqrt_eq_iff_mul_self_eq_of_pos (by positivity)]")
+        yield progress(0.7, "rw [Real.sqrt_eq_iff_mul_self_eq_of_pos (by positivity)]")
 
 
 def _surds(reading: Reading) -> Iterator[Idea]:
@@ -52,13 +55,13 @@ def _surds(reading: Reading) -> Iterator[Idea]:
             proof = "rw [Real.sqrt_eq_iff_mul_self_eq_of_pos (by positivity)]; grind"
             laws.append(f"show √{number} = {factor} * √{number // factor**2} by {proof}")
     if laws:
-        yield Idea(0.6, f"simp only [{', '.join(laws)}] at *", SLOW)
+        yield progress(0.6, f"simp only [{', '.join(laws)}] at *", SLOW)
 
 
 def _squarings(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if any(part.head == "√" for term in reading.having(*ORDERS) for part in term.parts):
         laws = "ge_iff_le, gt_iff_lt, Real.sqrt_le_left, Real.sqrt_lt', Real.lt_sqrt, Real.le_sqrt'"
-        yield Idea(1.0, f"simp (disch := positivity) only [{laws}] at *", SLOW)
+        yield progress(1.0, f"simp (disch := positivity) only [{laws}] at *", SLOW)
     target = reading.target
     if target and "√" in target.text and not scene.times_used("pow_left"):
         if target.head == "=":
@@ -68,33 +71,39 @@ def _squarings(scene: Scene, reading: Reading) -> Iterator[Idea]:
 
 
 def _absolutes(scene: Scene) -> Iterator[Idea]:
-    terms = absolutes(scene.text)[:3]
-    if not terms or scene.times_used("abs_cases"):
-        return
-    yield Idea(1.4, "simp only [abs_lt, abs_le, lt_abs, le_abs] at *")
-    splits = " <;> ".join(f"cases abs_cases ({term})" for term in terms)
-    yield Idea(1.5, f"{splits} <;> {'nlinarith' if scene.goal.nonlinear else 'linarith'}", PATIENT)
-    if len(terms) < 3:
-        cases = (f"rcases abs_cases ({term}) with ⟨_, _⟩ | ⟨_, _⟩" for term in terms)
-        yield Idea(1.7, " <;> ".join(cases))
+    terms, used = absolutes(scene.text), scene.times_used("abs_cases")
+    if terms and not used:
+        yield Idea(1.4, "simp only [abs_lt, abs_le, lt_abs, le_abs] at *")
+        splits = " <;> ".join(f"cases abs_cases ({term})" for term in terms[:3])
+        yield Idea(1.3, f"{splits} <;> linarith", PATIENT)
+        if scene.goal.nonlinear:
+            yield Idea(2.2, f"{splits} <;> nlinarith", PATIENT)
+    if terms and used + len(terms) <= 3:
+        names = scene.names()
+        value = names.fresh("h")
+        case = f"⟨{value}, {names.fresh('h')}⟩"
+        split = f"rcases abs_cases ({terms[0]}) with {case} | {case}"
+        tactic = f"{split} <;> rw [{value}] at * <;> clear {value}"
+        yield progress(0.3, tactic) if used else Idea(1.4, tactic, SLOW, detour=-0.9)
 
 
 def _fractions(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if not {"Real", "Rat", "Complex"} & set(scene.goal.numbers) or scene.times_used("field_simp"):
         return
-    below = (term.parts[-1] for term in reading.having("/", "⁻¹"))
+    below = [term.parts[-1] for term in reading.having("/", "⁻¹")]
+    below += [power.parts[0] for power in reading.having("^") if power.parts[1].text[0] == "-"]
     divisors = [*dict.fromkeys(term.text for term in below if not reading.is_closed(term))][:4]
     if not divisors and all(term.isdigit() for term in operands(scene.text, "/ ")):
         return
-    yield Idea(1.5, "field_simp at *", SLOW)
-    if " ≥ " in scene.printed.target or " > " in scene.printed.target:
-        yield Idea(1.2, "simp only [ge_iff_le, gt_iff_lt] at *\nfield_simp", SLOW)
-    elif scene.goal.shape in ("le", "lt"):
-        yield Idea(1.2, "field_simp", SLOW)
-    names = scene.names()
-    lines = [f"have {names.fresh('h')} : {term} ≠ 0 := by grind" for term in divisors]
-    if lines:
-        yield Idea(2.0, "\n".join([*lines, "field_simp at *"]), PATIENT)
+    opening, names = reading.opened()
+    if " ≥ " in scene.text or " > " in scene.text:
+        opening.append("simp only [ge_iff_le, gt_iff_lt] at *")
+    if divisors and reading.claim:
+        cost = 0.8 if reading.claim.sign in ORDERS else 1.1
+        yield Idea(cost, "\n".join([*opening, "field_simp"]), PATIENT, detour=-0.6)
+    yield Idea(1.5, "\n".join([*opening, "field_simp at *"]), SLOW, detour=-0.7 * bool(divisors))
+    if lines := [f"have {names.fresh('h')} : {term} ≠ 0 := by grind" for term in divisors]:
+        yield Idea(2.0, "\n".join([*opening, *lines, "field_simp at *"]), PATIENT, detour=-1.0)
     if scene.goal.shape in ("le", "lt"):
         law = f"div_{scene.goal.shape}_div_iff₀"
         yield Idea(1.8, f"rw [{law} (by positivity) (by positivity)]")
@@ -127,4 +136,4 @@ def _floors(scene: Scene, reading: Reading) -> Iterator[Idea]:
             limits += [f"have {names.fresh('h')} := Int.{law} {inner.bracketed}" for law in laws]
     for cost, lines in ((0.7, values), (1.6, limits)):
         if lines:
-            yield Idea(cost, "\n".join(lines), PATIENT)
+            yield progress(cost, "\n".join(lines), PATIENT)

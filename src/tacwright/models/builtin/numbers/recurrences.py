@@ -7,6 +7,7 @@ from fractions import Fraction
 from tacwright.models.builtin.algebra.formulas import Term
 from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, spell
 from tacwright.models.builtin.algebra.values import value_of
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, Idea, Scene
 
@@ -38,7 +39,7 @@ def recurrences(scene: Scene, reading: Reading) -> Iterator[Idea]:
         wanted = sorted({index for index in calls if index and index > _NEAR})
         rules = [*_rules(reading, name)]
         if wanted and rules and (tactic := _general_term(reading, name, rules, wanted)):
-            yield Idea(0.3, tactic, PATIENT)
+            yield progress(0.3, tactic, PATIENT)
 
 
 def _rules(reading: Reading, name: str) -> Iterator[_Rule]:

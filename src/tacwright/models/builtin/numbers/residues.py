@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tacwright.models.builtin.algebra.formulas import Term
 from tacwright.models.builtin.algebra.kinds import INTEGERS
 from tacwright.models.builtin.algebra.polynomials import Polynomial
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import moduli
@@ -38,7 +39,7 @@ def remainders(scene: Scene) -> Iterator[Idea]:
 def residues(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if reading.having("Even", "Odd"):
         laws = "Nat.even_iff, Nat.odd_iff, Int.even_iff, Int.odd_iff"
-        yield Idea(0.9, f"simp only [{laws}] at *")
+        yield progress(0.9, f"simp only [{laws}] at *")
     if not scene.goal.nonlinear or not reading.integers:
         return
     stated = [modulus for modulus in moduli(scene.text) if modulus > 1]
@@ -83,7 +84,7 @@ def _periods(scene: Scene, reading: Reading, modulus: int) -> Iterator[Idea]:
             f"specialize {name} {exponent.bracketed}",
         ]
     if lines:
-        yield Idea(0.8, "\n".join(lines), PATIENT)
+        yield progress(0.8, "\n".join(lines), PATIENT)
 
 
 def _quotients(scene: Scene, reading: Reading, modulus: int, cost: float) -> Iterator[Idea]:

@@ -11,6 +11,18 @@ def sequences(scene: Scene, reading: Reading) -> Iterator[Idea]:
     for fact in reading.facts:
         if start := _start(reading, fact):
             yield from _from_least(scene, reading, fact, *start)
+    for name in reading.integers if not scene.times_used("induction") else ():
+        free = not any(name in fact.mentions for fact in scene.facts)
+        if free and reading.variables[name] == "ℕ" and _is_index(reading, name):
+            arms = f"| zero => ?_\n| succ {name} {scene.names().fresh('ih')} => ?_"
+            yield Idea(1.0, f"induction {name} with\n{arms}", detour=-0.7)
+
+
+def _is_index(reading: Reading, name: str) -> bool:
+    """Whether it says how far a power, a sum or a sequence goes."""
+    functions = reading.types.keys() - reading.variables.keys()
+    indexed = reading.having("^", "factorial", "∑", "∏", *functions)
+    return any(t.parts[t.head in ("∑", "∏", "^")].mentions(name) for t in indexed if t.parts)
 
 
 def _start(reading: Reading, fact: Fact) -> tuple[str, int] | None:
@@ -35,10 +47,7 @@ def _from_least(
         yield Idea(1.1, f"{shift}\nsimp only [Nat.add_sub_cancel, Nat.add_succ_sub_one] at *")
     if scene.times_used("induction") or fact.proof != fact.name:
         return
-    indexed = reading.having(
-        "^", "factorial", "∑", "∏", *(reading.types.keys() - reading.variables.keys())
-    )
-    suited = any(term.parts[term.head in "∑∏^"].mentions(name) for term in indexed if term.parts)
+    suited = _is_index(reading, name)
     lines = [
         f"induction {name}, {fact.name} using Nat.le_induction with",
         "| base => ?_",
@@ -46,4 +55,4 @@ def _from_least(
     ]
     if fact.term.head != "≤":
         lines.insert(0, f"replace {fact.name} : {least} ≤ {name} := by omega")
-    yield Idea(1.0 if suited else 2.4, "\n".join(lines), SLOW)
+    yield Idea(1.0 if suited else 2.4, "\n".join(lines), SLOW, detour=-0.7 * suited)

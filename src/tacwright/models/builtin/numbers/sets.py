@@ -9,6 +9,7 @@ from tacwright.models.builtin.algebra.ideals import rational_roots
 from tacwright.models.builtin.algebra.kinds import INTEGERS, KINDS
 from tacwright.models.builtin.algebra.polynomials import TooLarge, spell
 from tacwright.models.builtin.algebra.values import Incalculable, calculator
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Fact, Reading
 from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
 from tacwright.models.builtin.terms import numerals
@@ -21,7 +22,7 @@ def sets(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if scene.goal.head in ("IsLeast", "IsGreatest"):
         names = scene.names()
         split = f"refine ⟨?_, fun {names.fresh('n', 'x')} {names.fresh('h')} => ?_⟩"
-        yield Idea(0.2, f"{split} <;> simp only [Set.mem_setOf_eq] at *")
+        yield progress(0.2, f"{split} <;> simp only [Set.mem_setOf_eq] at *")
         yield Idea(1.0, split)
     finite = {
         n for names, t in scene.printed.hypotheses if t.startswith("Finset") for n in names.split()
@@ -39,6 +40,14 @@ def sets(scene: Scene, reading: Reading) -> Iterator[Idea]:
                     yield from _listings(scene, fact, member.text, kind.head, whole.text, condition)
                 else:
                     yield from _root_sets(scene, fact, member.text, whole.text, condition)
+            case Term("∀", (member, _, Term("=", (Term(function, (inside,)), value)))):
+                for whole in reading.having("toFinset") if inside == member else ():
+                    match whole.parts:
+                        case (Term("⁻¹'", (Term(head), Term("singleton", (level,)))),) if (
+                            head == function
+                        ):
+                            condition = Term("=", (value, level), "")
+                            yield from _root_sets(scene, fact, member.text, whole.text, condition)
 
 
 def _members(condition: Term, name: str, span: range) -> Iterator[int]:
@@ -73,7 +82,7 @@ def _listings(
         f"clear {fact.name}" if fact.name == fact.proof else "",
     ]
     if limit and "√" not in condition.text:
-        yield Idea(0.5, "\n".join(filter(None, lines)), PATIENT)
+        yield progress(0.5, "\n".join(filter(None, lines)), PATIENT)
     if found and len(found) == found[-1] - found[0] + 1:
         listed = f"Finset.Icc ({found[0]}) ({found[-1]})"
         yield _replacement(scene, fact, member, whole, listed, "decide +kernel", 1.4)
@@ -105,6 +114,7 @@ def _replacement(
 ) -> Idea:
     name = scene.names().fresh("h")
     laws = f"{fact.proof}, Finset.mem_Icc, Finset.mem_insert, Finset.mem_singleton"
+    laws += ", Set.mem_toFinset, Set.mem_preimage, Set.mem_singleton_iff" * ("toFinset" in whole)
     lines = [
         f"suffices {name} : {whole} = {listed} by",
         f"  rw [{name}]",
@@ -112,7 +122,7 @@ def _replacement(
         f"ext {member}",
         f"simp only [{laws}]",
     ]
-    return Idea(cost, "\n".join(lines), SLOW)
+    return Idea(cost, "\n".join(lines), SLOW, detour=-0.5)
 
 
 def _least_members(scene: Scene, reading: Reading, rule: Fact) -> Iterator[Idea]:
@@ -137,4 +147,4 @@ def _least_members(scene: Scene, reading: Reading, rule: Fact) -> Iterator[Idea]
             excluded = "".join(f" ∧ {member.text} ≠ {term.text}" for term in left_out)
             claim = f"∀ {member.text} < {value}, ¬(({condition.text}){excluded})"
             lines.append(f"  exact not_lt.1 fun hlt => (by decide +kernel : {claim}) n hlt hn")
-            yield Idea(0.4, "\n".join(lines), SLOW)
+            yield progress(0.4, "\n".join(lines), SLOW)
