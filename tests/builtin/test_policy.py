@@ -80,6 +80,18 @@ async def test_core_lean(pool, context, statement, expected):
         "(e : ℝ ≃ ℝ) (h : ∀ x, e.1 x = 3 * x + 1) : e.2 10 = 3",
         "(u : ℕ → ℤ) (h : u 0 = 2 ∧ u 1 = 5) (r : ∀ n, u (n + 2) = u (n + 1) - u n) : u 99 = -2",
         "(n : ℕ) (h : 0 < n) : ∑ k ∈ Finset.Icc 1 n, (2 * (k : ℝ) - 1) = n ^ 2",
+        "(x y : ℝ) (h : |x| + |y| = 1) : x ^ 2 + y ^ 2 ≤ 1",
+        "(p q : ℝ) (h : ∀ x : ℝ, (x + p) * (x + q) = x ^ 2 + 7 * x + 10) (k : p < q) : p = 2",
+        "(a d : ℝ) (h : ∑ k ∈ Finset.range 30, (a + k * d) = 495) (k : a = 2) : d = 1",
+        "(t : ℝ) (n : ℕ) (h : 0 ≤ t ∧ t ≤ 1) : 1 - n * t ≤ (1 - t) ^ n",
+        "(a b : NNReal) (h : a * b = 6) (k : a = b + 1) : b = 2",
+        "(x : ℝ) (h : √(x + 6) = x) : x = 3",
+        "(n : ℕ) (h : 4 ≤ n) : 2 ^ n < Nat.factorial n",
+        ": ∏ k ∈ Finset.Icc (1 : ℕ) 150, (1 + 1 / (k : ℝ)) = 151",
+        "(n : ℕ) (h : 5 ∣ 3 ^ n + 1) : n % 4 = 2",
+        "(n : ℤ) (h : Odd n) : 8 ∣ n ^ 2 + 7",
+        "(z : ℂ) (h : z * (1 + Complex.I) = 2) : z ^ 2 = -2 * Complex.I",
+        "(a b : ℝ) (h : 0 < a ∧ 0 < b) : √(a * b) ≤ (a + b) / 2",
     ],
 )
 async def test_mathlib(pool, mathlib, statement):

@@ -102,7 +102,7 @@ def _arithmetic(scene: Scene) -> Iterator[Idea]:
     compares = goal.shape in (*_ORDERS, "eq", "variable_eq", "not", "false")
     options = [
         Idea(0.4, scene.call("norm_num", scene.own_definitions), SLOW, detour=0.8),
-        Idea(0.5, "linarith", SLOW),
+        Idea(0.5 if compares else 1.6, "linarith", SLOW),
         Idea(1.2 if goal.nonlinear and compares else 3.0, "nlinarith", SLOW),
         Idea(2.2, "field_simp", SLOW, detour=0.3),
     ]

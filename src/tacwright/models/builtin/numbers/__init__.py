@@ -15,6 +15,7 @@ from tacwright.models.builtin.numbers.recurrences import recurrences
 from tacwright.models.builtin.numbers.residues import remainders, residues
 from tacwright.models.builtin.numbers.sequences import sequences
 from tacwright.models.builtin.numbers.sets import sets
+from tacwright.models.builtin.numbers.sums import sums
 from tacwright.models.builtin.scene import Idea, Scene
 
 _WITH_MATHLIB = (
@@ -29,6 +30,7 @@ _WITH_MATHLIB = (
     residues,
     sequences,
     sets,
+    sums,
     witnesses,
 )
 

@@ -30,6 +30,11 @@ def divisibility(scene: Scene, reading: Reading) -> Iterator[Idea]:
         for term in reading.having("gcd", "lcm")[:2]:
             if not reading.is_closed(term):
                 yield from _common_divisors(scene, reading, *term.parts)
+    primes = [fact.proof for fact in reading.facts if fact.term.text.startswith("Nat.Prime ")]
+    if primes and not scene.times_used(".two_le"):
+        names, laws = scene.names(), ("two_le", "eq_two_or_odd")
+        lines = [f"have {names.fresh('h')} := {p}.{law}" for p in primes[:3] for law in laws]
+        yield Idea(1.8, "\n".join(lines))
     yield from _quotient(scene, reading)
 
 

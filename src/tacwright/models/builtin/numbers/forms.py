@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from tacwright.models.builtin.algebra.kinds import INTEGERS, kind_of
 from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Reading
-from tacwright.models.builtin.scene import PATIENT, SLOW, Idea, Scene
-from tacwright.models.builtin.terms import numerals
+from tacwright.models.builtin.scene import SLOW, Idea, Scene
 
 
 def forms(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    yield from _functions(scene, reading)
-    yield from _definitions(scene)
+    unfoldings = list(_functions(scene, reading))
+    yield from unfoldings
+    yield from _definitions(scene, late=1.5 * len(unfoldings))
     yield from _existences(scene)
-    yield from _calculations(scene, reading)
     yield from _normal_forms(scene)
     yield from _casts(scene, reading)
     yield from _differences(scene, reading)
@@ -61,65 +60,24 @@ def _existences(scene: Scene) -> Iterator[Idea]:
             return
 
 
-def _definitions(scene: Scene) -> Iterator[Idea]:
+def _definitions(scene: Scene, late: float) -> Iterator[Idea]:
     rules = _rules(scene)
     if rules and not scene.times_used(f"[{', '.join(rules)}]"):
         others = [fact.name for fact in reversed(scene.facts) if fact.name not in rules]
         place = f" at {' '.join(others)} ⊢" if others else ""
-        yield Idea(0.6, f"simp only [{', '.join(rules)}]{place}", detour=-0.3)
-        yield Idea(1.2, f"norm_num [{', '.join(rules)}]{place}", SLOW)
+        yield Idea(0.6 + late, f"simp only [{', '.join(rules)}]{place}", detour=-0.3)
+        yield Idea(1.2 + late, f"norm_num [{', '.join(rules)}]{place}", SLOW)
     if sum(fact.shape == "variable_eq" for fact in scene.facts) > 1:
         yield progress(0.55, "subst_vars")
 
 
-def _calculations(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    """The kernel adds up long sums far sooner than `norm_num`, but not among the reals."""
-    target = reading.target
-    if not scene.goal.closed or not target or not reading.having("∑", "∏"):
-        return
-    if "Real" not in scene.goal.numbers:
-        yield Idea(0.25, "decide +kernel", SLOW)
-    elif target.head == "=":
-        left, right = (re.sub(r"Icc (\d+)", r"Icc (\1 : ℕ)", side.text) for side in target.parts)
-        name = scene.names().fresh("h")
-        laws = [
-            "sum",
-            "prod",
-            "add",
-            "sub",
-            "neg",
-            "mul",
-            "div₀",
-            "inv₀",
-            "pow",
-            "natCast",
-            "ofNat",
-            "one",
-        ]
-        lines = [
-            f"have {name} : ({left} : ℚ) = {right} := by decide +kernel",
-            f"simpa only [{', '.join(f'map_{law}' for law in laws)}]",
-            f"  using congrArg (Rat.castHom ℝ) {name}",
-        ]
-        yield Idea(1.0, "\n".join(lines), SLOW)
-
-
 def _normal_forms(scene: Scene) -> Iterator[Idea]:
     text, everywhere = scene.text, " at *" * bool(scene.facts)
-    if "∑" in text or "∏" in text:
-        steps = "Finset.sum_range_succ, Finset.prod_range_succ, Finset.sum_Icc_succ_top"
-        steps += ", Finset.prod_Icc_succ_top"
-        if "+ 1)" in text:
-            yield Idea(0.2, f"simp only [{steps}, Nat.le_add_left]")
-        yield Idea(1.8, f"norm_num [{steps}]{everywhere}", PATIENT, detour=0.5)
-        if max(numerals(text), default=0) > 20:
-            deep = f"set_option maxRecDepth 8000 in\nnorm_num [{steps}]"
-            yield Idea(2.4, deep + everywhere, PATIENT, detour=0.5)
     if "‖" in text or "normSq" in text:
         laws = "Complex.norm_def, Complex.normSq_apply"
         yield Idea(1.0, f"norm_num [{laws}]{everywhere}", SLOW)
     if re.search(r"\(\S+ \+ 1\)(!|\.factorial)", text):
-        yield Idea(0.8, "simp only [Nat.factorial_succ]")
+        yield progress(0.5, "simp only [Nat.factorial_succ]")
     if "Real.log" in text:
         laws = "Real.logb, Real.log_mul, Real.log_div, Real.log_pow, Real.log_rpow, ne_of_gt"
         yield Idea(1.6, f"simp (disch := positivity) only [{laws}]{everywhere}", SLOW)
@@ -128,14 +86,15 @@ def _normal_forms(scene: Scene) -> Iterator[Idea]:
     if scene.goal.nonlinear and not scene.times_used("ring_nf"):
         yield Idea(2.2, f"ring_nf{everywhere}", SLOW)
     if "↑" in text and not scene.times_used("push_cast"):
-        yield Idea(2.4, f"push_cast{everywhere}")
+        pushed = f"push_cast{everywhere}"
+        yield progress(0.35, pushed) if re.search(r"↑\(\S+ [+*^] ", text) else Idea(2.4, pushed)
 
 
 def _casts(scene: Scene, reading: Reading) -> Iterator[Idea]:
     numbers = scene.goal.numbers
     if "NNReal" in numbers and not scene.times_used("NNReal.coe"):
         laws = "← NNReal.coe_inj, ← NNReal.coe_le_coe, ← NNReal.coe_lt_coe"
-        yield Idea(1.0, f"simp only [{laws}, ne_eq, gt_iff_lt] at *\npush_cast at *", SLOW)
+        yield progress(0.95, f"simp only [{laws}, ne_eq, gt_iff_lt] at *\npush_cast at *", SLOW)
     if "↑" in scene.text and reading.integers and scene.facts:
         if not scene.times_used("ify", "norm_cast"):
             yield Idea(1.6, "norm_cast at *", SLOW)

@@ -10,7 +10,7 @@ from tacwright.models.builtin.algebra.formulas import ORDERS
 from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, TooLarge
 from tacwright.models.builtin.algebra.squares import completed_squares, tight_points
 from tacwright.models.builtin.numbers.progress import progress
-from tacwright.models.builtin.numbers.reading import Fact, Reading, Relation, opposite
+from tacwright.models.builtin.numbers.reading import NONNEGATIVE, Fact, Reading, Relation, opposite
 from tacwright.models.builtin.scene import PATIENT, Idea, Scene
 
 _MOST_VARIABLES = 6
@@ -28,6 +28,11 @@ class _Known:
 
 def inequalities(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if not scene.goal.nonlinear or reading.expander.ambient == "ℂ":
+        return
+    exponents = [power.parts[1] for power in reading.having("^")]
+    if scene.goal.shape in ("le", "lt") and any(e.head in ("+", "*") for e in exponents):
+        # To `linarith`, such a power is an atom.
+        yield progress(0.45, "simp only [pow_add, pow_mul', pow_one] at *")
         return
     claim, name = reading.claim, scene.names().fresh("h")
     if claim is None:
@@ -157,7 +162,9 @@ def _natural_signs(
             and k.sign.polynomial.terms[name,] > 0 >= k.sign.polynomial.at_zero
             for k in known
         )
-        if not bounded and (strict or term.head in ("√", "abs") or reading.kind(term) == "ℕ"):
+        if not bounded and (
+            strict or term.head in ("√", "abs") or reading.kind(term) in ("ℕ", NONNEGATIVE)
+        ):
             proof = f"show 0 {'<' if strict else '≤'} {name} by positivity"
             yield _Known(Sign(atom, strict), proof, None)
 

@@ -10,6 +10,7 @@ from tacwright.models.builtin.algebra.formulas import Term
 from tacwright.models.builtin.algebra.kinds import INTEGERS, KINDS
 from tacwright.models.builtin.algebra.polynomials import TooLarge, spell
 from tacwright.models.builtin.algebra.values import Incalculable, calculator, value_of
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Fact, Reading
 from tacwright.models.builtin.scene import SLOW, Idea, Scene
 from tacwright.models.builtin.terms import numerals
@@ -108,22 +109,38 @@ def _fitting(scene: Scene, reading: Reading, fact: Fact) -> Iterator[Idea]:
     types = {name: kind if kind in KINDS else domain[0] for name, kind in types.items()}
     if len(types) > 2:
         return
+    # An equation that holds for all numbers fixes the coefficients in it.
+    identity = (
+        not calls
+        and len(types) == 1
+        and body.head == "="
+        and any(map(body.mentions, reading.variables.keys() - types))
+    )
     rows: list[tuple[Fraction | int, ...]] = []
     if calls:
         known = [t.parts[0] for t in reading.having(*{call.head for call in calls}) if t.parts]
         values = (value_of(term, {}, {}, domain[0]) for term in known)
         points = [Fraction(value) for value in values if isinstance(value, int | Fraction)]
         rows = [row for call in calls for row in _solve(call.parts[0], types, points)]
+    elif identity:
+        rows = [
+            (number,) for number in (0, 1, 2, -1, 3, 4) if number >= 0 or "ℕ" not in types.values()
+        ]
     elif len(types) == 1 and len(slots) > 1:
         rows = [(number,) for number in numerals(scene.printed.target)]
     names, lines = scene.names(), []
     for row in dict.fromkeys(rows):
         point = dict(zip(types, row, strict=True))
         if all(value_of(s.parts[0], types, point) is not False for s in slots if s.head == "→"):
-            check = "(by norm_num)" if calls else "(by simp_all +decide)"
+            check = "(by norm_num)" if calls or identity else "(by simp_all +decide)"
             given = [argument(point[s.parts[0].head]) if s.head == "∀" else check for s in slots]
             lines.append(f"have {names.fresh('h')} := {fact.proof} {' '.join(given)}")
-    if lines:
+    if lines and identity:
+        if not scene.times_used(f":= {fact.proof} "):
+            yield progress(
+                0.5, "\n".join([*lines[:4], *[f"clear {fact.name}"] * (fact.name == fact.proof)])
+            )
+    elif lines:
         late = 1.5 * scene.times_used(f":= {fact.proof} ")
         yield Idea(1.3 + late, "\n".join(lines[:_MOST_INSTANCES]), SLOW)
 

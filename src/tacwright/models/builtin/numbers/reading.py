@@ -10,6 +10,7 @@ from tacwright.models.builtin.algebra.kinds import INTEGERS, KINDS, has_cast, ki
 from tacwright.models.builtin.algebra.polynomials import Polynomial, TooLarge
 from tacwright.models.builtin.scene import Names, Scene
 
+NONNEGATIVE = "ℝ≥0"
 _SYMBOLS = {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ", "Complex": "ℂ"}
 _CASTS = {"ℤ": "zify", "ℚ": "qify", "ℝ": "rify"}
 _OPPOSITES = {"=": "≠", "≠": "=", "≤": ">", "<": "≥", "≥": "<", ">": "≤"}
@@ -52,6 +53,8 @@ class Reading:
                 name = next(hidden, "") if "✝" in shown else shown
                 if name in facts and (term := parse(printed)):
                     self.facts += _conjuncts(name, term)
+                elif printed in ("NNReal", NONNEGATIVE):
+                    self.types[name] = NONNEGATIVE
                 elif (result := printed.rpartition(" → ")[2]) in KINDS and name == shown:
                     self.types[name] = result
                     if result == printed:
@@ -125,7 +128,7 @@ class Reading:
         sign = term.head
         if sign == "¬" and term.parts[0].head == "=":
             term, sign = term.parts[0], "≠"
-        if sign not in RELATIONS or not (kind := self.kind(term)):
+        if sign not in RELATIONS or (kind := self.kind(term) or "") not in KINDS:
             return None
         try:
             difference = self.expander.difference(term, kind)

@@ -33,12 +33,12 @@ def _radicals(scene: Scene, reading: Reading) -> Iterator[Idea]:
         if term.isdigit() and (root := math.isqrt(int(term))) ** 2 == int(term):
             proof = "rw [Real.sqrt_eq_iff_mul_self_eq] <;> norm_num"
             yield progress(0.5, f"simp only [show √{term} = {root} by {proof}] at *")
-    for cost, reason in ((1.0, "positivity"), (1.5, "nlinarith")):
+    for cost, reason in ((1.0, "positivity"), (1.2, "nlinarith"), (1.6, "grind")):
         lines, names = reading.opened()
         for term in radicands:
             lines += [
-                f"have {names.fresh('h')} : √{term} ^ 2 = {term} := Real.sq_sqrt (by {reason})",
                 f"have {names.fresh('h')} : 0 ≤ √{term} := Real.sqrt_nonneg _",
+                f"have {names.fresh('h')} : √{term} ^ 2 = {term} := Real.sq_sqrt (by {reason})",
             ]
         yield Idea(cost, "\n".join(lines), SLOW, detour=-0.7)
     if scene.printed.target.startswith("√"):
@@ -83,7 +83,10 @@ def _absolutes(scene: Scene) -> Iterator[Idea]:
         value = names.fresh("h")
         case = f"⟨{value}, {names.fresh('h')}⟩"
         split = f"rcases abs_cases ({terms[0]}) with {case} | {case}"
-        tactic = f"{split} <;> rw [{value}] at * <;> clear {value}"
+        printed = {fact.name: scene.type_of(fact) for fact in scene.facts}
+        printed["⊢"] = scene.printed.target
+        places = " ".join(name for name, text in printed.items() if f"|{terms[0]}|" in text)
+        tactic = f"{split} <;> rw [{value}] at {places} <;> clear {value}"
         yield progress(0.3, tactic) if used else Idea(1.4, tactic, SLOW, detour=-0.9)
 
 

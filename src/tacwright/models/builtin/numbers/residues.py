@@ -20,7 +20,7 @@ def remainders(scene: Scene) -> Iterator[Idea]:
     """With the means of core Lean."""
     text = scene.text
     if "[MOD" in text or "[ZMOD" in text:
-        yield Idea(0.7, "simp only [Nat.ModEq, Int.ModEq] at *")
+        yield Idea(0.7, "simp only [Nat.ModEq, Int.ModEq] at *", detour=-0.5)
     if not scene.goal.nonlinear:
         return
     for variable in [v for v in scene.variables if v.head in ("Nat", "Int")][:2]:
