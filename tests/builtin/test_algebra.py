@@ -57,6 +57,7 @@ def test_any_text_is_read_or_declined(pieces):
         ("Nat.Prime x ∧ (x ∣ 20 → x = 1)", "ℕ", True),
         ("⌊√(x + 1)⌋", "ℝ", 2),
         ("x ^ x ^ x ^ x", "ℕ", None),
+        ("(1 / x) ^ 999999999", "ℝ", None),
         ("g x", "ℕ", None),
     ],
 )

@@ -92,6 +92,10 @@ async def test_core_lean(pool, context, statement, expected):
         "(n : ℤ) (h : Odd n) : 8 ∣ n ^ 2 + 7",
         "(z : ℂ) (h : z * (1 + Complex.I) = 2) : z ^ 2 = -2 * Complex.I",
         "(a b : ℝ) (h : 0 < a ∧ 0 < b) : √(a * b) ≤ (a + b) / 2",
+        "(u : ℕ → ℝ) (d : ℝ) (h : ∀ n, u (n + 1) = u n + d) (k : u 500 = u 0 + 1000) : d = 2",
+        "(u : ℕ → ℚ) (h : ∀ n, u (n + 1) = 2 * u n) (k : u 200 = 1) : u 100 * u 300 = 1",
+        "(u : ℕ → ℤ) n (h : u 0 = 0 ∧ u 1 = 3) (r : ∀ n, u (n + 2) = u n + 6) : u n = 3 * n",
+        "(n : ℕ) (h : (7 : ℝ) / 3 < n / 2) (k : (n : ℝ) / 3 < 9 / 5) : n = 5",
     ],
 )
 async def test_mathlib(pool, mathlib, statement):

@@ -14,6 +14,7 @@ Point = Mapping[str, Any]
 Function = Callable[[Point], Any]
 
 _MOST_BITS = 20_000
+_MOST_WRITTEN = 200
 _MOST_FACTORS = 1_000
 _LARGEST_FACTORED = 10**6
 
@@ -36,11 +37,12 @@ def calculator(term: Term, types: Types, kind: str = "ℕ") -> Function:
 
 
 def value_of(term: Term, types: Types, point: Point, kind: str = "ℕ") -> Any:
-    """None if it cannot be calculated."""
+    """None if it cannot be calculated, or is too long to write in a proof."""
     try:
-        return calculator(term, types, kind)(point)
+        value = calculator(term, types, kind)(point)
     except Incalculable:
         return None
+    return None if isinstance(value, int | Fraction) and _bits(value) > _MOST_WRITTEN else value
 
 
 def divisors(number: int) -> list[int]:
@@ -50,8 +52,12 @@ def divisors(number: int) -> list[int]:
     return sorted({*small, *(number // d for d in small)})
 
 
+def _bits(number: int | Fraction) -> int:
+    return (number.numerator * number.denominator).bit_length()
+
+
 def _power(base: Any, exponent: Any) -> Any:
-    if exponent != int(exponent) or abs(exponent * int(base).bit_length()) > _MOST_BITS:
+    if exponent != int(exponent) or abs(exponent * _bits(Fraction(base))) > _MOST_BITS:
         raise Incalculable("a power")
     return (base if exponent >= 0 else Fraction(base)) ** int(exponent)
 

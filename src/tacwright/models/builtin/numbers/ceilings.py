@@ -11,12 +11,7 @@ from tacwright.models.builtin.scene import SLOW, Idea, Scene
 
 def ceilings(scene: Scene, reading: Reading) -> Iterator[Idea]:
     target = reading.target
-    if (
-        not scene.facts
-        or target is None
-        or target.head not in ORDERS
-        or scene.times_used("by_contra!")
-    ):
+    if not (scene.facts and target and target.head in ORDERS) or scene.times_used("by_contra!"):
         return
     variable, limit = sorted(target.parts, key=lambda part: part.number is not None)
     name, kind = variable.head, reading.variables.get(variable.head)

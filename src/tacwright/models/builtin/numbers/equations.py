@@ -15,12 +15,12 @@ _MOST_UNKNOWNS = 8
 
 
 def equations(scene: Scene, reading: Reading) -> Iterator[Idea]:
-    yield from _equations(scene)
+    yield from _manipulations(scene)
     if scene.times_used("mul_eq_zero", "obtain rfl", "have value") < 2:
         yield from _solutions(scene, reading)
 
 
-def _equations(scene: Scene) -> Iterator[Idea]:
+def _manipulations(scene: Scene) -> Iterator[Idea]:
     goal = scene.goal
     if "Complex.I" in scene.text and not scene.times_used("Complex."):
         yield Idea(1.0, f"have {scene.names().fresh('h')} := Complex.I_sq\ngrind", SLOW)
@@ -40,16 +40,7 @@ def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
     unknowns = sorted(frozenset().union(*(r.difference.variables for r in given)))
     if not 0 < len(unknowns) <= _MOST_UNKNOWNS:
         return
-    linear = all(r.difference.degree == 1 for r in given)
-    if (
-        linear
-        and not scene.goal.nonlinear
-        and reading.claim
-        and reading.claim.kind == reading.expander.ambient
-        and all(
-            not reading.expander.atoms[name].parts for name in reading.claim.difference.variables
-        )
-    ):
+    if _suits_linarith(scene, reading):
         return
     inverses = {n: p for n, p in reading.expander.inverses.items() if n in unknowns}
     distinct = [r for r in reading.relations if r.sign == "≠"][:3]
@@ -69,14 +60,8 @@ def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
             continue
         element = Polynomial.product_of([unknown])
         match ideal.least_equation(element):
-            case [constant, _] if term.head in reading.variables:
-                own = reading.variables[term.head]
-                if own == reading.expander.ambient:
-                    values.append(f"obtain rfl : {term.text} = {spell(-constant)} := {reason}")
-                else:
-                    proof = f"(show {unknown} = {spell(-constant)} {reason})"
-                    back = f"mod_cast {proof}" if own in INTEGERS else "by rify; grind"
-                    values.append(f"obtain rfl : {term.text} = {spell(-constant)} := {back}")
+            case [constant, _] if term.text in reading.variables:
+                values.append(_substitution(reading, unknown, spell(-constant), reason))
             case [_, _] if not (reading.target and term.text in reading.target.text):
                 pass
             case [constant, _]:
@@ -95,6 +80,22 @@ def _solutions(scene: Scene, reading: Reading) -> Iterator[Idea]:
     for rank, tactic in enumerate(itertools.islice(filter(None, tactics), 2)):
         late = rank or values
         yield Idea(2.2, tactic, PATIENT) if late else progress(1.0, tactic, PATIENT)
+
+
+def _suits_linarith(scene: Scene, reading: Reading) -> bool:
+    claim, expander = reading.claim, reading.expander
+    if scene.goal.nonlinear or claim is None or claim.kind != expander.ambient:
+        return False
+    compound = any(expander.atoms[name].parts for name in claim.difference.variables)
+    return not compound and all(r.difference.degree == 1 for r in reading.relations)
+
+
+def _substitution(reading: Reading, unknown: str, value: str, reason: str) -> str:
+    name = reading.expander.atoms[unknown].text
+    if reading.variables[name] != reading.expander.ambient:
+        whole = reading.variables[name] in INTEGERS
+        reason = f"mod_cast (show {unknown} = {value} {reason})" if whole else "by rify; grind"
+    return f"obtain rfl : {name} = {value} := {reason}"
 
 
 def _gives_value(reading: Reading, relation: Relation) -> bool:

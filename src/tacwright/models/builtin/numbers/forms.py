@@ -98,6 +98,10 @@ def _casts(scene: Scene, reading: Reading) -> Iterator[Idea]:
     if "↑" in scene.text and reading.integers and scene.facts:
         if not scene.times_used("ify", "norm_cast"):
             yield Idea(1.6, "norm_cast at *", SLOW)
+        whole = len(reading.integers) == len(reading.variables)
+        if whole and "/" in scene.text and not scene.times_used("norm_cast"):
+            cleared = "\n".join([*reading.opened()[0], "field_simp at *", "norm_cast at *"])
+            yield Idea(1.2, cleared, SLOW, detour=-0.9)
         if reading.claim and reading.expander.ambient not in INTEGERS:
             yield from (Idea(1.2, cast) for cast in reading.casting([reading.claim]))
     finite = [v.name for v in scene.variables if v.head == "ZMod"]

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from tacwright.models.builtin.algebra.expansion import Expander
@@ -95,7 +95,7 @@ def _search(term: Term, quantifier: str, *, wanted: bool) -> tuple[int, ...] | N
 
 
 def _fitting(scene: Scene, reading: Reading, fact: Fact) -> Iterator[Idea]:
-    """The instances that speak of the same values of a function as the rest of the goal does."""
+    """Instances that speak of the same numbers as the rest of the goal does."""
     slots: list[Term] = []
     types: dict[str, str] = {}
     body = fact.term
@@ -105,44 +105,46 @@ def _fitting(scene: Scene, reading: Reading, fact: Fact) -> Iterator[Idea]:
             types[body.parts[0].head] = body.parts[1].head
         body = body.parts[-1]
     calls = [t for t in body.subterms() if t.head in reading.types and len(t.parts) == 1]
-    domain = next((t for n, t in scene.printed.hypotheses if calls and calls[0].head in n), "ℕ")
-    types = {name: kind if kind in KINDS else domain[0] for name, kind in types.items()}
-    if len(types) > 2:
-        return
-    # An equation that holds for all numbers fixes the coefficients in it.
-    identity = (
-        not calls
-        and len(types) == 1
-        and body.head == "="
-        and any(map(body.mentions, reading.variables.keys() - types))
+    declared = (
+        kind for names, kind in scene.printed.hypotheses if calls and calls[0].head in names
     )
-    rows: list[tuple[Fraction | int, ...]] = []
-    if calls:
-        known = [t.parts[0] for t in reading.having(*{call.head for call in calls}) if t.parts]
-        values = (value_of(term, {}, {}, domain[0]) for term in known)
+    domain = next(declared, "ℕ")[0]
+    types = {name: kind if kind in KINDS else domain for name, kind in types.items()}
+    used = scene.times_used(f":= {fact.proof} ")
+
+    def instantiate(rows: Iterable[tuple[Fraction | int, ...]], check: str) -> list[str]:
+        names, lines = scene.names(), []
+        for row in dict.fromkeys(rows):
+            point = dict(zip(types, row, strict=True))
+            if False not in [value_of(s.parts[0], types, point) for s in slots if s.head == "→"]:
+                given = (
+                    argument(point[s.parts[0].head]) if s.head == "∀" else check for s in slots
+                )
+                lines.append(f"have {names.fresh('h')} := {fact.proof} {' '.join(given)}")
+        return lines[:_MOST_INSTANCES]
+
+    lines = []
+    if calls and len(types) <= 2:
+        known = [
+            t.parts[0] for t in reading.having(*sorted({call.head for call in calls})) if t.parts
+        ]
+        values = (value_of(term, {}, {}, domain) for term in known)
         points = [Fraction(value) for value in values if isinstance(value, int | Fraction)]
         rows = [row for call in calls for row in _solve(call.parts[0], types, points)]
-    elif identity:
-        rows = [
-            (number,) for number in (0, 1, 2, -1, 3, 4) if number >= 0 or "ℕ" not in types.values()
-        ]
-    elif len(types) == 1 and len(slots) > 1:
-        rows = [(number,) for number in numerals(scene.printed.target)]
-    names, lines = scene.names(), []
-    for row in dict.fromkeys(rows):
-        point = dict(zip(types, row, strict=True))
-        if all(value_of(s.parts[0], types, point) is not False for s in slots if s.head == "→"):
-            check = "(by norm_num)" if calls or identity else "(by simp_all +decide)"
-            given = [argument(point[s.parts[0].head]) if s.head == "∀" else check for s in slots]
-            lines.append(f"have {names.fresh('h')} := {fact.proof} {' '.join(given)}")
-    if lines and identity:
-        if not scene.times_used(f":= {fact.proof} "):
+        lines = instantiate(rows, "(by norm_num)")
+    elif len(types) != 1:
+        return
+    elif body.head == "=" and any(map(body.mentions, reading.variables.keys() - types)):
+        # An equation that holds for all numbers fixes the coefficients in it.
+        small = [(n,) for n in (0, 1, 2, -1, 3, 4) if n >= 0 or "ℕ" not in types.values()]
+        if not used and (first := instantiate(small, "(by norm_num)")[:4]):
             yield progress(
-                0.5, "\n".join([*lines[:4], *[f"clear {fact.name}"] * (fact.name == fact.proof)])
+                0.5, "\n".join(first + [f"clear {fact.name}"] * (fact.name == fact.proof))
             )
-    elif lines:
-        late = 1.5 * scene.times_used(f":= {fact.proof} ")
-        yield Idea(1.3 + late, "\n".join(lines[:_MOST_INSTANCES]), SLOW)
+    elif len(slots) > 1:
+        lines = instantiate([(n,) for n in numerals(scene.printed.target)], "(by simp_all +decide)")
+    if lines:
+        yield Idea(1.3 + 1.5 * used, "\n".join(lines), SLOW)
 
 
 def _solve(

@@ -13,7 +13,6 @@ from tacwright.models.builtin.scene import PATIENT, Idea, Scene
 
 _LONGEST_PERIOD = 12
 _TERMS = 5 * _LONGEST_PERIOD
-_MOST_DIGITS = 60
 _NEAR = 16
 
 
@@ -80,7 +79,7 @@ def _unroll(
                 if isinstance(number, int | Fraction):
                     table.setdefault(index, Fraction(number))
                     reasons[index] = rule
-        if index not in table or len(str(table[index])) > _MOST_DIGITS:
+        if index not in table:
             return {}, {}
     return table, reasons
 

@@ -1,8 +1,12 @@
 """Inductions over the natural numbers, and sequences that are given by recurrences."""
 
+import re
 from collections.abc import Iterator
 
+from tacwright.models.builtin.algebra.expansion import Expander
 from tacwright.models.builtin.algebra.formulas import Term
+from tacwright.models.builtin.algebra.polynomials import Polynomial, TooLarge
+from tacwright.models.builtin.numbers.progress import progress
 from tacwright.models.builtin.numbers.reading import Fact, Reading
 from tacwright.models.builtin.scene import SLOW, Idea, Scene
 
@@ -11,11 +15,19 @@ def sequences(scene: Scene, reading: Reading) -> Iterator[Idea]:
     for fact in reading.facts:
         if start := _start(reading, fact):
             yield from _from_least(scene, reading, fact, *start)
+        if fact.term.head == "∀" and fact.proof == fact.name:
+            yield from _progressions(scene, reading, fact)
     for name in reading.integers if not scene.times_used("induction") else ():
         free = not any(name in fact.mentions for fact in scene.facts)
         if free and reading.variables[name] == "ℕ" and _is_index(reading, name):
             arms = f"| zero => ?_\n| succ {name} {scene.names().fresh('ih')} => ?_"
             yield Idea(1.0, f"induction {name} with\n{arms}", detour=-0.7)
+            if re.search(r"∀.* \w+ \(\w+ \+ 2\) = ", scene.text):
+                names = scene.names()
+                both = f"{names.fresh('ih')} {names.fresh('ih')}"
+                arms = f"| zero => ?_\n| one => ?_\n| more {name} {both} => ?_"
+                start = f"induction {name} using Nat.twoStepInduction with"
+                yield Idea(0.95, f"{start}\n{arms}", detour=-0.7)
 
 
 def _is_index(reading: Reading, name: str) -> bool:
@@ -56,3 +68,43 @@ def _from_least(
     if fact.term.head != "≤":
         lines.insert(0, f"replace {fact.name} : {least} ≤ {name} := by omega")
     yield Idea(1.0 if suited else 2.4, "\n".join(lines), SLOW, detour=-0.7 * suited)
+
+
+def _progressions(scene: Scene, reading: Reading, rule: Fact) -> Iterator[Idea]:
+    """The general term of an arithmetic or a geometric progression."""
+    index, _, body = rule.term.parts
+    n, calls = index.text, [t for t in body.subterms() if t.head in reading.types and t.parts]
+    if body.head != "=" or not calls or (kind := reading.types[calls[0].head]) == "ℕ":
+        return
+    expander, f = Expander(kind), calls[0].head
+    try:
+        difference = expander.difference(body, kind)
+    except TooLarge:
+        return
+    terms = [f"({f} {n})", f"({f} ({n} + 1))", f"({f} ({n} + 2))"]
+    a, b, c = factors = [difference.derivative(term) for term in terms]
+    rest = difference
+    for factor, term in zip(factors, terms, strict=True):
+        rest -= factor * Polynomial.product_of([term])
+    if any(expander.atoms[v].mentions(n) for p in [*factors, rest] for v in p.variables):
+        return
+    names = scene.names()
+    first, step = names.fresh("c"), names.fresh("d")
+    even_steps = c and not c.degree and not (rest or a - c or b + c + c)
+    first_order = b and not b.degree and not c
+    if even_steps or (first_order and not a + b):
+        bound, form, given = f"{first}, {step}", f"{first} + {n} * {step}", f"{f} 0, {f} 1 - {f} 0"
+    elif first_order and a and not rest:
+        ratio = a.scaled(-1 / b.at_zero).bracketed
+        bound, form, given = first, f"{first} * {ratio} ^ {n}", f"{f} 0"
+    else:
+        return
+    lines = [
+        f"obtain ⟨{bound}, {names.fresh('general')}⟩ : ∃ {bound.replace(',', '')} : {kind}, "
+        f"∀ {n} : ℕ, {f} {n} = {form} := by",
+        f"  refine ⟨{given}, fun {n} => ?_⟩",
+        f"  have := {rule.name} 0",
+        f"  induction {n} using Nat.twoStepInduction <;> grind",
+        f"clear {rule.name}",
+    ]
+    yield progress(0.35, "\n".join(lines))

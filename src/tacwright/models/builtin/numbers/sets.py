@@ -41,13 +41,18 @@ def sets(scene: Scene, reading: Reading) -> Iterator[Idea]:
                 else:
                     yield from _root_sets(scene, fact, member.text, whole.text, condition)
             case Term("∀", (member, _, Term("=", (Term(function, (inside,)), value)))):
-                for whole in reading.having("toFinset") if inside == member else ():
-                    match whole.parts:
-                        case (Term("⁻¹'", (Term(head), Term("singleton", (level,)))),) if (
-                            head == function
-                        ):
-                            condition = Term("=", (value, level), "")
-                            yield from _root_sets(scene, fact, member.text, whole.text, condition)
+                if inside == member:
+                    yield from _preimages(scene, reading, fact, function, value)
+
+
+def _preimages(
+    scene: Scene, reading: Reading, rule: Fact, name: str, value: Term
+) -> Iterator[Idea]:
+    for whole in reading.having("toFinset"):
+        match whole.parts:
+            case (Term("⁻¹'", (function, Term("singleton", (level,)))),) if function.text == name:
+                condition = Term("=", (value, level), "")
+                yield from _root_sets(scene, rule, rule.term.parts[0].text, whole.text, condition)
 
 
 def _members(condition: Term, name: str, span: range) -> Iterator[int]:
