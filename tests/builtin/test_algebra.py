@@ -32,6 +32,7 @@ def outline(term):
         ("n.divisors.card ≡ x₁⁻¹ [MOD 7]", "(≡ (card (divisors n)) (⁻¹ x₁) 7)"),
         ("∀ n ≥ 2, ¬p n ∨ q", "(∀ n _ (→ (≥ n 2) (∨ (¬ (p n)) q)))"),
         ("∑ k ∈ Finset.range n, 2 * k + 1", "(+ (∑ k (range n) (* 2 k)) 1)"),
+        ("p.1 x = 2.5", "(= (_ (_ p) x) (/ 25 10))"),
         ("IsLeast {n | 3 ∣ n} 0", "(IsLeast (setOf n _ (∣ 3 n)) 0)"),
     ],
 )

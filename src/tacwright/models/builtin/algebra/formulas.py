@@ -32,7 +32,7 @@ _ARITIES = {
 }
 _NAMESPACES = ("Nat", "Int", "Rat", "Real", "Complex", "Finset", "Set")
 _TOKEN = re.compile(
-    r"⁻¹'?|[⌋⌉]₊?|∃!|\[Z?MOD|\d+(?:\.\d+)?|\.?[^\W\d][^\W¹]*'*(?:\.[^\W\d][^\W¹]*'*)*|\S"
+    r"⁻¹'?|[⌋⌉]₊?|∃!|\[Z?MOD|\.\d+|\d+(?:\.\d+)?|\.?[^\W\d][^\W¹]*'*(?:\.[^\W\d][^\W¹]*'*)*|\S"
 )
 
 
@@ -158,7 +158,7 @@ class _Parser:
             else:
                 term = self._since(start, "singleton", inner)
         elif token[0].isdecimal():
-            term = Term(token, (), token)
+            term = _numeral(token)
         elif token[0].isalpha():
             term = _name(token)
         else:
@@ -166,7 +166,9 @@ class _Parser:
         while self.next in ("!", "⁻¹") or self.next.startswith("."):
             suffix = self._take()
             for field in ("factorial" if suffix == "!" else suffix.lstrip(".")).split("."):
-                term = self._since(start, field, term)
+                term = self._since(
+                    start, field if field[:1].isalpha() or suffix == "⁻¹" else "_", term
+                )
         return term
 
     def _binder(self, start: int, head: str) -> Term:
@@ -203,6 +205,13 @@ class _Parser:
 
 
 _UNSTATED = Term("_", (), "_")
+
+
+def _numeral(token: str) -> Term:
+    whole, _, decimals = token.partition(".")
+    if not decimals:
+        return Term(token, (), token)
+    return Term("/", (_numeral(whole + decimals), _numeral(str(10 ** len(decimals)))), token)
 
 
 def _name(token: str) -> Term:

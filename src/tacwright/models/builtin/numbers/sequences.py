@@ -26,8 +26,8 @@ def sequences(scene: Scene, reading: Reading) -> Iterator[Idea]:
                 names = scene.names()
                 both = f"{names.fresh('ih')} {names.fresh('ih')}"
                 arms = f"| zero => ?_\n| one => ?_\n| more {name} {both} => ?_"
-                start = f"induction {name} using Nat.twoStepInduction with"
-                yield Idea(0.95, f"{start}\n{arms}", detour=-0.7)
+                head = f"induction {name} using Nat.twoStepInduction with"
+                yield Idea(0.95, f"{head}\n{arms}", detour=-0.7)
 
 
 def _is_index(reading: Reading, name: str) -> bool:
