@@ -63,7 +63,7 @@ def _factors(scene: Scene, reading: Reading) -> Iterator[Idea]:
         yield Idea(1.6, "\n".join(lines), SLOW)
         if factor.parts:
             cases = f"rcases {name} with {' | '.join([name] * len(listed))}"
-            cases += f" <;> rw [{name}] at {fact.name}"
+            cases += f" <;> rw [{name}] at {reading.places(factor.text)}"
         else:
             cases = f"rcases {name} with {' | '.join(['rfl'] * len(listed))}"
         yield Idea(1.1, "\n".join([*lines, f"{cases} <;> omega"]), PATIENT)

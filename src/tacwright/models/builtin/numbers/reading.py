@@ -106,6 +106,12 @@ class Reading:
         """The target, if it compares polynomials. Its proof is given as `⊢`."""
         return self._relation(Fact("⊢", self.target)) if self.target else None
 
+    def places(self, text: str) -> str:
+        """Where a rewrite of `text` should go. `at *` would begin with the equation itself."""
+        printed = {fact.name: self._scene.type_of(fact) for fact in self._scene.facts}
+        printed["⊢"] = self._scene.printed.target
+        return " ".join(name for name, statement in printed.items() if text in statement)
+
     def opened(self) -> tuple[list[str], Names]:
         """Tactics that take apart conjunctions of signs, where `positivity` does not look."""
         joined = (f.name for f in self.facts if f.proof != f.name and f.term.head in (*ORDERS, "≠"))

@@ -17,7 +17,7 @@ def reals(scene: Scene, reading: Reading) -> Iterator[Idea]:
     yield from _radicals(scene, reading)
     yield from _surds(reading)
     yield from _squarings(scene, reading)
-    yield from _absolutes(scene)
+    yield from _absolutes(scene, reading)
     yield from _fractions(scene, reading)
     yield from _floors(scene, reading)
 
@@ -70,7 +70,7 @@ def _squarings(scene: Scene, reading: Reading) -> Iterator[Idea]:
             yield Idea(2.0, "apply le_of_pow_le_pow_left₀ two_ne_zero (by positivity)")
 
 
-def _absolutes(scene: Scene) -> Iterator[Idea]:
+def _absolutes(scene: Scene, reading: Reading) -> Iterator[Idea]:
     terms, used = absolutes(scene.text), scene.times_used("abs_cases")
     if terms and not used:
         yield Idea(1.4, "simp only [abs_lt, abs_le, lt_abs, le_abs] at *")
@@ -83,9 +83,7 @@ def _absolutes(scene: Scene) -> Iterator[Idea]:
         value = names.fresh("h")
         case = f"⟨{value}, {names.fresh('h')}⟩"
         split = f"rcases abs_cases ({terms[0]}) with {case} | {case}"
-        printed = {fact.name: scene.type_of(fact) for fact in scene.facts}
-        printed["⊢"] = scene.printed.target
-        places = " ".join(name for name, text in printed.items() if f"|{terms[0]}|" in text)
+        places = reading.places(f"|{terms[0]}|")
         tactic = f"{split} <;> rw [{value}] at {places} <;> clear {value}"
         yield progress(0.3, tactic) if used else Idea(1.4, tactic, SLOW, detour=-0.9)
 
