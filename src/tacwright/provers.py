@@ -150,7 +150,7 @@ def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass],
             temperature = settings.temperature
             if sampled or settings.prover or temperature is None:
                 temperature = _BUILTIN_TEMPERATURE if turn.number or turn.seed else 0.0
-            policies.append(BuiltinPolicy(temperature))
+            policies.append(BuiltinPolicy(temperature, borrow=settings.borrow))
         return policies[0] if len(policies) == 1 else Mixture(policies)
 
     return choose

@@ -87,6 +87,9 @@ PROVER: Flags = {
     "split_goals": switch(
         "--split-goals/--no-split-goals", "Solve independent goals apart. [default: with builtin]"
     ),
+    "borrow": switch(
+        "--borrow/--no-borrow", "Let builtin try the tactics of earlier proofs. [default: on]"
+    ),
     "tactic_timeout": value(
         float, "S", "Seconds for one tactic. [default: 12; with builtin, --timeout / 4]"
     ),

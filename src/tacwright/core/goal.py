@@ -129,10 +129,40 @@ class Lemma:
     precedent: float
     """How much the proofs of similar theorems earlier in the file rely on it, up to 1."""
     own: bool
+    behind: int | None
+    """How many theorems follow it, if it is of this file."""
     simp: bool
     grindable: bool
     """Whether `grind` can find patterns in it. One that it cannot spoils the whole call."""
     uses: tuple[Use, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """One tactic of a proof. The bodies of its alternatives are written `?_`."""
+
+    tactic: str
+    after: str | None
+    """The tactic before it on its branch."""
+    last: bool
+    """Whether it ends its branch."""
+
+
+@dataclass(frozen=True, slots=True)
+class Precedent:
+    """A theorem earlier in the file, with the proof that its author wrote."""
+
+    name: str
+    similarity: float
+    behind: int
+    """How many theorems follow it."""
+    binders: tuple[tuple[str, str], ...]
+    """Each name with the constant at the head of its type."""
+    lacks: tuple[str, ...]
+    """The constants that it has and the goal has not; `adds` are the other way round."""
+    adds: tuple[str, ...]
+    proof: str
+    moves: tuple[Move, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -112,6 +112,8 @@ class ProverSettings(Searching, Settings):
 
     timeout: Seconds = PROVE_SECONDS
     seed: int = 0
+    borrow: bool = True
+    """Whether the built-in policy tries the tactics of the proofs earlier in the file."""
 
     policy: tuple[str, ...] = ()
     critic: str | None = None

@@ -6,7 +6,7 @@ from enum import StrEnum
 from random import Random
 from typing import Protocol
 
-from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.usage import Usage
 
 
@@ -121,6 +121,9 @@ class Session(Protocol):
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         """Up to `count` lemmas for the first goal, all usable and declared before the problem."""
+
+    async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
+        """Up to `count` theorems of the file that are like the first goal, or just before it."""
 
     async def barred(self) -> Barred: ...
 

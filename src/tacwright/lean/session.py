@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import LeanFailure
-from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.outcomes import Verdict
 from tacwright.core.states import Failure, State, Step, TacticBudget
 from tacwright.core.usage import Stopwatch
@@ -30,6 +30,7 @@ _REPLAY_SECONDS = 120.0
 _EXCUSED_SECONDS = 90.0
 _GOAL = TypeAdapter(Goal)
 _LEMMAS = TypeAdapter(tuple[Lemma, ...])
+_PRECEDENTS = TypeAdapter(tuple[Precedent, ...])
 _SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
 _session_ids = itertools.count()
 
@@ -165,6 +166,10 @@ class LeanSession:
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         reply = await self._ask(state, {"op": "retrieve", "count": count}, indexed=True)
         return _LEMMAS.validate_python(reply["lemmas"])
+
+    async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
+        reply = await self._ask(state, {"op": "precedents", "count": count}, indexed=True)
+        return _PRECEDENTS.validate_python(reply["precedents"])
 
     async def barred(self) -> Barred:
         simp, grind = (await self._ask(self.root, {"op": "barred"}))["barred"]

@@ -123,6 +123,7 @@ class Loop:
     ) -> dict[str, Any]:
         """Keywords for `EvalSettings`. Until there is a critic, every search is best-first."""
         values = {**self.settings.model_dump(), **search.flags(), "seed": seed}
+        values["borrow"] = False  # An earlier proof in a library's file may be a held-out one.
         if not search.builtin:
             values[self.recipe.role] = await self.served(model or self.model)
             values["format"] = self.recipe.format

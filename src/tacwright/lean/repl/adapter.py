@@ -47,6 +47,8 @@ class Adapter:
                 return {"lemmas": 0}
             case "retrieve":
                 return {"lemmas": []}
+            case "precedents":
+                return {"precedents": []}
             case "verify":
                 return {"verdict": rules.wire(await self._verify(request))}
             case "document":

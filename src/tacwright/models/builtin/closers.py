@@ -58,6 +58,8 @@ def _instant(scene: Scene) -> Iterator[Idea]:
     if goal.closed:
         yield Idea(0.2, "decide")
         yield Idea(1.0 if goal.numbers else 4.0, "decide +kernel", SLOW)
+    elif all(v.head in ("Nat", "Fin", "Bool", "Ordering") for v in scene.variables):
+        yield Idea(2.4, "decide +revert")
 
 
 def _simplifiers(scene: Scene) -> Iterator[Idea]:
@@ -150,6 +152,10 @@ def _provers(scene: Scene) -> Iterator[Idea]:
         if own:
             yield Idea(1.4, scene.call("grind"), SLOW)
             yield Idea(2.0, scene.call("grind", everything), SLOW)
+        library = [d.name for d in scene.goal.definitions if not d.own and d.distance < 2][:4]
+        if library and not scene.is_arithmetic:
+            unfolded = scene.call("grind", [*everything, *library])
+            yield Idea(2.8, unfolded, SLOW, origin="grind with definitions")
         yield Idea(5.0, scene.call("grind", own), PATIENT)
     if "aesop" in tactics:
         yield Idea(2.0, "aesop", SLOW, detour=2.0)

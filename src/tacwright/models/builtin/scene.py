@@ -24,6 +24,8 @@ class Idea:
     heartbeats: int = QUICK
     detour: float = 0.0
     """What it costs on top to go on from the goals that it leaves."""
+    origin: str = ""
+    """Where it comes from, if its text does not tell. The fitted ranking goes by both."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class Scene:
     barred: Barred
     path: tuple[str, ...]
     printed: PrintedGoal
+    root_size: int
+    """The size of the problem's own goal."""
+
+    @cached_property
+    def is_arithmetic(self) -> bool:
+        """Whether it is about numbers alone, and Mathlib's closers are there."""
+        return "norm_num" in self.tactics and bool(self.goal.numbers) and not self.own_definitions
 
     @cached_property
     def text(self) -> str:

@@ -49,6 +49,9 @@ def Lemma.of? (env : Environment) (info : ConstantInfo) : Option Lemma := do
   guard isProof
   return { name := info.name, type := info.type, symbols := symbolsOf info.type }
 
+def declarationRange? (env : Environment) (name : Name) : Option DeclarationRange :=
+  (declRangeExt.find? (level := .server) env name).map (·.range)
+
 structure LemmaIndex where
   lemmas : Array Lemma := #[]
   /-- For each symbol, the positions in `lemmas` of those that mention it. -/

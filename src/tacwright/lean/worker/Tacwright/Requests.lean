@@ -2,6 +2,7 @@ import Tacwright.Verify
 import Tacwright.Edits
 import Tacwright.Printer
 import Tacwright.Retrieve
+import Tacwright.Precedents
 import Tacwright.Glossary
 import Tacwright.Barriers
 import Tacwright.Snippet
@@ -17,6 +18,8 @@ structure OpenSession where
   session : Session
   /-- The state before the command that its hole is in. -/
   before : Snapshot
+  /-- The text of its document. -/
+  text : String
   own : Thunk (Array Lemma)
   printed : IO.Ref PrintCache
   states : IO.Ref (Std.HashMap Nat Frame)
@@ -122,7 +125,7 @@ private def openSession : RequestM Json := do
     return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
   let opened := {
     session, before := command.before, own := .mk fun _ => ownLemmas session.root.env, printed := ← IO.mkRef {},
-    states := ← IO.mkRef {(0, session.root)} }
+    text := (← document).text, states := ← IO.mkRef {(0, session.root)} }
   let id ← field Nat "session"
   (← read).sessions.modify (·.insert id opened)
   return json% { key: $(toString key), objection: $objection }
@@ -183,6 +186,10 @@ private def dispatch : RequestM Json := do
   | "retrieve" =>
     let (opened, index, count) := (← session, (← loaded).2.get, ← field Nat "count")
     return json% { lemmas: $(← onMainGoal (retrieve opened.session index opened.own.get · count)) }
+  | "precedents" =>
+    let (opened, index, count) := (← session, (← loaded).2.get, ← field Nat "count")
+    let before := String.Pos.Raw.extract opened.text 0 opened.before.parser.pos
+    return json% { precedents: $(← onMainGoal (precedentsOf index opened.own.get before · count)) }
   | other => throw <| .userError s!"unknown request `{other}`"
 
 /-- Answers one request. A request that cannot be carried out is answered with `fault`. -/

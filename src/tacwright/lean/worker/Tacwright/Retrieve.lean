@@ -32,6 +32,7 @@ structure Suggestion where
   /-- How much the proofs of similar theorems earlier in the file rely on it, up to 1. -/
   precedent : Float
   own : Bool
+  behind : Option Nat
   simp : Bool
   grindable : Bool
   uses : Array Use
@@ -222,6 +223,8 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
     if fits || rank < 120 || isOwn || precedent > 0 then
       scored := scored.push (similarity + (if fits then 0.25 else 0) + (if isOwn then 0.15 else 0) + precedent / 4, entry, rule, similarity)
   let simpLemmas ← getSimpTheorems
+  let line? (name : Name) := guard (!env.isImportedConst name) *> (declarationRange? env name).map (·.pos.line)
+  let lines := own.filterMap (line? ·.name)
   let mut suggestions := #[]
   let mut stated : Std.HashSet Expr := {}
   for (_, entry, rule, similarity) in scored.qsort (fun a b => a.1 > b.1 || a.1 == b.1 && a.2.1.name.lt b.2.1.name) do
@@ -232,6 +235,7 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
     let name ← spell entry.name
     suggestions := suggestions.push {
       name, similarity, precedent := votes.getD entry.name 0, own := !env.isImportedConst entry.name,
+      behind := (line? entry.name).map fun line => lines.countP (· > line),
       simp := simpLemmas.isLemma (.decl entry.name), grindable := ← pure (decide (suggestions.size < 24)) <&&> isGrindable entry.name,
       uses := applications scene name rule ++ (← rewrites scene name rule) ++ (← consequences scene name rule) }
   return suggestions
