@@ -146,6 +146,8 @@ def test_held_out_statements_are_never_learnt(home, summary):
     assert not names & {*validation, "first", "second", "third", "renamed", "reworded", "in_pool"}
     assert not [row for row in learnt if any(n in str(row) for n in ("777", "888", "999"))]
     assert summary["problems"] == 30 - 3 - 1
+    with read_run(home / "run/rounds/003/test-builtin") as run:
+        assert run.definition.settings["borrow"] is False
 
 
 def test_the_proofs_of_easy_problems_are_thrown_away(home, summary):

@@ -193,7 +193,7 @@ class _Refuter:
     """The built-in policy, made to start by giving up the conclusion for `False`."""
 
     def __init__(self) -> None:
-        self._builtin = BuiltinPolicy()
+        self._builtin = BuiltinPolicy(borrow=False)
 
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage

@@ -9,6 +9,7 @@ from tacwright.core.states import Proof, Session, State, TacticBudget
 
 _LISTING = re.compile(
     r"\b(?:simp_all|simpa|simp|grind|rw|norm_num|n?linarith|field_simp)(?: only)? \["
+    r"|\bsolve_by_elim(?: \(maxDepth := \d+\))? \["
 )
 _PLAINER = [
     (re.compile(pattern), plainer)
@@ -18,6 +19,7 @@ _PLAINER = [
         (r" <;> assumption\Z", ""),
         (r"\bsimp_all\b", "simp"),
         (r" \+\w+", ""),
+        (r" \(maxDepth := \d+\)", ""),
         (r" at \*", ""),
         (r"\Aapply (\S+)\Z", r"exact \1"),
     )

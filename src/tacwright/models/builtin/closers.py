@@ -24,6 +24,7 @@ _PARSED = (
 )
 _ORDERS = ("le", "lt")
 _RING_LAWS = ("mul_add", "add_mul", "mul_comm", "mul_left_comm", "mul_assoc")
+_LOGIC_LAWS = ("or_imp", "forall_and", "and_assoc", "and_left_comm", "or_assoc", "or_left_comm")
 _SUM_LAWS = ("add_comm", "add_left_comm", "add_assoc")
 
 
@@ -73,6 +74,9 @@ def _simplifiers(scene: Scene) -> Iterator[Idea]:
             yield Idea(cost, scene.call("simp", definitions), detour=1.0)
             if scene.facts:
                 yield Idea(cost + 0.3, scene.call("simp_all", definitions), detour=1.0)
+    if scene.goal.shape == "iff" and "grind" not in scene.tactics:
+        simp = "simp_all" if scene.facts else "simp"
+        yield Idea(2.2, scene.call(simp, [*own, *_LOGIC_LAWS]), detour=2.0, origin="logic")
     library = [d for d in scene.goal.definitions if not d.own and d.distance < 2]
     for rank, definition in enumerate(library[:5]):
         tactic = "simp_all" if scene.facts else "simp"

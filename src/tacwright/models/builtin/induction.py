@@ -32,6 +32,10 @@ def inductions(scene: Scene) -> Iterator[Idea]:
             yield Idea(
                 cost + 0.3, f"induction {variable.name} generalizing {' '.join(others)}{arms}"
             )
+        functions = [v.name for v in scene.variables if v.head == "[anonymous]" and v.in_target]
+        if functions and "fun " in scene.printed.target:
+            every = " ".join(others + functions)
+            yield Idea(cost + 1.2, f"induction {variable.name} generalizing {every}{arms}")
     for definition in scene.goal.definitions:
         if not definition.branches:
             continue

@@ -37,8 +37,10 @@ def with_lemmas(
     yield from _rewrites(scene, fits)
     yield from _consequences(scene, fits)
     listings = list(_simplifications(scene, fits))
+    likeliest = sorted(lemmas, key=lambda lemma: -odds[lemma.name])
+    listings += _backward_chains(scene, likeliest)
     if "grind" in scene.tactics:
-        listings += _instantiations(scene, sorted(lemmas, key=lambda lemma: -odds[lemma.name]))
+        listings += _instantiations(scene, likeliest)
     # Mathlib's closers know arithmetic already, and more lemmas mostly slow them down.
     yield from (replace(idea, cost=idea.cost + 1.2 * scene.is_arithmetic) for idea in listings)
 
@@ -97,6 +99,15 @@ def _simplifications(scene: Scene, fits: Sequence[_Fit]) -> Iterator[Idea]:
         if len(forward) > count // 2:
             tactic = scene.call(simp, [*own, *forward[:count]])
             yield Idea(cost, tactic, BRIEF, 2.0, f"simp with {count}")
+
+
+def _backward_chains(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:
+    """For a proof that is a few lemmas applied to each other."""
+    names = [m.name for m in lemmas if not any(use.kind.startswith("rewrite") for use in m.uses)]
+    if scene.goal.shape not in ("eq", "variable_eq", "function_eq", "iff") and names:
+        for cost, count, depth in ((2.0, 8, 4), (2.8, 20, 3)):
+            tactic = f"solve_by_elim (maxDepth := {depth}) [{', '.join(names[:count])}]"
+            yield Idea(cost, tactic, origin=f"chain of {count}")
 
 
 def _instantiations(scene: Scene, lemmas: Sequence[Lemma]) -> Iterator[Idea]:

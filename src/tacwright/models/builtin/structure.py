@@ -22,11 +22,19 @@ _EXTENSIONALITY = {
     "BitVec": "rw [← BitVec.toNat_inj]",
 }
 """For an equation in each type, the way to one between simpler things."""
+_TRANSITIVITY = {
+    ("LE.le", "LE.le"): ("le_trans", "le_trans"),
+    ("LT.lt", "LE.le"): ("lt_of_le_of_lt", "lt_of_lt_of_le"),
+    ("LT.lt", "LT.lt"): ("lt_of_lt_of_le", "lt_of_le_of_lt"),
+    ("Dvd.dvd", "Dvd.dvd"): ("dvd_trans", "dvd_trans"),
+}
+"""By the relations of the goal and of a hypothesis: the laws that put it first, and last."""
 
 
 def structure(scene: Scene) -> Iterator[Idea]:
     yield from _target(scene)
     yield from _facts(scene)
+    yield from _chains(scene)
     yield from _splits(scene)
     yield from inductions(scene)
     yield from _unfoldings(scene)
@@ -64,7 +72,7 @@ def _target(scene: Scene) -> Iterator[Idea]:
             yield Idea(3.2, "rw [Bool.eq_iff_iff]")
             for kind in dict.fromkeys(v.head for v in scene.variables if v.in_target):
                 if (tactic := _EXTENSIONALITY.get(kind)) and tactic not in scene.path:
-                    yield Idea(2.6, tactic)
+                    yield Idea(2.6, tactic, origin="extensionality")
         case "exists":
             for rank, witness in enumerate([*goal.witnesses, "0", "1", "[]", "2"]):
                 yield Idea(1.5 + 0.2 * rank, f"refine ⟨{witness}, ?_⟩")
@@ -122,6 +130,25 @@ def _facts(scene: Scene) -> Iterator[Idea]:
                 yield Idea(2.6 + late + 0.2 * order, f"specialize {name} {other.name}")
             for order, other in enumerate(scene.variables[::-1][:3]):
                 yield Idea(3.4 + late + 0.2 * order, f"specialize {name} {other.name}")
+
+
+def _chains(scene: Scene) -> Iterator[Idea]:
+    """A hypothesis as the first or the last link of a transitive chain."""
+    goal = scene.goal
+    if goal.shape in ("eq", "variable_eq", "iff") or scene.times_used("trans", "lt_of_l") > 1:
+        return
+    number = next((f"{kind}." for kind in ("Int", "Nat") if kind in goal.numbers), "")
+    prefix = "" if "norm_num" in scene.tactics else number
+    for rank, fact in enumerate(scene.facts[:4]):
+        if laws := _TRANSITIVITY.get((goal.head, fact.head)):
+            first, last = (prefix + law for law in laws)
+        elif fact.head == goal.head and fact.shape in ("other", "exists", "recursive"):
+            first = last = ".trans"
+        else:
+            continue
+        cost = 2.2 + 0.2 * rank + scene.is_arithmetic
+        yield Idea(cost, f"refine {first} {fact.name} ?_", origin="chain")
+        yield Idea(cost, f"refine {last} ?_ {fact.name}", origin="chain")
 
 
 def _splits(scene: Scene) -> Iterator[Idea]:
