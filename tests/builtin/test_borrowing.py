@@ -67,7 +67,7 @@ async def test_a_twin_gets_the_reworded_proof(pool, context, borrow):
 async def test_a_step_that_no_rule_knows_is_learnt_from_the_file(pool, context, borrow):
     header = """\
 macro "thousands " k:term : tactic => `(tactic| exact ⟨$k, 1009, by omega, by omega⟩)
-theorem first (k : Nat) : ∃ a b, 1000 < b ∧ a * b = 1000 * k + 9 * k := by thousands k
+theorem Internal.first (k : Nat) : ∃ a b, 1000 < b ∧ a * b = 1000 * k + 9 * k := by thousands k
 """
     statement = "theorem t (m : Nat) : ∃ a b, 1005 < b ∧ a * b = 500 * m + 509 * m := by"
     target = ProblemTarget(pool, context, Problem("t", header, statement))

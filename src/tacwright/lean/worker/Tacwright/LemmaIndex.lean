@@ -38,8 +38,9 @@ private def isGenerated (env : Environment) (name : Name) : Bool :=
   | _ => true
 
 def Lemma.of? (env : Environment) (info : ConstantInfo) : Option Lemma := do
-  let shown := if env.isImportedConst info.name then info.name else privateToUserName info.name
-  guard (!(info matches .defnInfo _) && !isMachinery shown && !isGenerated env shown)
+  let imported := env.isImportedConst info.name
+  let shown := if imported then info.name else privateToUserName info.name
+  guard (!(info matches .defnInfo _) && !(imported && isMachinery shown) && !isGenerated env shown)
   let isProof : Bool := match info with
     | .thmInfo _ => true
     -- Under the module system, imported theorems and hidden definitions both look like axioms.
