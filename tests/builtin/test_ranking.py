@@ -24,8 +24,8 @@ def test_corrections_are_bounded_and_time_is_not_inherited():
     goal = Goal("eq", "Eq", (), (), (), (), False, (), False, (), (), (), True, 3)
     scene = Scene(goal, frozenset(), Barred(), (), parse_goal("⊢ a = b"), 3)
     ranking = Ranking(
-        success={"general|simp 2500|shape eq": -0.5, "general|ext 2500|": 9.0},
-        time={"general|simp 2500|": 0.25},
+        success={"simp 2500|shape eq": -0.5, "ext 2500|": 9.0},
+        time={"simp 2500|": 0.25},
     )
     ideas = [Idea(1.0, "simp", detour=1.0), Idea(1.0, "ext"), Idea(1.0, "omega")]
     corrected = [(idea.cost, idea.detour) for idea in ranking.corrected(scene, ideas)]

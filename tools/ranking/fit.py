@@ -77,6 +77,8 @@ def corrections(theorems: list[dict[str, Any]]) -> tuple[dict[str, float], dict[
     wins, times = [], []
     for theorem in theorems:
         for names, cost, seconds, won in theorem.get("tactics", ()):
+            if not names:
+                continue
             traits = dict.fromkeys([BASE, *names], 1.0)
             wins.append(Example(theorem["id"], traits | {COST: cost}, won))
             times.append(Example(theorem["id"], traits, seconds / TICK))

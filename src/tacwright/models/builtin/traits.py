@@ -40,11 +40,11 @@ def _setting(scene: Scene) -> list[str]:
 
 def tactic_traits(scene: Scene, idea: Idea) -> list[str]:
     """They follow from the scene, `form_of(idea)` and its origin alone."""
-    form, origin = form_of(idea), idea.origin
-    # What works on competition arithmetic says little about other goals.
-    field = "arithmetic" if scene.is_arithmetic else "general"
-    traits = [f"{field}|{form}|{trait}" for trait in _setting(scene)]
-    return [*traits, f"{field}|{origin}"] if origin else traits
+    if scene.is_arithmetic:
+        return []  # What works in libraries says little about competition problems.
+    form = form_of(idea)
+    traits = [f"{form}|{trait}" for trait in _setting(scene)]
+    return [*traits, idea.origin] if idea.origin else traits
 
 
 def lemma_traits(lemma: Lemma, cited: Mapping[str, int]) -> Traits:
