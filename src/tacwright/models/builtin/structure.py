@@ -22,6 +22,8 @@ _EXTENSIONALITY = {
     "BitVec": "rw [← BitVec.toNat_inj]",
 }
 """For an equation in each type, the way to one between simpler things."""
+_NEVER_OPENED = ("Real", "NNReal", "Finset")
+"""Structures whose fields no proof should see."""
 _TRANSITIVITY = {
     ("LE.le", "LE.le"): ("le_trans", "le_trans"),
     ("LT.lt", "LE.le"): ("lt_of_le_of_lt", "lt_of_lt_of_le"),
@@ -164,7 +166,7 @@ def _splits(scene: Scene) -> Iterator[Idea]:
     for rank, term in enumerate(goal.scrutinees):
         if not scene.times_used(f": {term}"):
             yield Idea(2.0 + 0.3 * rank, f"cases {hypothesis} : {term}")
-    for variable in scene.variables:
+    for variable in (v for v in scene.variables if v.head not in _NEVER_OPENED):
         late = lateness(scene, variable) + 0.7 * scene.times_used(f"cases {variable.name} ")
         constructors = variable.constructors
         if len(constructors) == 1 and constructors[0].fields:
