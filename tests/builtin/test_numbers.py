@@ -33,9 +33,8 @@ def tactics(kind, facts, target, available=("norm_num",)):
     )
     declared = [("x y", kind), ("f", f"ℕ → {kind}"), ("S", f"Finset {kind}")]
     printed = PrintedGoal((*declared, *named), target)
-    return [
-        idea.tactic for idea in numbers(Scene(goal, frozenset(available), Barred(), (), printed))
-    ]
+    scene = Scene(goal, frozenset(available), Barred(), (), printed, goal.size)
+    return [idea.tactic for idea in numbers(scene)]
 
 
 def filled(patterns, *parts):
@@ -81,3 +80,13 @@ def test_a_false_inequality_gets_no_certificate():
 def test_core_lean_is_offered_nothing_of_mathlib():
     assert any("Nat.divisors" in t for t in tactics("ℕ", ["x * y = 12"], "x ≤ 12"))
     assert not any("Nat.divisors" in t for t in tactics("ℕ", ["x * y = 12"], "x ≤ 12", ()))
+
+
+def test_a_square_in_a_fact_beyond_the_stock_is_passed_over():
+    facts = ["y ^ 2 ≤ 4", *(f"{low} ≤ x" for low in range(9))]
+    assert any("linarith [" in tactic for tactic in tactics("ℝ", facts, "x ≤ x ^ 2"))
+
+
+def test_an_equation_too_large_to_write_leaves_the_other_moves():
+    facts = ["x ^ 2 = 2", "y ^ 2 = 3", "f 0 = x + y"]
+    assert "ring_nf at *" in tactics("ℝ", facts, "(x + y + f 0 + 1) ^ 3 ≤ 500")

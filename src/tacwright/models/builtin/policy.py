@@ -21,6 +21,8 @@ from tacwright.models.builtin.structure import structure
 
 RETRIEVED = 48
 PRECEDENTS = 16
+_LEAST_STEP = 0.1
+"""A search would follow steps that cost nothing for ever."""
 
 
 @dataclass(slots=True)
@@ -90,8 +92,8 @@ class BuiltinPolicy:
 
 
 def candidate(scene: Scene, idea: Idea) -> Candidate:
-    tactic = scene.with_names(idea.tactic)
-    return Candidate(tactic, -idea.cost - _handicap(scene), idea.heartbeats, idea.detour)
+    tactic, detour = scene.with_names(idea.tactic), max(idea.detour, _LEAST_STEP - idea.cost)
+    return Candidate(tactic, -idea.cost - _handicap(scene), idea.heartbeats, detour)
 
 
 def _cost(idea: Idea) -> float:

@@ -12,8 +12,6 @@ from tacwright.models.builtin.traits import Traits, form_of, tactic_traits
 WEIGHTS = Path(__file__).with_name("ranking.json")
 _LARGEST_SHIFT = 2.0
 """So that no rule is shut out on goals unlike those that the weights were fitted on."""
-_LEAST_STEP = 0.1
-"""A search would follow steps that cost nothing for ever."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +36,7 @@ class Ranking:
             likely = max(idea.cost + success, 0.0)
             cost = max(likely + time, 0.0)
             # Once a tactic has run, its time says nothing of the goals that it leaves.
-            onward = max(likely + idea.detour, _LEAST_STEP)
-            yield replace(idea, cost=cost, detour=onward - cost)
+            yield replace(idea, cost=cost, detour=idea.detour + likely - cost)
 
 
 def _shift(weights: Mapping[str, float], traits: list[str]) -> float:

@@ -22,6 +22,8 @@ _MOST_MONOMIALS = (130, 60)
 _MOST_PRODUCTS = 4_000
 _MOST_STEPS = 160
 _MOST_FACTORS = 3
+_MOST_BITS = 80
+"""Of a coefficient, so that the norms of products stay within floating point."""
 
 Form = tuple[tuple[Monomial, Fraction | int], ...]
 """A polynomial that is cheap to make. Few of them are ever more than evaluated."""
@@ -52,6 +54,9 @@ def refute(
     """Beside its stock it tries `squares`, and those that vanish at one of `points`."""
     given = [*(sign.polynomial for sign in signs), *equations]
     names = sorted(frozenset().union(*(p.variables for p in given)))
+    if any(p.bits > _MOST_BITS for p in given):
+        return None
+    squares = [p for p in squares if p.variables.issubset(names) and p.bits <= _MOST_BITS]
     least = max(2, *(p.degree for p in given))
     for degree in range(least, least + 3):
         if math.comb(len(names) + degree, degree) > _MOST_MONOMIALS[degree > least]:

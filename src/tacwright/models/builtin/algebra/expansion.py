@@ -9,6 +9,7 @@ from tacwright.models.builtin.algebra.polynomials import ONE, Polynomial, TooLar
 _HIGHEST_DEGREE = 8
 _LARGEST_EXPONENT = 64
 _MOST_BITS = 200
+_LONGEST_POWER = 600
 
 
 class Expander:
@@ -67,6 +68,8 @@ class Expander:
         if exponent.number is not None:
             return self._power(self.expand(base, kind), exponent.number)
         text = f"(({self.expand(base, kind)} : {self.ambient}) ^ {exponent.bracketed})"
+        if len(text) > _LONGEST_POWER:
+            raise TooLarge
         return self._atom(text, Term("^", (base, exponent), text))
 
     def _inverse(self, term: Term, kind: str) -> Polynomial:

@@ -1,7 +1,9 @@
 """Moves for goals about numbers: those that bring a goal within reach of the closers."""
 
+import warnings
 from collections.abc import Iterator
 
+from tacwright.models.builtin.algebra.polynomials import TooLarge
 from tacwright.models.builtin.numbers.bounds import bounds
 from tacwright.models.builtin.numbers.ceilings import ceilings
 from tacwright.models.builtin.numbers.divisibility import divisibility
@@ -44,4 +46,10 @@ def numbers(scene: Scene) -> Iterator[Idea]:
     if "norm_num" in scene.tactics:
         reading = Reading(scene)
         for rule in _WITH_MATHLIB:
-            yield from rule(scene, reading)
+            try:
+                yield from rule(scene, reading)
+            except TooLarge:
+                continue
+            except (ArithmeticError, LookupError, ValueError) as error:
+                # A rule only guesses, so its fault must not cost the user a run.
+                warnings.warn(f"the rule `{rule.__name__}` failed: {error!r}", stacklevel=1)

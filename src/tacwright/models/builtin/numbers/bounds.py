@@ -161,12 +161,18 @@ def _spans(reading: Reading, facts: list[Term]) -> tuple[dict[str, int], dict[st
 def _greatest(
     reading: Reading, side: Term, name: str, low: dict[str, int], limit: int
 ) -> int | None:
+    try:
+        calculate = calculator(side, reading.types)
+    except Incalculable:
+        return None
     # A factor that may be zero would hide the variable, but then the product is seldom as stated.
     for others in (low, {other: max(value, 1) for other, value in low.items()}):
 
         def exceeds(value: int, others: dict[str, int] = others) -> bool:
-            result = value_of(side, reading.types, {**others, name: value})
-            return result is None or result > limit
+            try:
+                return bool(calculate({**others, name: value}) > limit)
+            except Incalculable:
+                return True
 
         if not exceeds(0) and exceeds(_MOST_CHECKS):
             return bisect.bisect(range(_MOST_CHECKS), False, key=exceeds) - 1

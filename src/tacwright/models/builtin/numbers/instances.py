@@ -18,6 +18,7 @@ from tacwright.models.builtin.terms import numerals
 _NUMBER_BINDER = re.compile(r" \(([^:()]+) : (?:[ℕℤℚℝℂ]|Nat|Int)\)")
 _QUANTIFIED = re.compile(r"∀ (?:\((?P<names>[^:()]+) : [ℕℤℚℝℂNI]\w*\)|(?P<name>\S+) [<>≤≥])")
 _MOST_TRIALS = 3_000
+_MOST_UNKNOWNS = 8
 _MOST_INSTANCES = 12
 
 
@@ -79,7 +80,7 @@ def _search(term: Term, quantifier: str, *, wanted: bool) -> tuple[int, ...] | N
     while term.head == quantifier:
         name, kind, term = term.parts
         types[name.head] = kind.head if kind.head in KINDS else "ℕ"
-    if not types:
+    if not 0 < len(types) <= _MOST_UNKNOWNS:
         return None
     count = round(_MOST_TRIALS ** (1 / len(types)))
     signed = sorted(range(-count // 2, count // 2), key=abs)
@@ -105,9 +106,8 @@ def _fitting(scene: Scene, reading: Reading, fact: Fact) -> Iterator[Idea]:
             types[body.parts[0].head] = body.parts[1].head
         body = body.parts[-1]
     calls = [t for t in body.subterms() if t.head in reading.types and len(t.parts) == 1]
-    declared = (
-        kind for names, kind in scene.printed.hypotheses if calls and calls[0].head in names
-    )
+    called = calls[0].head if calls else None
+    declared = (kind for names, kind in scene.printed.hypotheses if called in names.split())
     domain = next(declared, "ℕ")[0]
     types = {name: kind if kind in KINDS else domain for name, kind in types.items()}
     used = scene.times_used(f":= {fact.proof} ")

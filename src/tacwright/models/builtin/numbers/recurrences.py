@@ -107,6 +107,8 @@ def _general_term(reading: Reading, name: str, rules: list[_Rule], wanted: list[
     if (period := next(fitting, None)) is None:
         return None
     width = max(period, min(reasons) - start)
+    if width + 2 * period > _TERMS:  # Each claim is fitted to three terms.
+        return None
 
     def index(place: int) -> str:
         return Polynomial({("k",): period, (): start + place}).bracketed
