@@ -11,6 +11,7 @@ from tacwright.core.goal import Barred, Goal
 from tacwright.core.printed import parse_goal
 from tacwright.models.builtin.ranking import WEIGHTS, Ranking, fitted, read_ranking
 from tacwright.models.builtin.scene import Idea, Scene
+from tacwright.models.builtin.traits import tactic_traits
 
 TOOLS = Path(__file__).parents[2] / "tools" / "ranking"
 
@@ -30,6 +31,15 @@ def test_corrections_are_bounded_and_time_is_not_inherited():
     ideas = [Idea(1.0, "simp", detour=1.0), Idea(1.0, "ext"), Idea(1.0, "omega")]
     corrected = [(idea.cost, idea.detour) for idea in ranking.corrected(scene, ideas)]
     assert corrected == [(0.75, 0.75), (3.0, 0.0), (1.0, 0.0)]
+
+
+def test_a_cost_is_shifted_by_the_very_traits_that_are_fitted():
+    goal = Goal("eq", "Eq", (), (), (), (), False, ("Nat",), False, (), (), (), True, 3)
+    scene = Scene(goal, frozenset(), Barred(), ("intro h",), parse_goal("⊢ a = b"), 3)
+    idea = Idea(3.0, "rw [← foo] at h", origin="odds -2")
+    traits = tactic_traits(scene, idea)
+    (corrected,) = Ranking(success=dict.fromkeys(traits, 0.125)).corrected(scene, [idea])
+    assert corrected.cost == 3.0 + 0.125 * len(traits) > 4
 
 
 def test_the_shipped_weights_are_small():

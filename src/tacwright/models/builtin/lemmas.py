@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tacwright.core.goal import Lemma, Use
 from tacwright.models.builtin.ranking import Ranking
-from tacwright.models.builtin.scene import BRIEF, SLOW, Idea, Scene
+from tacwright.models.builtin.scene import BRIEF, QUICK, SLOW, Idea, Scene
 from tacwright.models.builtin.traits import lemma_traits, use_traits
 
 CHEAPEST = 1.0
@@ -19,8 +19,8 @@ class _Fit:
     use: Use
     odds: float
 
-    def idea(self, cost: float, tactic: str, detour: float = 0.0) -> Idea:
-        return Idea(cost, tactic, detour=detour, origin=f"odds {round(self.odds)}")
+    def idea(self, cost: float, tactic: str, detour: float = 0.0, heartbeats: int = QUICK) -> Idea:
+        return Idea(cost, tactic, heartbeats, detour, f"odds {round(self.odds)}")
 
 
 def with_lemmas(
@@ -42,7 +42,9 @@ def with_lemmas(
     if "grind" in scene.tactics:
         listings += _instantiations(scene, likeliest)
     # Mathlib's closers know arithmetic already, and more lemmas mostly slow them down.
-    yield from (replace(idea, cost=idea.cost + 1.2 * scene.is_arithmetic) for idea in listings)
+    if scene.is_arithmetic:
+        listings = [replace(idea, cost=idea.cost + 1.2) for idea in listings]
+    yield from listings
 
 
 def _ranked(fits: Sequence[_Fit], *kinds: str) -> Iterator[tuple[float, _Fit]]:
@@ -90,10 +92,10 @@ def _simplifications(scene: Scene, fits: Sequence[_Fit]) -> Iterator[Idea]:
             rules.setdefault(f"← {lemma.name}" if use.kind == "rewrite_back" else lemma.name, fit)
     for rank, (rule, fit) in enumerate(rules.items()):
         late = 0.7 * math.log1p(rank)
-        yield replace(fit.idea(1.4 + late, scene.call(simp, [rule]), 1.0), heartbeats=BRIEF)
+        yield fit.idea(1.4 + late, scene.call(simp, [rule]), 1.0, BRIEF)
         if own and rank < 8:
             tactic = scene.call(simp, [*own, rule])
-            yield replace(fit.idea(2.0 + late, tactic, 1.0), heartbeats=BRIEF)
+            yield fit.idea(2.0 + late, tactic, 1.0, BRIEF)
     forward = [rule for rule in rules if not rule.startswith("←")]
     for cost, count in ((1.8, 3), (2.4, 6), (3.2, 12)):
         if len(forward) > count // 2:

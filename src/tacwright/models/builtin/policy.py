@@ -77,7 +77,7 @@ class BuiltinPolicy:
         later = [*with_lemmas(scene, lemmas, self._ranking, setting.habits.cited)]
         later += () if borrowed else setting.habits.ideas(scene)
         for idea in sorted(ideas + self._ordered(scene, later, random), key=_cost):
-            yield scene, replace(idea, cost=max(idea.cost, CHEAPEST))
+            yield scene, idea if idea.cost >= CHEAPEST else replace(idea, cost=CHEAPEST)
 
     def _ordered(self, scene: Scene, ideas: list[Idea], random: Random) -> list[Idea]:
         ideas = [*self._ranking.corrected(scene, ideas)]

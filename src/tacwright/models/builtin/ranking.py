@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 
 from tacwright.models.builtin.scene import Idea, Scene
-from tacwright.models.builtin.traits import Traits, form_of, tactic_traits
+from tacwright.models.builtin.traits import Traits, form_of, setting_of
 
 WEIGHTS = Path(__file__).with_name("ranking.json")
 _LARGEST_SHIFT = 2.0
 """So that no rule is shut out on goals unlike those that the weights were fitted on."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ranking:
     lemmas: Mapping[str, float] = field(default_factory=dict)
     """Towards the log-odds that a proof from here cites a lemma."""
@@ -24,24 +24,39 @@ class Ranking:
     """And for how long they take."""
 
     def odds(self, traits: Traits) -> float:
-        return sum(self.lemmas.get(name, 0.0) * value for name, value in traits.items())
+        weights = self.lemmas
+        return sum([weights[name] * value for name, value in traits.items() if name in weights])
 
     def corrected(self, scene: Scene, ideas: Iterable[Idea]) -> Iterator[Idea]:
-        shifts: dict[tuple[str, str], tuple[float, float]] = {}
+        """Sums the weights of `tactic_traits`, once for each form and without spelling them."""
+        if not (setting := setting_of(scene)):
+            yield from ideas
+            return
+        sums: dict[str, tuple[float, float]] = {}
         for idea in ideas:
-            if (kind := (form_of(idea), idea.origin)) not in shifts:
-                traits = tactic_traits(scene, idea)
-                shifts[kind] = _shift(self.success, traits), _shift(self.time, traits)
-            success, time = shifts[kind]
-            likely = max(idea.cost + success, 0.0)
-            cost = max(likely + time, 0.0)
+            if (form := form_of(idea)) not in sums:
+                table = self._by_form.get(form, {})
+                pairs = [table[trait] for trait in setting if trait in table]
+                sums[form] = sum([pair[0] for pair in pairs]), sum([pair[1] for pair in pairs])
+            success, time = sums[form]
+            likely = _shifted(idea.cost, success + self.success.get(idea.origin, 0.0))
+            cost = _shifted(likely, time + self.time.get(idea.origin, 0.0))
             # Once a tactic has run, its time says nothing of the goals that it leaves.
-            yield replace(idea, cost=cost, detour=idea.detour + likely - cost)
+            yield Idea(cost, idea.tactic, idea.heartbeats, idea.detour + likely - cost, idea.origin)
+
+    @cached_property
+    def _by_form(self) -> dict[str, dict[str, tuple[float, float]]]:
+        tables: dict[str, dict[str, tuple[float, float]]] = {}
+        for name in {*self.success, *self.time}:
+            form, bar, trait = name.partition("|")
+            if bar:
+                weights = self.success.get(name, 0.0), self.time.get(name, 0.0)
+                tables.setdefault(form, {})[trait] = weights
+        return tables
 
 
-def _shift(weights: Mapping[str, float], traits: list[str]) -> float:
-    total = sum(weights.get(trait, 0.0) for trait in traits)
-    return min(max(total, -_LARGEST_SHIFT), _LARGEST_SHIFT)
+def _shifted(cost: float, shift: float) -> float:
+    return max(cost + min(max(shift, -_LARGEST_SHIFT), _LARGEST_SHIFT), 0.0)
 
 
 def read_ranking(path: Path) -> Ranking:

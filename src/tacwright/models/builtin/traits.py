@@ -18,11 +18,14 @@ def form_of(idea: Idea) -> str:
     """Its kind, without the names in it."""
     if idea.origin.startswith("an earlier"):
         return idea.origin
-    marks = "".join(mark for mark in _MARKS if mark in idea.tactic).replace("\n", " …")
+    marks = "".join([mark for mark in _MARKS if mark in idea.tactic]).replace("\n", " …")
     return f"{_verb(idea.tactic)}{marks} {idea.heartbeats}"
 
 
-def _setting(scene: Scene) -> list[str]:
+def setting_of(scene: Scene) -> list[str]:
+    """Empty for competition problems, of which what works in libraries says little."""
+    if scene.is_arithmetic:
+        return []
     goal = scene.goal
     return [
         "",
@@ -39,12 +42,9 @@ def _setting(scene: Scene) -> list[str]:
 
 
 def tactic_traits(scene: Scene, idea: Idea) -> list[str]:
-    """They follow from the scene, `form_of(idea)` and its origin alone."""
-    if scene.is_arithmetic:
-        return []  # What works in libraries says little about competition problems.
-    form = form_of(idea)
-    traits = [f"{form}|{trait}" for trait in _setting(scene)]
-    return [*traits, idea.origin] if idea.origin else traits
+    """Its form in each part of the setting, and its origin."""
+    traits = [f"{form_of(idea)}|{trait}" for trait in setting_of(scene)]
+    return [*traits, idea.origin] if traits and idea.origin else traits
 
 
 def lemma_traits(lemma: Lemma, cited: Mapping[str, int]) -> Traits:
