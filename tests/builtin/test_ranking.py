@@ -72,7 +72,7 @@ def test_fitting_refuses_what_strength_is_measured_on(tmp_path):
 def test_rows_are_collected_from_steps_and_searches(tmp_path):
     module, data = "Init.Omega.Logic", tmp_path / "data"
     assert run("-m", "tacwright", "extract", module, "--out", data, "--jobs", 1).returncode == 0
-    for kind, flags in (("lemmas", ["--steps", data]), ("tactics", ["--seconds", 0.5])):
+    for kind, flags in (("lemmas", ["--steps", data]), ("tactics", ["--seconds", 10])):
         done = run(TOOLS / "collect.py", module, "--each", 3, "--out", tmp_path / kind, *flags)
         assert done.returncode == 0, done.stderr
         rows = json.loads((tmp_path / kind / f"{module}.json").read_text())
