@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
+
+from filelock import FileLock
 
 from tacwright.core.errors import Notify, SetupError
 from tacwright.lean.cache import cache_folder, make_once
@@ -85,38 +88,65 @@ def build_worker(toolchain: Toolchain, notify: Notify) -> WorkerProgram:
 
 
 def _sources() -> list[Path]:
-    return sorted((SOURCE / "Tacwright").glob("*.lean"))
+    return sorted((SOURCE / "Tacwright").rglob("*.lean"))
 
 
 def _compile(toolchain: Toolchain, out: Path, notify: Notify) -> bytes | None:
-    """Returns Lean's errors, if it finds any in the source."""
+    """Returns Lean's errors, if it finds any in the source.
+
+    Each module's products are kept under a digest of its source and its imports, so a new version
+    of the worker compiles only what has changed.
+    """
     environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
-    (out / "Tacwright").mkdir(exist_ok=True)
     (out / "Run.lean").write_text(_LAUNCHER)
+    store = cache_folder() / "modules"
+    store.mkdir(exist_ok=True)
+    sources = {
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in _sources()
+    }
+    imports = {
+        name: re.findall(r"^import (Tacwright\.[\w.]+)", path.read_text("utf-8"), re.M)
+        for name, path in sources.items()
+    }
+    digests: dict[str, str] = {}
+    for name in TopologicalSorter(imports).static_order():
+        inputs = [str(toolchain.prefix), toolchain.build, name, *map(digests.get, imports[name])]
+        digests[name] = hashlib.sha256(
+            f"{inputs}".encode() + sources[name].read_bytes()
+        ).hexdigest()
 
     def run(tool: str, *arguments: str | Path) -> None:
         command = [toolchain.tool(tool), *arguments]
         subprocess.run(command, cwd=SOURCE, env=environment, check=True, capture_output=True)
 
+    def produce(name: str, products: Sequence[Path], tool: str, *arguments: str | Path) -> None:
+        kept = {path: store / f"{digests[name][:32]}{path.suffix}" for path in products}
+        with FileLock(store / f"{digests[name][:32]}.lock"):
+            if not all(copy.is_file() for copy in kept.values()):
+                run(tool, *arguments)
+                for path, copy in kept.items():
+                    path.replace(copy)
+        for path, copy in kept.items():
+            shutil.copyfile(copy, path)
+
     def elaborate(name: str, after: Sequence[Future[None]]) -> None:
         for dependency in after:
             dependency.result()
-        olean = out / "Tacwright" / f"{name}.olean"
-        run("lean", f"Tacwright/{name}.lean", "-o", olean, "-c", out / f"{name}.c")
+        source = sources[name].relative_to(SOURCE)
+        olean, code = out / source.with_suffix(".olean"), out / f"{name}.c"
+        olean.parent.mkdir(parents=True, exist_ok=True)
+        produce(name, [olean, code], "lean", source, "-o", olean, "-c", code)
 
     def translate(name: str, after: Future[None]) -> None:
         after.result()
-        run("leanc", "-c", "-O1", "-DNDEBUG", out / f"{name}.c", "-o", out / f"{name}.o")
+        code, native = out / f"{name}.c", out / f"{name}.o"
+        produce(name, [native], "leanc", "-c", "-O1", "-DNDEBUG", code, "-o", native)
 
-    imports = {
-        source.stem: re.findall(r"^import Tacwright\.(\w+)", source.read_text("utf-8"), re.M)
-        for source in _sources()
-    }
     # Jobs start in the order given, so one never waits for a job that has no thread.
     threads = ThreadPoolExecutor(min(usable_cores(), 8))
     try:
         modules: dict[str, Future[None]] = {}
-        for name in TopologicalSorter(imports).static_order():
+        for name in digests:
             modules[name] = threads.submit(elaborate, name, [modules[m] for m in imports[name]])
         objects = [threads.submit(translate, name, module) for name, module in modules.items()]
         try:
