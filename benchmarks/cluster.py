@@ -100,26 +100,26 @@ class NoOp:
 
 
 def ceiling(attempts: int, jobs: int) -> None:
-    from tacwright.runs.cluster.host import Host
+    from tacwright.executors.cluster.host import Host
 
     class IdleHost(Host):
         def __init__(self) -> None:
-            from tacwright.provers import open_crew
+            from tacwright.provers import open_prover
 
             @asynccontextmanager
-            async def idle_crew(*arguments: Any) -> AsyncIterator[Any]:
-                async with open_crew(*arguments) as crew:
-                    yield replace(crew, prover=NoOp())
+            async def idle_bundle(*arguments: Any) -> AsyncIterator[Any]:
+                async with open_prover(*arguments) as bundle:
+                    yield replace(bundle, prover=NoOp())
 
             super().__init__()
-            patch("tacwright.runs.cluster.shift.open_crew", idle_crew).start()
+            patch("tacwright.executors.cluster.shift.open_prover", idle_bundle).start()
 
     for travel, count, concurrency in (("batched", attempts, None), ("singly", attempts // 10, 1)):
         settings = EvalSettings(ray="local", jobs=jobs, concurrency=concurrency)
         meter = Meter(count, lambda: (0.0, time.process_time()))
         with (
             tempfile.TemporaryDirectory() as folder,
-            patch("tacwright.runs.cluster.fleet.Host", IdleHost),
+            patch("tacwright.executors.cluster.fleet.Host", IdleHost),
         ):
             statements = (f"theorem t{n} (x : Nat) : x < x + {n + 1} := by" for n in range(count))
             dataset = write_dataset(folder, [{"formal_statement": text} for text in statements])

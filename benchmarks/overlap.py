@@ -44,7 +44,7 @@ def serve(pipe: Connection, delay: float) -> None:
         return Random(request.prompt).sample(TACTICS, len(TACTICS))
 
     with ScriptedServer(script, delay=delay) as server:
-        pipe.send(server.spelling())
+        pipe.send(server.spec())
         pipe.recv()
 
 
@@ -97,7 +97,7 @@ def measure(count: int, settings: EvalSettings) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         dataset, folder = Path(name, "set.jsonl"), Path(name, "run")
         write_dataset(dataset, count)
-        with patch("tacwright.runs.local.Pool", meter.new_pool):
+        with patch("tacwright.executors.local.Pool", meter.new_pool):
             asyncio.run(evaluate(dataset, folder, settings, meter, tell))
         (summary,) = tacwright.report(folder)
     return {

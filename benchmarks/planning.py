@@ -45,7 +45,7 @@ from tacwright.planning.chain import Chain, Invalid
 from tacwright.planning.parse import read_steps
 from tacwright.planning.steps import Claim, Move, PlanStep, as_text, continuation
 from tacwright.planning.store import SubgoalTables
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass, Timer
 
 LAST_LINE = 1000
@@ -131,10 +131,10 @@ async def objection(target: ProblemTarget, plan: str) -> str:
 async def measure(pool: Pool, target: ProblemTarget, settings: EvalSettings) -> Row:
     """Each arm starts with an empty cache."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
-        async with open_crew(settings, tell, SubgoalTables(database)) as crew:
-            pool.share(crew.places(pool.jobs))
+        async with open_prover(settings, tell, SubgoalTables(database)) as bundle:
+            pool.share(bundle.places(pool.jobs))
             before = sum(worker.cpu_seconds for worker in pool.workers)
-            attempt = await crew.prover.attempt(target, Pass(seconds=settings.timeout), Usage())
+            attempt = await bundle.prover.attempt(target, Pass(seconds=settings.timeout), Usage())
     plans = attempt.planning.accepted if attempt.planning else []
     return {
         "outcome": attempt.verdict.outcome,

@@ -25,7 +25,7 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Failure, State, Step
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
-from tacwright.provers import Crew, open_crew
+from tacwright.provers import ProverBundle, open_prover
 from tacwright.search.attempt import Attempt, Pass
 from tacwright.search.graph import Graph
 
@@ -50,9 +50,9 @@ class StandIn:
 
 
 @asynccontextmanager
-async def stand_in_crew(*arguments: Any) -> AsyncIterator[Crew]:
-    async with open_crew(*arguments) as crew:
-        yield replace(crew, prover=StandIn())
+async def stand_in_bundle(*arguments: Any) -> AsyncIterator[ProverBundle]:
+    async with open_prover(*arguments) as bundle:
+        yield replace(bundle, prover=StandIn())
 
 
 def peak_mib(who: int) -> float:
@@ -67,7 +67,7 @@ def stage(name: str, folder: Path, real_lean: bool) -> dict[str, Any]:
         (summary,) = tacwright.report(folder / "run", html=folder / "report.html")
         written = folder / "report.html"
     else:
-        scripted = patch("tacwright.runs.local.open_crew", stand_in_crew)
+        scripted = patch("tacwright.executors.local.open_prover", stand_in_bundle)
         with nullcontext() if real_lean else scripted:
             summary = tacwright.evaluate(
                 folder / "set.jsonl", run=folder / "run", policy="portfolio"

@@ -28,7 +28,7 @@ from tacwright.core.usage import Usage
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 from tacwright.search.best_first import best_first
 
@@ -112,12 +112,12 @@ async def effect_of_kills(
     # No limit on time may bind, or the two searches could differ with no kill to blame.
     settings = ProverSettings(expansions=expansions, tactic_timeout=600, tactic_heartbeats=5000)
     proved, changed = 0, []
-    async with open_crew(settings, tell) as crew, Pool(1) as calm, Pool(1) as troubled:
+    async with open_prover(settings, tell) as bundle, Pool(1) as calm, Pool(1) as troubled:
         killer = Killer(troubled, Random(seed))
 
         async def search(pool: Pool, problem: Problem, turn: Pass) -> tuple[Any, ...]:
             target = ProblemTarget(pool, context, core.Problem("", header, problem.statement))
-            attempt = await crew.prover.attempt(target, turn, Usage())
+            attempt = await bundle.prover.attempt(target, turn, Usage())
             target.close()
             edges = attempt.graph.edges if attempt.graph else ()
             steps = [(edge.step.tactic, edge.step.failure) for edge in edges]

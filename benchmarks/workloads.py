@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from tacwright.builtin import BuiltinPolicy
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Candidate, Failure, Proof, Session, State, Step, TacticBudget
 from tacwright.core.usage import Usage
@@ -15,7 +16,6 @@ from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
-from tacwright.models.builtin import BuiltinPolicy
 from tacwright.search.attempt import Attempt
 from tacwright.search.best_first import Audit, SearchSettings, best_first
 from tacwright.search.frontier import Likelihood

@@ -25,7 +25,7 @@ from tacwright.datasets.records import Record
 from tacwright.evaluation import verify
 from tacwright.isabelle.syntax import head_of, name_of
 from tacwright.models.replies import continued_proof
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.spec import parse_model
 from tacwright.planning.parse import read_steps
 
 MANY = 200_000
@@ -118,4 +118,4 @@ def test_a_tactic_of_many_lines():
 @pytest.mark.parametrize("name", ["~\0", "~" * 5000])
 def test_a_model_that_no_folder_could_be_named_after(name):
     with pytest.raises(InputError, match="--policy"):
-        parse_spelling(name, "--policy")
+        parse_model(name, "--policy")

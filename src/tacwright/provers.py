@@ -5,16 +5,16 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from tacwright import machine
+from tacwright.builtin import BuiltinPolicy
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings, TallySettings
 from tacwright.core.states import Policy, TacticBudget
 from tacwright.lean.cache import cache_folder
-from tacwright.models.builtin import BuiltinPolicy
 from tacwright.models.mixture import Mixture
 from tacwright.models.portfolio import PortfolioPolicy
 from tacwright.models.registry import Models
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.spec import parse_model
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.planner import Planner
@@ -43,7 +43,7 @@ _NAMES_TOLD = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Crew:
+class ProverBundle:
     """A prover, with what its caller must know to keep it busy."""
 
     prover: Prover
@@ -68,12 +68,12 @@ class Crew:
 
 
 @asynccontextmanager
-async def open_crew(
+async def open_prover(
     settings: ProverSettings,
     notify: Notify,
     subgoals: SubgoalStore | None = None,
     models: Models | None = None,
-) -> AsyncIterator[Crew]:
+) -> AsyncIterator[ProverBundle]:
     """Loads or reaches every model first, so that a wrong name stops the run before it starts.
 
     Without a store for `subgoals`, a planner keeps them in the user's cache.
@@ -94,7 +94,9 @@ async def open_crew(
             if settings.plans:
                 subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
                 prover = await _planned(settings, models, provers[1:] or provers, subgoals, given)
-            yield Crew(Disprover(prover, flat) if settings.disprove else prover, models, settings)
+            yield ProverBundle(
+                Disprover(prover, flat) if settings.disprove else prover, models, settings
+            )
     if given and given.unused and isinstance(settings, ProveSettings):
         notify(
             f"{settings.plan}: no hole took the plan for {', '.join(given.unused[:_NAMES_TOLD])}"
@@ -112,7 +114,7 @@ async def _planned(
     if settings.planner:
         planner = Planner(
             await models.language_model(settings.planner),
-            parse_spelling(settings.planner, "--planner").model,
+            parse_model(settings.planner, "--planner").model,
             settings.replans,
             settings.plan_requests,
             settings.plan_tokens,

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tacwright.models.builtin.algebra.certificates import Sign, refute
-from tacwright.models.builtin.algebra.expansion import Expander
-from tacwright.models.builtin.algebra.formulas import parse
-from tacwright.models.builtin.algebra.ideals import Ideal, rational_roots
-from tacwright.models.builtin.algebra.polynomials import TooLarge
-from tacwright.models.builtin.algebra.squares import tight_points
-from tacwright.models.builtin.algebra.values import value_of
+from tacwright.builtin.algebra.certificates import Sign, refute
+from tacwright.builtin.algebra.expansion import Expander
+from tacwright.builtin.algebra.formulas import parse
+from tacwright.builtin.algebra.ideals import Ideal, rational_roots
+from tacwright.builtin.algebra.polynomials import TooLarge
+from tacwright.builtin.algebra.squares import tight_points
+from tacwright.builtin.algebra.values import value_of
 
 
 def polynomial(text):

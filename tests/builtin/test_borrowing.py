@@ -4,15 +4,15 @@ from random import Random
 
 import pytest
 
+from tacwright.builtin import BuiltinPolicy
+from tacwright.builtin.borrowed import reworded
 from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings
 from tacwright.core.usage import Usage
 from tacwright.lean.document import Document
 from tacwright.lean.session import open_session
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.models.builtin import BuiltinPolicy
-from tacwright.models.builtin.borrowed import reworded
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 
 TWINS = """\
@@ -72,8 +72,8 @@ theorem Internal.first (k : Nat) : ∃ a b, 1000 < b ∧ a * b = 1000 * k + 9 * 
     statement = "theorem t (m : Nat) : ∃ a b, 1005 < b ∧ a * b = 500 * m + 509 * m := by"
     target = ProblemTarget(pool, context, Problem("t", header, statement))
     settings = ProverSettings(timeout=600, expansions=1, borrow=borrow)
-    async with open_crew(settings, print) as crew:
-        attempt = await crew.prover.attempt(target, Pass(), Usage())
+    async with open_prover(settings, print) as bundle:
+        attempt = await bundle.prover.attempt(target, Pass(), Usage())
     assert (attempt.proof and proof_text(attempt.proof)) == ("\n  thousands m" if borrow else None)
 
 

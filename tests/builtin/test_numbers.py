@@ -3,10 +3,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tacwright.builtin.context import RuleContext
+from tacwright.builtin.numbers import numbers
 from tacwright.core.goal import Barred, Goal, Hypothesis
 from tacwright.core.printed import PrintedGoal
-from tacwright.models.builtin.numbers import numbers
-from tacwright.models.builtin.scene import Scene
 
 HEADS = {"ℕ": "Nat", "ℤ": "Int", "ℝ": "Real"}
 
@@ -33,8 +33,8 @@ def tactics(kind, facts, target, available=("norm_num",)):
     )
     declared = [("x y", kind), ("f", f"ℕ → {kind}"), ("S", f"Finset {kind}")]
     printed = PrintedGoal((*declared, *named), target)
-    scene = Scene(goal, frozenset(available), Barred(), (), printed, goal.size)
-    return [idea.tactic for idea in numbers(scene)]
+    context = RuleContext(goal, frozenset(available), Barred(), (), printed, goal.size)
+    return [suggestion.tactic for suggestion in numbers(context)]
 
 
 def filled(patterns, *parts):

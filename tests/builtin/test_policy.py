@@ -2,14 +2,14 @@
 
 import pytest
 
+from tacwright.builtin import terms
+from tacwright.builtin.algebra.squares import squares_in
 from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings, Settings
 from tacwright.core.usage import Usage
 from tacwright.lean.locate import Locator
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.models.builtin import terms
-from tacwright.models.builtin.algebra.squares import squares_in
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 
 HEADER = """\
@@ -27,8 +27,8 @@ theorem good_of_eq {a b : Nat} (h : a = b) (good : Good a) : Good b := h ▸ goo
 
 async def proof_of(pool, context, header, statement):
     target = ProblemTarget(pool, context, Problem("t", header, f"theorem t {statement} := by"))
-    async with open_crew(ProverSettings(timeout=600, expansions=40), print) as crew:
-        attempt = await crew.prover.attempt(target, Pass(), Usage())
+    async with open_prover(ProverSettings(timeout=600, expansions=40), print) as bundle:
+        attempt = await bundle.prover.attempt(target, Pass(), Usage())
     assert attempt.verdict.valid, attempt.verdict.detail
     return proof_text(attempt.proof)
 

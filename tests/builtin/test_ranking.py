@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.features import tactic_features
+from tacwright.builtin.ranking import WEIGHTS, Ranking, fitted, read_ranking
 from tacwright.core.goal import Barred, Goal
 from tacwright.core.printed import parse_goal
-from tacwright.models.builtin.ranking import WEIGHTS, Ranking, fitted, read_ranking
-from tacwright.models.builtin.scene import Idea, Scene
-from tacwright.models.builtin.traits import tactic_traits
 
 TOOLS = Path(__file__).parents[2] / "tools" / "ranking"
 
@@ -23,23 +23,30 @@ def run(*arguments):
 
 def test_corrections_are_bounded_and_time_is_not_inherited():
     goal = Goal("eq", "Eq", (), (), (), (), False, (), False, (), (), (), True, 3)
-    scene = Scene(goal, frozenset(), Barred(), (), parse_goal("⊢ a = b"), 3)
+    context = RuleContext(goal, frozenset(), Barred(), (), parse_goal("⊢ a = b"), 3)
     ranking = Ranking(
         success={"simp 2500|shape eq": -0.5, "ext 2500|": 9.0},
         time={"simp 2500|": 0.25},
     )
-    ideas = [Idea(1.0, "simp", detour=1.0), Idea(1.0, "ext"), Idea(1.0, "omega")]
-    corrected = [(idea.cost, idea.detour) for idea in ranking.corrected(scene, ideas)]
+    suggestions = [
+        Suggestion(1.0, "simp", detour=1.0),
+        Suggestion(1.0, "ext"),
+        Suggestion(1.0, "omega"),
+    ]
+    corrected = [
+        (suggestion.cost, suggestion.detour)
+        for suggestion in ranking.corrected(context, suggestions)
+    ]
     assert corrected == [(0.75, 0.75), (3.0, 0.0), (1.0, 0.0)]
 
 
-def test_a_cost_is_shifted_by_the_very_traits_that_are_fitted():
+def test_a_cost_is_shifted_by_the_very_features_that_are_fitted():
     goal = Goal("eq", "Eq", (), (), (), (), False, ("Nat",), False, (), (), (), True, 3)
-    scene = Scene(goal, frozenset(), Barred(), ("intro h",), parse_goal("⊢ a = b"), 3)
-    idea = Idea(3.0, "rw [← foo] at h", origin="odds -2")
-    traits = tactic_traits(scene, idea)
-    (corrected,) = Ranking(success=dict.fromkeys(traits, 0.125)).corrected(scene, [idea])
-    assert corrected.cost == 3.0 + 0.125 * len(traits) > 4
+    context = RuleContext(goal, frozenset(), Barred(), ("intro h",), parse_goal("⊢ a = b"), 3)
+    suggestion = Suggestion(3.0, "rw [← foo] at h", origin="odds -2")
+    features = tactic_features(context, suggestion)
+    (corrected,) = Ranking(success=dict.fromkeys(features, 0.125)).corrected(context, [suggestion])
+    assert corrected.cost == 3.0 + 0.125 * len(features) > 4
 
 
 def test_the_shipped_weights_are_small():

@@ -66,7 +66,7 @@ def test_a_node_and_then_the_driver_are_killed_and_the_totals_stand(head, tmp_pa
             return run.database.execute("SELECT count(*) FROM attempts").fetchone()[0]
 
     with ScriptedServer(script) as server, node("b", head) as second:
-        options = {"policy": server.spelling(), "format": "bfs-prover", "width": 2, "passes": 2}
+        options = {"policy": server.spec(), "format": "bfs-prover", "width": 2, "passes": 2}
         options |= {"timeout": 3600, "concurrency": 3}
         undisturbed = evaluate(dataset, run=tmp_path / "alone", jobs=1, **options)
         permits, before = threading.Semaphore(0), len(server.requests)
@@ -124,7 +124,7 @@ def test_a_local_cluster_keeps_to_loopback_and_ends_with_the_command(
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # It is too long to hold Ray's sockets.
     dataset = write_records(tmp_path / "set.jsonl", [{"formal_statement": statement(1)}])
     with ScriptedServer(lambda _: server.stopped.wait() and "rfl") as server:
-        model = ["--policy", server.spelling(), "--format", "bfs-prover", "--timeout", 3600]
+        model = ["--policy", server.spec(), "--format", "bfs-prover", "--timeout", 3600]
         with running(
             "eval", dataset, "--run", tmp_path / "run", "--ray", "local", *model
         ) as driver:

@@ -14,17 +14,17 @@ from support.projects import write_files
 from tacwright import TacwrightError
 from tacwright.core.plans import Status, SubgoalKey
 from tacwright.core.usage import Usage
+from tacwright.executors.cluster.connect import Node
+from tacwright.executors.cluster.dispatch import Dispatcher
+from tacwright.executors.cluster.fleet import allot
+from tacwright.executors.cluster.likeness import Likeness, Paths, likeness_of
+from tacwright.executors.cluster.placement import Berth, Placement
+from tacwright.executors.cluster.replica import Wanted
+from tacwright.executors.cluster.replicas import Replicas
+from tacwright.executors.cluster.subgoals import Mirror, history, make
+from tacwright.executors.cluster.wire import Lost, Peer
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.store import SubgoalTables
-from tacwright.runs.cluster.connect import Node
-from tacwright.runs.cluster.dispatch import Dispatcher
-from tacwright.runs.cluster.fleet import allot
-from tacwright.runs.cluster.likeness import Likeness, Paths, likeness_of
-from tacwright.runs.cluster.placement import Berth, Placement
-from tacwright.runs.cluster.replica import Wanted
-from tacwright.runs.cluster.replicas import Replicas
-from tacwright.runs.cluster.subgoals import Mirror, history, make
-from tacwright.runs.cluster.wire import Lost, Peer
 
 
 def placed(*jobs):
@@ -143,7 +143,7 @@ async def test_models_move_to_a_gpu_and_never_back(monkeypatch):
     living = set()
     monkeypatch.setattr("ray.kill", living.remove)
     monkeypatch.setattr(
-        "tacwright.runs.cluster.replicas.start_actor",
+        "tacwright.executors.cluster.replicas.start_actor",
         lambda _, node, **__: living.add(node) or node,
     )
     fleet = SimpleNamespace(greeters=[], placement=Placement(), working_nodes=lambda: [cpu])

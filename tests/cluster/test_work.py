@@ -18,8 +18,8 @@ from tacwright import Outcome, TacwrightError
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.schedule import Watcher
+from tacwright.executors.local import open_executor
 from tacwright.learning.searches import Searcher
-from tacwright.runs.local import open_executor
 from tacwright.runs.reader import read_run
 
 FILES = {
@@ -95,7 +95,7 @@ async def test_a_problem_has_its_files_options_and_imports(cluster, tmp_path):
     results = await search(cluster, tmp_path, problems, policy="portfolio", timeout=3600)
     assert [result.outcome for (result,) in results] == [Outcome.BROKEN_STATEMENT, Outcome.PROVED]
     assert cluster.executor.cpu_seconds > 0
-    assert cluster.executor.site.pool.workers == []
+    assert cluster.executor.runtime.pool.workers == []
 
 
 async def test_the_same_imports_go_to_the_same_node(cluster):
@@ -111,7 +111,7 @@ async def test_an_error_on_a_node_is_raised_here(cluster):
 
 async def test_nodes_ask_a_server_within_one_limit_and_passes_share_a_memo(cluster, tmp_path):
     with ScriptedServer(lambda _: ["rfl", "omega"], delay=0.05) as server:
-        settings = {"policy": server.spelling(), "requests": 1, "concurrency": 4, "passes": 2}
+        settings = {"policy": server.spec(), "requests": 1, "concurrency": 4, "passes": 2}
         results = await search(cluster, tmp_path, sums(range(1, 9)), **settings, **SERVED)
     assert {result.outcome for passes in results for result in passes} == {Outcome.PROVED}
     assert (server.most_at_once, set(map(asker, server.requests))) == (1, {"a", "b"})
@@ -124,7 +124,7 @@ async def test_nodes_ask_a_server_within_one_limit_and_passes_share_a_memo(clust
 async def test_an_endless_attempt_is_stopped(cluster):
     numbers = itertools.count()
     with ScriptedServer(lambda _: f"have h{next(numbers)} : True := trivial") as server:
-        settings = EvalSettings(policy=server.spelling(), **SERVED)
+        settings = EvalSettings(policy=server.spec(), **SERVED)
         async with cluster.executor.provers(settings) as provers:
             case = provers.open(*sums([1]))
             result, _ = await case.attempt(0, lambda: len(server.requests) > 2, print)
@@ -145,7 +145,7 @@ async def test_the_provers_of_one_theorem_span_nodes(cluster, tmp_path):
     watcher.planned = lambda entry, number, planning: seen.append(planning)
     plan = write_files(tmp_path, {"plan.lean": GOOD}) / "plan.lean"
     with ScriptedServer(script) as server:
-        settings = {"policy": server.spelling(), "plan": plan, "provers": 2, "concurrency": 1}
+        settings = {"policy": server.spec(), "plan": plan, "provers": 2, "concurrency": 1}
         ((result,),) = await search(
             cluster, tmp_path / "run", [CLIMB], watcher, **settings, **SERVED
         )
@@ -162,7 +162,7 @@ async def test_the_provers_of_one_theorem_span_nodes(cluster, tmp_path):
 async def test_each_checkpoint_replaces_the_last_in_the_model_actor(cluster, tmp_path, monkeypatch):
     from support.tiny_models import Tiny, byte_tokenizer
 
-    monkeypatch.setattr("tacwright.runs.cluster.replicas.CHUNK_BYTES", 50_000)
+    monkeypatch.setattr("tacwright.executors.cluster.replicas.CHUNK_BYTES", 50_000)
     policy = Tiny(tmp_path / "policy", tokenizer=byte_tokenizer())
     critic = Tiny(tmp_path / "critic", tokenizer=byte_tokenizer(), scorer=True)
     assert Path(policy.folder, "model.safetensors").stat().st_size > 100_000

@@ -35,7 +35,7 @@ def folder(tmp_path):
 
 
 def served(dataset, folder, server, *more):
-    model = ("--policy", server.spelling(), "--format", "bfs-prover", "--width", 1)
+    model = ("--policy", server.spec(), "--format", "bfs-prover", "--width", 1)
     return ("eval", dataset, "--run", folder, *model, *QUICK, *more)
 
 

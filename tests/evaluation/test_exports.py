@@ -26,7 +26,7 @@ def test_stock_lean_accepts_the_exports(tmp_path, context):
         return REFUTATION if "¬" in request.prompt else "omega"
 
     with ScriptedServer(script) as server:
-        model = {"policy": server.spelling(), "format": "bfs-prover", "width": 1}
+        model = {"policy": server.spec(), "format": "bfs-prover", "width": 1}
         summary = evaluate(dataset, run=tmp_path / "run", jobs=1, disprove=True, **model)
     assert (summary["proved"], summary["disproved"]) == (1, 3)
     exports = ("--export-lean", "out", "--export-parquet", "proofs.parquet")

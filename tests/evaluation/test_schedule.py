@@ -16,7 +16,7 @@ from tacwright.core.outcomes import Verdict
 from tacwright.core.states import Proof
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import ImportFailure
-from tacwright.provers import Crew
+from tacwright.provers import ProverBundle
 from tacwright.search.attempt import Attempt
 
 
@@ -42,14 +42,16 @@ def bench(tmp_path, monkeypatch):
         return Attempt(Verdict(LETTERS[letter]), Proof("trivial") if letter in "PD" else None)
 
     @asynccontextmanager
-    async def open_crew(settings, *_):
-        yield Crew(SimpleNamespace(attempt=attempt), SimpleNamespace(describe=dict), settings)
+    async def open_prover(settings, *_):
+        yield ProverBundle(
+            SimpleNamespace(attempt=attempt), SimpleNamespace(describe=dict), settings
+        )
 
     async def run(**options):
         bench.made.clear()
         return await evaluate_async(bench.dataset, run=bench.folder, **{"jobs": 1, **options})
 
-    monkeypatch.setattr("tacwright.runs.local.open_crew", open_crew)
+    monkeypatch.setattr("tacwright.executors.local.open_prover", open_prover)
     bench.run = run
     return bench
 

@@ -73,14 +73,14 @@ def test_eval(stand_in, tmp_path):
         return ["sorry", "sledgehammer\nend"] if "easy" in request.prompt else "by wrong_method"
 
     with ScriptedServer(script) as model:
-        options = {"isabelle": True, "prover": model.spelling(), "samples": 2}
+        options = {"isabelle": True, "prover": model.spec(), "samples": 2}
         summary = api.evaluate(dataset, run=run, **options)
         assert (summary["problems"], summary["proved"], summary["complete"]) == (3, 1, True)
         assert summary["lean"] == "Isabelle2025-2 (HOL)"
         assert len(model.requests) == 2
         assert model.requests[0].body["temperature"] == 0.7
         done = tacwright(
-            *("eval", dataset, "--run", run, "--isabelle", "--prover", model.spelling()),
+            *("eval", dataset, "--run", run, "--isabelle", "--prover", model.spec()),
             *("--samples", 2, "--passes", 2, "--json"),
         )
         assert (done.returncode, json.loads(done.stdout)["proved"]) == (0, 1), done.stderr

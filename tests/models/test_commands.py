@@ -25,7 +25,7 @@ def test_a_policy_from_the_projects_file_finds_a_proof(tmp_path):
         return ["exact h.1", "exact h.2"]
 
     with ScriptedServer(script, flavour="vllm", models=("BFS-Prover-V2-7B",)) as server:
-        (tmp_path / "tacwright.toml").write_text(f'policy = "{server.spelling()}"\nwidth = 3')
+        (tmp_path / "tacwright.toml").write_text(f'policy = "{server.spec()}"\nwidth = 3')
         done, [hole] = prove(tmp_path, f"{SWAP} := by\n  sorry\n")
     assert (done.returncode, hole["outcome"]) == (0, "proved")
     assert re.fullmatch(r"constructor\W+exact h.2\W+exact h.1", hole["proof"].strip())
@@ -43,7 +43,7 @@ def test_a_critic_overrules_the_policys_favourite(tmp_path):
         return 1.0 if request.prompt.endswith("⊢ q") else -1.0
 
     with ScriptedServer(policy) as one, ScriptedServer(critic, flavour="sglang") as other:
-        roles = ["--policy", one.spelling(), "--critic", other.spelling(), "--strategy", "critic"]
+        roles = ["--policy", one.spec(), "--critic", other.spec(), "--strategy", "critic"]
         text = "example (p q : Prop) (h : q) : p ∨ q := by\n  sorry\n"
         _, [hole] = prove(tmp_path, text, *roles, "--format", "bfs-prover", "--expansions", 2)
     assert hole["outcome"] == "proved" and "right" in hole["proof"]
@@ -73,7 +73,7 @@ def test_whole_proofs_are_judged_against_the_original_and_repaired(tmp_path):
         return f"<think>So.</think>\n```lean4\n{replies[name][len(request.messages) // 4]}\n```"
 
     with ScriptedServer(script) as server:
-        flags = ["--prover", server.spelling(), "--format", "chat", "--repairs", 1]
+        flags = ["--prover", server.spec(), "--format", "chat", "--repairs", 1]
         done, holes = prove(tmp_path, text, *flags, "--expansions", 1)
     assert done.returncode == 1
     assert [hole["outcome"] == "proved" for hole in holes] == [True, True, True, True, False]
@@ -88,7 +88,7 @@ def test_a_server_that_goes_down_is_never_not_proved(tmp_path):
         return HANG_UP
 
     with ScriptedServer(script) as server:
-        flags = ["--policy", server.spelling(), "--format", "chat"]
+        flags = ["--policy", server.spec(), "--format", "chat"]
         done, holes = prove(tmp_path, f"{SWAP} := sorry\n", *flags, env={"TACWRIGHT_PATIENCE": "1"})
     assert done.returncode == 2
     assert f"the server at {server.url} has been failing" in done.stderr
@@ -99,9 +99,9 @@ def test_no_secret_reaches_a_run_folder_or_the_terminal(tmp_path):
     records = [{"name": "swap", "header": "", "formal_statement": f"{SWAP} := by"}]
     command = ["eval", write_records(tmp_path / "a.jsonl", records), "--jobs", 1, "--format", "stp"]
     with ScriptedServer(lambda _: "\n  exact h.symm", key=KEY) as server:
-        flags = ["--run", tmp_path / "a", "--prover", server.spelling()]
+        flags = ["--run", tmp_path / "a", "--prover", server.spec()]
         keyed = tacwright(*command, *flags, env={"TACWRIGHT_API_KEY": KEY})
-        embedded = server.spelling().replace("//", f"//user:{KEY}@")
+        embedded = server.spec().replace("//", f"//user:{KEY}@")
         refused = tacwright(*command, "--run", tmp_path / "b", "--prover", embedded)
     assert refused.returncode == 2 and "TACWRIGHT_API_KEY" in refused.stderr
     [report] = json_lines(tacwright("report", tmp_path / "a", "--json").stdout)

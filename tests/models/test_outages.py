@@ -24,7 +24,7 @@ async def ask(model, prompt="p", usage=None):
 
 async def ask_once(server, usage=None):
     async with opened() as models:
-        return await ask(await models.language_model(server.spelling()), usage=usage)
+        return await ask(await models.language_model(server.spec()), usage=usage)
 
 
 async def until(condition):
@@ -140,7 +140,7 @@ async def test_a_slow_server_that_is_alive_is_waited_for():
     asked = threading.Event()
     with ScriptedServer(lambda _: str(asked.wait(120))) as server:
         async with opened() as models:
-            model = await models.language_model(server.spelling())
+            model = await models.language_model(server.spec())
             server.pages["/v1/models"] = lambda: asked.set() or Raw(404)
             assert await ask(model) == "True"
 
@@ -179,7 +179,7 @@ async def test_cancelling_closes_the_socket_and_frees_the_slot():
 
     with ScriptedServer(script) as server:
         async with opened(requests=1) as models:
-            model, usage = await models.language_model(server.spelling()), Usage()
+            model, usage = await models.language_model(server.spec()), Usage()
             slow = asyncio.create_task(ask(model, "slow"))
             await until(lambda: server.requests)
             dropped = asyncio.create_task(ask(model, "dropped"))
@@ -196,7 +196,7 @@ async def test_the_key_is_sent_and_shown_nowhere(monkeypatch):
     monkeypatch.setenv("TACWRIGHT_API_KEY", KEY + "\n")
     with ScriptedServer(lambda r: r.headers["authorization"], key=KEY) as server:
         async with opened() as models:
-            assert await ask(await models.language_model(server.spelling())) == "Bearer [key]"
+            assert await ask(await models.language_model(server.spec())) == "Bearer [key]"
             assert KEY not in str(models.describe())
         server.key = "another"
         with pytest.raises(ModelUnavailable, match="check TACWRIGHT_API_KEY") as caught:

@@ -1,4 +1,4 @@
-"""From a spelling and settings to a policy, a writer or a critic."""
+"""From a spec and settings to a policy, a writer or a critic."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from tacwright.core.settings import ProverSettings
 from tacwright.core.states import State
 from tacwright.core.usage import Usage
 from tacwright.models.mixture import Mixture
-from tacwright.models.spelling import Spelling, parse_spelling
+from tacwright.models.spec import ModelSpec, parse_model
 
 BFS = "ByteDance-Seed/BFS-Prover-V2-7B"
 CRITIC = "internlm/internlm2_5-step-prover-critic"
@@ -23,22 +23,22 @@ CRITIC = "internlm/internlm2_5-step-prover-critic"
 
 async def proposed(server, state=None, seed=0, notes=None, **settings):
     async with opened(notes, **{"format": "bfs-prover", **settings}) as models:
-        policy = await models.policy(server.spelling())
+        policy = await models.policy(server.spec())
         stream = policy.propose(Toy({}), state or State("⊢ p"), Random(seed), Usage())
         return [(candidate.tactic, candidate.logp) async for candidate in stream]
 
 
 @pytest.mark.parametrize(
-    ("text", "spelling"),
+    ("text", "spec"),
     [
-        ("org/m", Spelling("org/m")),
-        ("org/m@http://host:8000", Spelling("org/m", "http://host:8000/v1")),
-        ("m:7b@HTTPS://[::1]/api/v1/", Spelling("m:7b", "https://[::1]/api/v1")),
-        ("m@2025@http://host/v1/chat/completions", Spelling("m@2025", "http://host/v1")),
+        ("org/m", ModelSpec("org/m")),
+        ("org/m@http://host:8000", ModelSpec("org/m", "http://host:8000/v1")),
+        ("m:7b@HTTPS://[::1]/api/v1/", ModelSpec("m:7b", "https://[::1]/api/v1")),
+        ("m@2025@http://host/v1/chat/completions", ModelSpec("m@2025", "http://host/v1")),
     ],
 )
-def test_spellings(text, spelling):
-    assert parse_spelling(text, "--policy") == spelling
+def test_spellings(text, spec):
+    assert parse_model(text, "--policy") == spec
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ def test_spellings(text, spelling):
 )
 def test_bad_spellings(text, cause):
     with pytest.raises(InputError, match=f"--prover.*{cause}"):
-        parse_spelling(text, "--prover")
+        parse_model(text, "--prover")
 
 
 @pytest.mark.parametrize("text", ["m@http://u:hush@host/v1", "m@https://host/v1?key=hush"])
 def test_a_secret_in_a_url_is_refused_unquoted(text):
-    for refuse in (lambda: parse_spelling(text, "-"), lambda: ProverSettings.checked(policy=text)):
+    for refuse in (lambda: parse_model(text, "-"), lambda: ProverSettings.checked(policy=text)):
         with pytest.raises(InputError, match="TACWRIGHT_API_KEY") as caught:
             refuse()
         assert "hush" not in str(caught.value)
@@ -121,14 +121,14 @@ async def test_the_models_of_a_mixture_are_asked_at_once():
     toy = Toy({"root": {"own": (-2.0, [])}})
     with ScriptedServer(script, models=("a", "b", "cramped")) as server:
         async with opened(format="bfs-prover", width=1) as models:
-            served = [await models.policy(server.spelling(name)) for name in server.models]
+            served = [await models.policy(server.spec(name)) for name in server.models]
             stream = Mixture([toy, *served]).propose(toy, toy.root, Random(0), Usage())
             assert [candidate.tactic async for candidate in stream] == ["b", "own", "a"]
 
 
 async def test_settings_override_a_formats_sampling_and_are_described():
     with ScriptedServer(lambda _: "  rfl", models=(BFS,)) as server:
-        policy, prover = server.spelling(), server.spelling("mine")
+        policy, prover = server.spec(), server.spec("mine")
         chosen = {"temperature": 0.2, "max_tokens": 50, "format": "deepseek-v1.5", "samples": 2}
         async with opened(policy=policy, prover=prover, **chosen) as models:
             await models.policy(policy)
@@ -163,7 +163,7 @@ async def test_an_alias_gets_the_format_of_what_the_server_loaded():
 
 async def valued(server, goals=("⊢ p", "⊢ q"), **settings):
     async with opened(**settings) as models:
-        return await (await models.critic(server.spelling())).value(goals, Usage())
+        return await (await models.critic(server.spec())).value(goals, Usage())
 
 
 @pytest.mark.parametrize(("flavour", "path"), [("vllm", "/pooling"), ("sglang", "/classify")])
@@ -197,7 +197,7 @@ async def test_what_cannot_be_a_critic_is_found_at_the_start(flavour, reply, kin
     with ScriptedServer(lambda _: reply, flavour=flavour) as server:
         async with opened() as models:
             with pytest.raises(kind, match=cause):
-                await models.critic(server.spelling())
+                await models.critic(server.spec())
 
 
 async def test_a_state_too_long_for_the_critic():

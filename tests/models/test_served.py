@@ -15,7 +15,7 @@ CHAT = (Message("system", "be brief"), Message("user", "one two"))
 
 async def generate(server, prompt="p", notes=None, **sampling):
     async with opened(notes) as models:
-        model = await models.language_model(server.spelling())
+        model = await models.language_model(server.spec())
         return await model.generate(prompt, Sampling(**sampling), Usage())
 
 
@@ -24,7 +24,7 @@ async def generate(server, prompt="p", notes=None, **sampling):
 async def test_every_server_gives_the_same_completions(flavour, prompt):
     with ScriptedServer(lambda _: Choice("simp", (-1.0, -0.5), True), flavour=flavour) as server:
         async with opened() as models:
-            model, usage = await models.language_model(server.spelling()), Usage()
+            model, usage = await models.language_model(server.spec()), Usage()
             completions = await model.generate(prompt, Sampling(6, max_tokens=9), usage)
             kind = models.describe()["planner"]["server"]
     assert kind.lower().startswith(flavour)
@@ -88,7 +88,7 @@ async def test_no_other_server_has_a_beam(flavour):
     with ScriptedServer(lambda _: "a", flavour=flavour) as server:
         async with opened(format="reprover") as models:
             with pytest.raises(InputError, match="has no beam search; pass --no-beam"):
-                await models.policy(server.spelling())
+                await models.policy(server.spec())
 
 
 @pytest.mark.parametrize("flavour", ["vllm", "ollama"])
@@ -96,7 +96,7 @@ async def test_a_wrong_name_is_found_at_the_start(flavour):
     with ScriptedServer(lambda _: "a", flavour=flavour) as server:
         async with opened() as models:
             with pytest.raises(ModelUnavailable, match="typo"):
-                await models.language_model(server.spelling("typo"))
+                await models.language_model(server.spec("typo"))
 
 
 @pytest.mark.parametrize("refuses", [True, False])
@@ -133,7 +133,7 @@ async def test_a_rejection_stops_the_run_unless_others_were_taken():
 
     with ScriptedServer(script) as server:
         async with opened() as models:
-            model = await models.language_model(server.spelling())
+            model = await models.language_model(server.spec())
             with pytest.raises(ModelUnavailable, match="at most 2"):
                 await model.generate("bad", Sampling(), Usage())
             await model.generate("good", Sampling(), Usage())
@@ -196,6 +196,6 @@ async def test_requests_in_flight_are_bounded_and_reach_the_bound(options, setti
     together = threading.Barrier(most, timeout=60)
     with ScriptedServer(lambda _: str(together.wait()), delay=0.02, **options) as server:
         async with opened(**settings) as models:
-            both = [await models.language_model(server.spelling(name)) for name in ("m", "k")]
+            both = [await models.language_model(server.spec(name)) for name in ("m", "k")]
             await asyncio.gather(*(m.generate("p", Sampling(2), Usage()) for m in both * 3))
     assert server.most_at_once == most

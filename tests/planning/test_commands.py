@@ -36,7 +36,7 @@ def command(tmp_path, context):
 
 def test_a_planned_proof_is_written_as_a_person_would(command, tmp_path, context):
     with ScriptedServer(in_order(f"```lean\n{EMPTY}\n{HINTED}\n```")) as server:
-        flags = ("--planner", server.spelling(), "--provers", 2, "--write", "--json")
+        flags = ("--planner", server.spec(), "--provers", 2, "--write", "--json")
         done = command("prove", "A.lean", *BUDGET, *flags)
     (hole,) = json_lines(done.stdout)
     assert (done.returncode, hole["outcome"], hole["sketch"]) == (0, "proved", None)
@@ -61,7 +61,7 @@ def test_a_sketch_is_shown_but_neither_written_nor_counted(command, tmp_path):
 
 def test_a_planner_that_goes_down_leaves_its_sketch_and_its_work(command):
     with ScriptedServer(in_order(EMPTY, Raw(401), HINTED)) as server:
-        flags = ("prove", "A.lean", *BUDGET, "--planner", server.spelling(), "--json")
+        flags = ("prove", "A.lean", *BUDGET, "--planner", server.spec(), "--json")
         first, second = command(*flags), command(*flags)
     (stopped,), (resumed,) = json_lines(first.stdout), json_lines(second.stdout)
     assert (first.returncode, stopped["outcome"]) == (2, "model_error")
@@ -79,7 +79,7 @@ def test_a_killed_run_resumes_in_the_middle_of_a_plan(command, tmp_path):
         return EMPTY if len(server.requests) == 1 else HINTED
 
     with ScriptedServer(script) as server:
-        flags = ("eval", dataset, "--run", run, *BUDGET, "--planner", server.spelling())
+        flags = ("eval", dataset, "--run", run, *BUDGET, "--planner", server.spec())
         with running(*flags) as process:
             wait_until(lambda: len(server.requests) == 2 or process.poll() is not None)
         with closing(sqlite3.connect(run / "run.sqlite")) as database:

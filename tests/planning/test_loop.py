@@ -8,11 +8,11 @@ from support.plans import CLIMB, FIRST, GOOD, SECOND, in_order, searcher, status
 from support.servers import Choice, Raw, error
 from support.stock import stock_complaints
 
+from tacwright.builtin import BuiltinPolicy
 from tacwright.core.errors import ModelUnavailable
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.models.builtin import BuiltinPolicy
 from tacwright.planning.prompts import EXAMPLES
 from tacwright.planning.subgoal import untagged
 from tacwright.planning.team import Team

@@ -12,7 +12,7 @@ from tacwright.core.settings import ProveSettings
 from tacwright.core.states import TacticBudget
 from tacwright.planning.store import CACHE_FILE, cached_subgoals
 from tacwright.planning.team import Team
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.whole_proof import WholeProofProver
 
 KEY = SubgoalKey("exact", "alike")
@@ -184,9 +184,9 @@ async def test_every_prover_gets_a_place_and_a_policy(rig, tmp_path):
     settings = ProveSettings(
         plan=tmp_path / "plan", provers=3, jobs=2, policy=("builtin", "portfolio")
     )
-    async with open_crew(settings, print, rig.cache.store) as crew:
-        assert (crew.in_flight(2), crew.places(2), crew.prover.team.lanes) == (1, 3, 2)
-        assert [p.settings.lazy for p in crew.prover.team.provers] == [True, False, True]
+    async with open_prover(settings, print, rig.cache.store) as bundle:
+        assert (bundle.in_flight(2), bundle.places(2), bundle.prover.team.lanes) == (1, 3, 2)
+        assert [p.settings.lazy for p in bundle.prover.team.provers] == [True, False, True]
 
 
 def test_the_users_cache_outlives_its_process_and_proven_stays_proven(tmp_path):

@@ -13,7 +13,7 @@ from tacwright.core.usage import Usage
 from tacwright.datasets.problems import read_problems
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 from tacwright.search.tidy import tidy
 
@@ -26,8 +26,8 @@ def target(pool, context, statement, header=""):
 
 async def attempt(target, turn=None, **options):
     settings = ProverSettings(timeout=600, **{"expansions": 6, **options})
-    async with open_crew(settings, print) as crew:
-        return await crew.prover.attempt(target, turn or Pass(), Usage())
+    async with open_prover(settings, print) as bundle:
+        return await bundle.prover.attempt(target, turn or Pass(), Usage())
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
 from tacwright.core.usage import Usage
+from tacwright.executors.local import LocalExecutor
+from tacwright.executors.runtime import LeanRuntime
 from tacwright.extraction.reader import open_extraction
 from tacwright.extraction.run import extract
 from tacwright.extraction.settings import ExtractSettings
@@ -15,9 +17,7 @@ from tacwright.lean.conjectures import examine
 from tacwright.lean.locate import Locator
 from tacwright.lean.targets import ProblemTarget
 from tacwright.models.conjectures import conjecture_format
-from tacwright.runs.local import LocalExecutor
 from tacwright.runs.records import Result
-from tacwright.runs.site import Site
 from tacwright.runs.trace import Trace, TracedSample, trace_of
 from tacwright.search.attempt import Pass
 from tacwright.search.whole_proof import WholeProofProver
@@ -39,8 +39,8 @@ SEED = Problem(
 
 @pytest.fixture
 def lean(pool, context):
-    site = Site(Locator(Settings(), print), context, pool)
-    return Lean(LocalExecutor(site, print), conjecture_format("compact"), 300.0)
+    runtime = LeanRuntime(Locator(Settings(), print), context, pool)
+    return Lean(LocalExecutor(runtime, print), conjecture_format("compact"), 300.0)
 
 
 async def objection(pool, context, statement, seed=SEED):

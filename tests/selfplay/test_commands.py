@@ -87,7 +87,7 @@ def test_conjecture_prints_only_what_it_proved(tmp_path):
 
     (tmp_path / "A.lean").write_text(f"{FILE}theorem typo : doubel 1 = 2 := rfl\n{LATE}")
     with ScriptedServer(script, flavour="vllm") as server:
-        flags = ["--model", server.spelling(), "--format", "stp", "--count", 6, "--samples", 2]
+        flags = ["--model", server.spec(), "--format", "stp", "--count", 6, "--samples", 2]
         done = tacwright("conjecture", "A.lean", *flags, "--timeout", 600, "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     [variant] = json_lines(done.stdout)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from tacwright.runs.cluster.loopback import LoopbackNode
+from tacwright.executors.cluster.loopback import LoopbackNode
 
 
 def node(name, joins=None, gpus=0, **environment):

@@ -74,7 +74,7 @@ class Rig:
             self.server, self.requests = server, server.requests
             async with Models(ProverSettings(), print) as models:
                 planner = script and Planner(
-                    await models.language_model(server.spelling()),
+                    await models.language_model(server.spec()),
                     "m",
                     **{"replans": 3, "requests": 12, "tokens": 200_000, **limits},
                 )

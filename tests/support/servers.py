@@ -1,7 +1,7 @@
 """A scripted model server on loopback. It runs in threads, so any client can reach it.
 
     with ScriptedServer(lambda request: ["omega", "simp"]) as server:
-        run("prove", file, "--policy", server.spelling("m"), "--format", "bfs-prover")
+        run("prove", file, "--policy", server.spec("m"), "--format", "bfs-prover")
     assert server.requests[0].prompt.endswith(":::")
 
 The script gets a `Request`, and returns one of:
@@ -103,7 +103,7 @@ class ScriptedServer:
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
-    def spelling(self, model=None):
+    def spec(self, model=None):
         return f"{model or self.models[0]}@{self.url}"
 
     def __enter__(self):

@@ -13,6 +13,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from tacwright.builtin.borrowed import ProofReuse, names_in
+from tacwright.builtin.features import lemma_features, tactic_features, use_features
+from tacwright.builtin.policy import PRECEDENTS, RETRIEVED, BuiltinPolicy, candidate
+from tacwright.builtin.ranking import Ranking, read_ranking
 from tacwright.core.errors import LeanFailure
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
@@ -27,10 +31,6 @@ from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import LeanSession
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.models.builtin.borrowed import Habits, names_in
-from tacwright.models.builtin.policy import PRECEDENTS, RETRIEVED, BuiltinPolicy, candidate
-from tacwright.models.builtin.ranking import Ranking, read_ranking
-from tacwright.models.builtin.traits import lemma_traits, tactic_traits, use_traits
 from tacwright.search.best_first import SearchSettings, best_first
 
 Row = dict[str, Any]
@@ -54,7 +54,7 @@ class Citations:
 
     async def __call__(self, problem: Problem, _: ProblemTarget, session: LeanSession) -> Row:
         root, steps, rows = session.root, self.steps[problem.id], []
-        habits = Habits(await session.precedents(root, PRECEDENTS), await session.describe(root))
+        reuse = ProofReuse(await session.precedents(root, PRECEDENTS), await session.describe(root))
         states = {(await session.goals(root))[0]: root}
         for step in steps[:STEPS_EACH]:
             if (state := states.get(step.state.partition("\n\n")[0])) is None:
@@ -65,10 +65,10 @@ class Citations:
                 name = lemma.name.rpartition(".")[2]
                 backward = any(name in names_in(part.split(",")[0]) for part in rest.split("←")[1:])
                 uses = [
-                    (use_traits(use), name in cited and backward == (use.kind == "rewrite_back"))
+                    (use_features(use), name in cited and backward == (use.kind == "rewrite_back"))
                     for use in lemma.uses
                 ]
-                rows.append((lemma_traits(lemma, habits.cited), name in cited, uses))
+                rows.append((lemma_features(lemma, reuse.cited), name in cited, uses))
             for left in (await session.run(state, step.tactic, BUDGET, apart=True)).states:
                 states[(await session.goals(left))[0]] = left
         return {"lemmas": rows}
@@ -87,7 +87,7 @@ class Recorder:
         self._session, self._policy = session, policy
         self.proposed: dict[tuple[State, str, int | None], tuple[list[str], float]] = {}
         self.tried: dict[int, tuple[list[str], float, float]] = {}
-        """By the `id` of a step: its traits, its rule's cost and its seconds."""
+        """By the `id` of a step: its features, its rule's cost and its seconds."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._session, name)
@@ -98,18 +98,18 @@ class Recorder:
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
-        async with aclosing(self._policy.ideas(self._session, state, random)) as ideas:
-            async for scene, idea in ideas:
-                found = candidate(scene, idea)
+        async with aclosing(self._policy.suggestions(self._session, state, random)) as suggestions:
+            async for context, suggestion in suggestions:
+                found = candidate(context, suggestion)
                 key = state, found.tactic, found.heartbeats
-                self.proposed.setdefault(key, (tactic_traits(scene, idea), -found.logp))
+                self.proposed.setdefault(key, (tactic_features(context, suggestion), -found.logp))
                 yield found
 
     async def run(self, state: State, tactic: str, budget: TacticBudget, *, apart: bool) -> Step:
         started, patient = self.clock(), replace(budget, seconds=2 * budget.seconds)
         step = await self._session.run(state, tactic, patient, apart=apart)
-        traits, cost = self.proposed[state, tactic, budget.heartbeats]
-        self.tried[id(step)] = traits, cost, round(self.clock() - started, 2)
+        features, cost = self.proposed[state, tactic, budget.heartbeats]
+        self.tried[id(step)] = features, cost, round(self.clock() - started, 2)
         return step
 
 

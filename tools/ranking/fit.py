@@ -27,17 +27,17 @@ TIME_SHARE = 0.5
 class Example:
     group: str
     """Its theorem or its module."""
-    traits: Mapping[str, float]
+    features: Mapping[str, float]
     outcome: float
 
 
 def regression(
     examples: Sequence[Example], loss: Loss, penalty: float, groups: int = 8
 ) -> dict[str, float]:
-    """With an L2 penalty, on the traits that occur in that many groups."""
+    """With an L2 penalty, on the features that occur in that many groups."""
     seen: defaultdict[str, set[str]] = defaultdict(set)
     for example in examples:
-        for name, value in example.traits.items():
+        for name, value in example.features.items():
             if value:
                 seen[name].add(example.group)
     names = sorted(name for name in seen if len(seen[name]) >= groups)
@@ -45,7 +45,7 @@ def regression(
     cells = [
         (row, column[name], float(value))
         for row, example in enumerate(examples)
-        for name, value in example.traits.items()
+        for name, value in example.features.items()
         if value and name in column
     ]
     rows, columns, values = map(torch.tensor, zip(*cells, strict=True))
@@ -67,21 +67,21 @@ def regression(
 
 def citations(theorems: list[dict[str, Any]]) -> Iterator[Example]:
     for theorem in theorems:
-        for traits, cited, uses in theorem.get("lemmas", ()):
-            yield Example(theorem["source"], traits, cited)
-            yield from (Example(theorem["source"], traits | more, so) for more, so in uses)
+        for features, cited, uses in theorem.get("lemmas", ()):
+            yield Example(theorem["source"], features, cited)
+            yield from (Example(theorem["source"], features | more, so) for more, so in uses)
 
 
 def corrections(theorems: list[dict[str, Any]]) -> tuple[dict[str, float], dict[str, float]]:
-    """What the traits say beyond the rules' own costs, in the unit of those costs."""
+    """What the features say beyond the rules' own costs, in the unit of those costs."""
     wins, times = [], []
     for theorem in theorems:
         for names, cost, seconds, won in theorem.get("tactics", ()):
             if not names:
                 continue
-            traits = dict.fromkeys([BASE, *names], 1.0)
-            wins.append(Example(theorem["id"], traits | {COST: cost}, won))
-            times.append(Example(theorem["id"], traits, seconds / TICK))
+            features = dict.fromkeys([BASE, *names], 1.0)
+            wins.append(Example(theorem["id"], features | {COST: cost}, won))
+            times.append(Example(theorem["id"], features, seconds / TICK))
     if not wins:
         return {}, {}
     success = regression(wins, binary_cross_entropy_with_logits, penalty=6)

@@ -12,7 +12,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.settings import ISABELLE_FORMATS, TallySettings
 from tacwright.models.format_choice import inferred_format, listed_formats
 from tacwright.models.formats import PROOF_FORMATS
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.spec import parse_model
 from tacwright.selfplay.recipe import RAW_FORMATS
 from tacwright.selfplay.records import Fate
 from tacwright.selfplay.variants import Variant, propose
@@ -22,7 +22,7 @@ _FORMATS = [name for name in RAW_FORMATS if name not in ISABELLE_FORMATS]
 
 
 def run(file: Path, model: str, count: int, flags: dict[str, Any], *, as_json: bool) -> Status:
-    name, listed = parse_spelling(model, "--model").model, listed_formats(flags.get("format"))
+    name, listed = parse_model(model, "--model").model, listed_formats(flags.get("format"))
     format = inferred_format([name]) or next(iter(listed), None)
     if format not in _FORMATS:
         raise InputError(

@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from tacwright.builtin import BuiltinPolicy
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
@@ -26,7 +27,6 @@ from tacwright.lean.document import Document
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget, proof_text
-from tacwright.models.builtin import BuiltinPolicy
 from tacwright.search.attempt import Pass
 from tacwright.search.best_first import SearchSettings
 from tacwright.search.frontier import Likelihood

@@ -15,8 +15,8 @@ from tacwright.datasets.rows import Malformed
 from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher
-from tacwright.runs.executor import Executor
-from tacwright.runs.isabelle import IsabelleExecutor
+from tacwright.executors.executor import Executor
+from tacwright.executors.isabelle import IsabelleExecutor
 from tacwright.runs.records import Definition
 from tacwright.runs.writer import Writer
 
@@ -26,8 +26,8 @@ Source = AsyncGenerator[Problem | Malformed, None]
 async def problems_from(dataset: Path | None, settings: EvalSettings, executor: Executor) -> Source:
     """Those of `dataset`, or else of `settings.library`."""
     if dataset is None:
-        site = executor.site
-        async for problem in library_problems(settings.library, site.pool, site.locator):
+        runtime = executor.runtime
+        async for problem in library_problems(settings.library, runtime.pool, runtime.locator):
             yield problem
         return
     if isinstance(executor, IsabelleExecutor):

@@ -16,11 +16,11 @@ from tacwright.datasets.layouts import plain_split
 from tacwright.datasets.problems import dataset_hash, header_option
 from tacwright.evaluation.listing import list_problems, problems_from
 from tacwright.evaluation.schedule import Relocate, Schedule, Watcher
+from tacwright.executors.executor import Executor
+from tacwright.executors.isabelle import IsabelleExecutor
+from tacwright.executors.local import open_executor
 from tacwright.planning.store import SubgoalTables
-from tacwright.runs.executor import Executor
 from tacwright.runs.identity import identity, require_same
-from tacwright.runs.isabelle import IsabelleExecutor
-from tacwright.runs.local import open_executor
 from tacwright.runs.records import Definition
 from tacwright.runs.writer import Writer, write_run
 
@@ -57,7 +57,7 @@ def definition_of(
     if isinstance(executor, IsabelleExecutor):
         checker, project = executor.version, None
     else:
-        context = executor.site.default
+        context = executor.runtime.default
         checker, project = context.program.toolchain.version, context.folder
     return Definition(
         str(dataset.absolute()) if dataset else None,
@@ -108,7 +108,7 @@ def surroundings(executor: Executor) -> dict[str, Any]:
     if isinstance(executor, IsabelleExecutor):
         checker = executor.version
     else:
-        checker = executor.site.default.program.toolchain.build
+        checker = executor.runtime.default.program.toolchain.build
     return {
         "tacwright": version("tacwright"),
         "lean": checker,

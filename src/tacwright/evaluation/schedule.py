@@ -11,7 +11,7 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Planning
 from tacwright.core.problem import Problem
-from tacwright.runs.executor import Case, Executor, Provers
+from tacwright.executors.executor import Case, Executor, Provers
 from tacwright.runs.records import SETTLING, Entry, Result
 from tacwright.runs.trace import Trace
 from tacwright.runs.writer import Writer

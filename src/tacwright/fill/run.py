@@ -18,7 +18,7 @@ from tacwright.fill.source import Source, lean_files, read_source
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
-from tacwright.provers import open_crew
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Prover
 
 Input = tuple[Source, Context] | FileResult
@@ -65,12 +65,12 @@ async def prove_inputs(
     The same goes if a model becomes unavailable, which the unfinished files' `error` then says.
     """
     async with (
-        open_crew(settings, notify) as crew,
+        open_prover(settings, notify) as bundle,
         Pool(settings.jobs, settings.memory_bytes) as pool,
     ):
-        in_flight = crew.in_flight(pool.jobs)
-        pool.share(crew.places(pool.jobs))
-        run = _Run(pool, crew.prover, inputs, settings, progress)
+        in_flight = bundle.in_flight(pool.jobs)
+        pool.share(bundle.places(pool.jobs))
+        run = _Run(pool, bundle.prover, inputs, settings, progress)
         runners = [
             asyncio.create_task(run.runner(n)) for n in range(max(1, in_flight // settings.passes))
         ]

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings, Settings
+from tacwright.executors.executor import Executor
 from tacwright.extraction.reader import Extraction
 from tacwright.learning.checkpoints import Checkpoints, Ending
 from tacwright.learning.initial import InitialData, types_in
@@ -24,7 +25,6 @@ from tacwright.learning.sets import HELD_OUT, Statements, open_set, problems_of
 from tacwright.learning.settings import Kind, Scratch, Training
 from tacwright.learning.training import NothingToLearn, train
 from tacwright.models.format_choice import recorded_format
-from tacwright.runs.executor import Executor
 from tacwright.runs.records import FINAL_STAGE, LAST_STAGE, SETTLING, UNWORKABLE, Figures
 
 _SEEDS_APART = 10_000

@@ -12,7 +12,7 @@ from tacwright.core.settings import Count, Searching, Seconds, Share, Table
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.spec import parse_model
 
 T = TypeVar("T", bound=Table)
 
@@ -129,7 +129,7 @@ class Server(Table):
     def _is_a_url(cls, url: str) -> str:
         """The recipe is stored, so a secret must not get in."""
         try:
-            if parse_spelling(f"model@{url}", "url").url and "@" not in url:
+            if parse_model(f"model@{url}", "url").url and "@" not in url:
                 return url
         except InputError:
             pass

@@ -7,6 +7,7 @@ from pathlib import Path
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.run import definition_of, surroundings
+from tacwright.executors.local import open_executor
 from tacwright.extraction.reader import Extraction, open_extraction
 from tacwright.extraction.run import ExtractSettings, extract
 from tacwright.extraction.theories import extract_theories
@@ -21,7 +22,6 @@ from tacwright.learning.sets import Lister
 from tacwright.learning.settings import PER_SITTING
 from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
-from tacwright.runs.local import open_executor
 from tacwright.runs.writer import Writer, write_run
 
 _SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data")

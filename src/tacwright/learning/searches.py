@@ -14,7 +14,7 @@ from tacwright.evaluation.listing import given_problems, list_problems
 from tacwright.evaluation.run import definition_of, sit
 from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.summary import failure_counts, summarize
-from tacwright.runs.executor import Executor
+from tacwright.executors.executor import Executor
 from tacwright.runs.reader import Run, read_run
 from tacwright.runs.records import Figures, Result
 from tacwright.runs.writer import write_run

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tacwright.core.errors import ModelUnavailable
 from tacwright.learning.recipe import Server
-from tacwright.models.spelling import parse_spelling
+from tacwright.models.spec import parse_model
 
 _POLL_SECONDS = 0.5
 
@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.5
 class ModelServer:
     def __init__(self, table: Server, home: Path, log: Path) -> None:
         self._table, self._home, self._log = table, home, log
-        self._url = parse_spelling(f"model@{table.url}", "server.url").url
+        self._url = parse_model(f"model@{table.url}", "server.url").url
         self._serving: str | None = None
         self._stopped = False
 

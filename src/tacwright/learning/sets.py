@@ -16,8 +16,8 @@ from tacwright.evaluation.library import library_files
 from tacwright.evaluation.listing import given_problems, list_problems, problems_from
 from tacwright.evaluation.run import definition_of, resolved, tell_faults
 from tacwright.evaluation.schedule import Watcher
+from tacwright.executors.executor import Executor
 from tacwright.learning.recipe import Problems, Recipe
-from tacwright.runs.executor import Executor
 from tacwright.runs.reader import Run, read_run
 from tacwright.runs.records import Figures
 from tacwright.runs.writer import Writer, write_run
@@ -92,7 +92,7 @@ class Lister:
                     sources[name] = await self._source(stack, folder, name)
                 elif table and table.library:
                     with _placed(name):
-                        library_files(table.library, self.executor.site.locator)
+                        library_files(table.library, self.executor.runtime.locator)
             taken = Statements(await types())
             # A library is listed by workers that stay, and would leave less memory for extracting.
             for name, table in tables.items():

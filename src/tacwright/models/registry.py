@@ -1,4 +1,4 @@
-"""Turns the spelling of a model into something that can play a role."""
+"""Turns the spec of a model into something that can play a role."""
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -14,7 +14,7 @@ from tacwright.core.states import Policy
 from tacwright.models.format_choice import Role, chosen_format, inferred_format, listed_formats
 from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS, CriticFormat
 from tacwright.models.roles import ChatCritic, HeadCritic, ModelPolicy, ModelWriter, Scorer
-from tacwright.models.spelling import Spelling, parse_spelling
+from tacwright.models.spec import ModelSpec, parse_model
 
 if TYPE_CHECKING:
     from tacwright.models.served.connection import Connection
@@ -38,7 +38,7 @@ class Models:
         self._is_only_model = len({_spelt(name, role) for role, name in named if name}) <= 1
         self._open = AsyncExitStack()
         self._servers: dict[str, Server] = {}
-        self._models: dict[Spelling, LanguageModel] = {}
+        self._models: dict[ModelSpec, LanguageModel] = {}
         self._described: dict[str, Any] = {}
 
     async def __aenter__(self) -> Self:
@@ -49,41 +49,41 @@ class Models:
 
     async def language_model(self, name: str, role: str = "planner") -> LanguageModel:
         """The bare model, for a caller that writes its own prompts."""
-        spelling = _spelt(name, role)
-        model = await self._model(spelling)
-        self._described[role] = self._description(spelling)
+        spec = _spelt(name, role)
+        model = await self._model(spec)
+        self._described[role] = self._description(spec)
         return model
 
     async def policy(self, name: str) -> Policy:
-        spelling, settings = _spelt(name, "policy"), self._settings
-        format = TACTIC_FORMATS[await self._format("policy", spelling)]
+        spec, settings = _spelt(name, "policy"), self._settings
+        format = TACTIC_FORMATS[await self._format("policy", spec)]
         count = settings.width or format.sampling.count
         sampling = replace(self._adjusted(format.sampling), count=count)
-        model = await self._model(spelling, sampling)
-        described = self._description(spelling, format.name, sampling)
+        model = await self._model(spec, sampling)
+        described = self._description(spec, format.name, sampling)
         self._described.setdefault("policy", []).append(described)
-        warning = f"{spelling} gives no log-probabilities; its tactics are ranked by frequency."
+        warning = f"{spec} gives no log-probabilities; its tactics are ranked by frequency."
         return ModelPolicy(model, format, sampling, settings.logprob, self._once(warning))
 
     async def writer(self, name: str) -> ProofWriter:
-        spelling = _spelt(name, "prover")
-        format = PROOF_FORMATS[await self._format("prover", spelling)]
+        spec = _spelt(name, "prover")
+        format = PROOF_FORMATS[await self._format("prover", spec)]
         count = self._settings.samples
         sampling = replace(self._adjusted(format.sampling), count=count, logprobs=False)
-        model = await self._model(spelling, sampling)
-        self._described["prover"] = self._description(spelling, format.name, sampling)
-        warning = f"A reply of {spelling} was cut short, by --max-tokens or the model's context."
+        model = await self._model(spec, sampling)
+        self._described["prover"] = self._description(spec, format.name, sampling)
+        warning = f"A reply of {spec} was cut short, by --max-tokens or the model's context."
         return ModelWriter(model, format, sampling, self._once(warning))
 
     async def critic(self, name: str) -> Critic:
-        spelling = _spelt(name, "critic")
-        format = CRITIC_FORMATS[await self._format("critic", spelling)]
+        spec = _spelt(name, "critic")
+        format = CRITIC_FORMATS[await self._format("critic", spec)]
         critic: Critic
         if format.sampling:
-            critic = ChatCritic(await self._model(spelling), format, format.sampling)
+            critic = ChatCritic(await self._model(spec), format, format.sampling)
         else:
-            critic = HeadCritic(await self._scorer(spelling, format), format)
-        self._described["critic"] = self._description(spelling, format.name, format.sampling)
+            critic = HeadCritic(await self._scorer(spec, format), format)
+        self._described["critic"] = self._description(spec, format.name, format.sampling)
         return critic
 
     def describe(self) -> dict[str, object]:
@@ -91,11 +91,11 @@ class Models:
         return dict(self._described)
 
     def _description(
-        self, spelling: Spelling, format: str | None = None, sampling: Sampling | None = None
+        self, spec: ModelSpec, format: str | None = None, sampling: Sampling | None = None
     ) -> dict[str, object]:
-        described: dict[str, object] = {"model": spelling.model}
-        if spelling.url:
-            described |= {"url": spelling.url, "server": self._servers[spelling.url].dialect.name}
+        described: dict[str, object] = {"model": spec.model}
+        if spec.url:
+            described |= {"url": spec.url, "server": self._servers[spec.url].dialect.name}
         if format:
             described["format"] = format
         if sampling:
@@ -110,19 +110,19 @@ class Models:
         chosen = {name: getattr(self._settings, name) for name in _ADJUSTABLE}
         return replace(sampling, **{name: v for name, v in chosen.items() if v is not None})
 
-    async def _format(self, role: Role, spelling: Spelling) -> str:
-        sources = [spelling.model]
-        if spelling.url:
-            sources += (await self._server(spelling.url)).sources(spelling.model)
+    async def _format(self, role: Role, spec: ModelSpec) -> str:
+        sources = [spec.model]
+        if spec.url:
+            sources += (await self._server(spec.url)).sources(spec.model)
         inferred = inferred_format(sources)
         try:
-            name = chosen_format(role, str(spelling), inferred, self._listed, self._is_only_model)
+            name = chosen_format(role, str(spec), inferred, self._listed, self._is_only_model)
         except InputError as error:
-            if role == "policy" and str(spelling).isalpha() and not Path(spelling.model).exists():
+            if role == "policy" and str(spec).isalpha() and not Path(spec.model).exists():
                 raise InputError(f"{error}; or did you mean {' or '.join(MODEL_FREE)}?") from None
             raise
         if name not in self._listed and (self._listed or not inferred):
-            self._notify(f"--{role} {spelling} gets the {name} format.")
+            self._notify(f"--{role} {spec} gets the {name} format.")
         return name
 
     def _connection(self, url: str) -> "Connection":
@@ -138,41 +138,41 @@ class Models:
             self._servers[url] = await reach(await self._open.enter_async_context(connection))
         return self._servers[url]
 
-    async def _model(self, spelling: Spelling, sampling: Sampling | None = None) -> LanguageModel:
-        if spelling.url is None:
-            if spelling not in self._models:
+    async def _model(self, spec: ModelSpec, sampling: Sampling | None = None) -> LanguageModel:
+        if spec.url is None:
+            if spec not in self._models:
                 from tacwright.models.local import load_model
 
-                local = self._models[spelling] = await load_model(spelling.model, self._notify)
+                local = self._models[spec] = await load_model(spec.model, self._notify)
                 self._open.push_async_callback(local.aclose)
                 self.any_local = True
-            return self._models[spelling]
+            return self._models[spec]
         from tacwright.models.served.model import ServedModel, check_sampling
 
-        server = await self._server(spelling.url)
+        server = await self._server(spec.url)
         if sampling:
             check_sampling(server, sampling)
-        if spelling not in self._models:
-            await server.prepare(spelling.model)
-            self._models[spelling] = ServedModel(server, spelling.model)
-        return self._models[spelling]
+        if spec not in self._models:
+            await server.prepare(spec.model)
+            self._models[spec] = ServedModel(server, spec.model)
+        return self._models[spec]
 
-    async def _scorer(self, spelling: Spelling, format: CriticFormat) -> Scorer:
-        if spelling.url is None:
+    async def _scorer(self, spec: ModelSpec, format: CriticFormat) -> Scorer:
+        if spec.url is None:
             from tacwright.models.local import load_scorer
 
-            local = await load_scorer(spelling.model, self._notify)
+            local = await load_scorer(spec.model, self._notify)
             self._open.push_async_callback(local.aclose)
             self.any_local = True
             return local
         from tacwright.models.served.scorer import open_scorer
 
-        server = await self._server(spelling.url)
-        await server.prepare(spelling.model)
-        return await open_scorer(server, spelling.model, format.last_token, format.prompt(()))
+        server = await self._server(spec.url)
+        await server.prepare(spec.model)
+        return await open_scorer(server, spec.model, format.last_token, format.prompt(()))
 
 
-def _spelt(name: str, role: str) -> Spelling:
+def _spelt(name: str, role: str) -> ModelSpec:
     if name in MODEL_FREE:
         raise InputError(f"--{role} {name}: it only proposes tactics; give it as --policy")
-    return parse_spelling(name, f"--{role}")
+    return parse_model(name, f"--{role}")

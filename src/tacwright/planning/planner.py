@@ -8,10 +8,10 @@ from tacwright.core.models import Completion, LanguageModel, Message, Sampling
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Plan, Status, Subgoal
 from tacwright.core.states import Session, State
+from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.chain import Chain, Invalid, Link
-from tacwright.planning.effort import Effort
 from tacwright.planning.parse import read_steps
-from tacwright.planning.prompts import Brief, correction, opening
+from tacwright.planning.prompts import PromptContext, correction, opening
 from tacwright.planning.steps import Claim, PlanStep, as_text, continuation
 from tacwright.planning.subgoal import untagged
 from tacwright.search.attempt import OutOfTime
@@ -37,7 +37,12 @@ class Planner:
 
 
 async def validate(
-    effort: Effort, session: Session, kept: Chain, steps: Sequence[PlanStep], *, saved: bool = False
+    progress: AttemptState,
+    session: Session,
+    kept: Chain,
+    steps: Sequence[PlanStep],
+    *,
+    saved: bool = False,
 ) -> Chain:
     """`kept` with whatever is new in `steps`. Raises `Invalid`.
 
@@ -47,10 +52,10 @@ async def validate(
     new = continuation(kept.steps, steps, goal)
     if len(new) > MOST_STEPS and not saved:
         raise Invalid(f"it has {len(new)} steps, and {MOST_STEPS} is the most that a plan may have")
-    chain = await kept.extended(session, new, effort.timer(session, effort.left))
+    chain = await kept.extended(session, new, progress.timer(session, progress.left))
     if not any(isinstance(step, Claim) for step in steps):
         raise Invalid("no step of the form `have name : proposition` was found")
-    if len(chain.links) == len(kept.links) and (effort.chain or not kept.steps):
+    if len(chain.links) == len(kept.links) and (progress.chain or not kept.steps):
         raise Invalid("it has no step but the goal itself and those that are done")
     return chain
 
@@ -63,8 +68,8 @@ def rejected(plan: Plan, steps: Sequence[PlanStep], error: object) -> Plan:
 class Conversation:
     """One pass's dealings with the planner."""
 
-    def __init__(self, planner: Planner, effort: Effort, name: str) -> None:
-        self._planner, self._effort, self._name = planner, effort, name
+    def __init__(self, planner: Planner, progress: AttemptState, name: str) -> None:
+        self._planner, self._progress, self._name = planner, progress, name
         self._false: dict[tuple[str, ...], str] = {}
         self._stuck: set[State] = set()
         self._remarks: list[str] = []
@@ -101,10 +106,10 @@ class Conversation:
 
     async def ask(self, kept: Chain, advice: Sequence[str] = ()) -> bool:
         """Whether there is now a new plan in hand, which begins with `kept`."""
-        effort = self._effort
-        async with effort.session() as session:
-            brief = Brief(
-                await effort.target.problem(session),
+        progress = self._progress
+        async with progress.session() as session:
+            context = PromptContext(
+                await progress.target.problem(session),
                 await session.glossary(kept.main.goal),
                 kept.steps,
                 untagged((await session.goals(kept.main.goal))[0]),
@@ -113,7 +118,7 @@ class Conversation:
         corrections: tuple[Message, ...] = ()
         why = ""
         for _ in range(_TRIES):
-            messages = opening(brief, short=self._short) + corrections
+            messages = opening(context, short=self._short) + corrections
             if limit := self.limit(messages):
                 why = f"{limit}; before that, {why}" if why else limit
                 break
@@ -130,14 +135,14 @@ class Conversation:
                 continue
             except ModelFailure as error:
                 why = str(error)
-                effort.failure = Verdict(Outcome.MODEL_ERROR, f"the planner failed: {error}")
+                progress.failure = Verdict(Outcome.MODEL_ERROR, f"the planner failed: {error}")
                 break
             steps = read_steps(reply.text, truncated=reply.truncated)
             try:
-                effort.record(plan, await self._accept(kept, reply, steps))
+                progress.record(plan, await self._accept(kept, reply, steps))
                 return True
             except Invalid as error:
-                effort.record(rejected(plan, steps, error))
+                progress.record(rejected(plan, steps, error))
                 corrections += correction(steps, str(error))
                 why = f"its plan was rejected: {error}"
         self.ending = why
@@ -148,8 +153,8 @@ class Conversation:
             raise Invalid("the reply reached its limit of tokens before it gave a plan")
         if not reply.text.strip():
             raise Invalid("the reply was empty")
-        async with self._effort.session() as session:
-            chain = await validate(self._effort, session, kept, steps)
+        async with self._progress.session() as session:
+            chain = await validate(self._progress, session, kept, steps)
         for link in chain.open[:-1]:
             text = chain.statement(link)
             if reason := self._false.get(chain.meaning(link)):
@@ -162,37 +167,37 @@ class Conversation:
 
     def limit(self, messages: Sequence[Message] = ()) -> str:
         """Which budget, if any, forbids another request."""
-        if not self._effort.may_go_on:
+        if not self._progress.may_go_on:
             return "the time ran out (--timeout)"
-        if len(self._effort.planning.accepted) > self._planner.replans:
+        if len(self._progress.planning.accepted) > self._planner.replans:
             return "the replans ran out (--replans)"
-        if self._effort.planning.requests >= self._planner.requests:
+        if self._progress.planning.requests >= self._planner.requests:
             return "the requests ran out (--plan-requests)"
         if self._room(messages) < _LEAST_REPLY_TOKENS:
             return "the tokens ran out (--plan-tokens)"
         return ""
 
     def _room(self, messages: Sequence[Message]) -> int:
-        return self._planner.tokens - self._effort.planning.tokens - _estimate(messages)
+        return self._planner.tokens - self._progress.planning.tokens - _estimate(messages)
 
     async def _request(self, messages: tuple[Message, ...]) -> tuple[Completion, Plan]:
         """A request that fails is recorded here, and one that is answered by the caller."""
-        effort, usage = self._effort, self._effort.usage
-        random = effort.turn.random(f"{self._name}:{effort.planning.requests}")
+        progress, usage = self._progress, self._progress.usage
+        random = progress.turn.random(f"{self._name}:{progress.planning.requests}")
         most = _SHORT_REPLY_TOKENS if self._short else _REPLY_TOKENS
         sampling = Sampling(
             max_tokens=min(most, self._room(messages)), seed=random.getrandbits(31), logprobs=False
         )
         prompt_before, reply_before = usage.prompt_tokens, usage.completion_tokens
-        timer = effort.timer(None, effort.left * _REPLY_SHARE)
-        effort.turn.watch(replace(effort.planning, asking=True))
+        timer = progress.timer(None, progress.left * _REPLY_SHARE)
+        progress.turn.watch(replace(progress.planning, asking=True))
         try:
             replies = await timer.wait(self._planner.model.generate(messages, sampling, usage))
         except (OutOfTime, ModelFailure) as error:
-            effort.record(Plan("planner", rejection=str(error) or "the reply took too long"))
+            progress.record(Plan("planner", rejection=str(error) or "the reply took too long"))
             raise
         finally:
-            effort.spent += timer.spent
+            progress.spent += timer.spent
         reply = replies[0] if replies else Completion("", None, 0)
         return reply, Plan(
             "planner",

@@ -75,7 +75,7 @@ EXAMPLES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
+class PromptContext:
     """Where the proof stands."""
 
     problem: Problem
@@ -87,14 +87,14 @@ class Brief:
     """What became of earlier plans."""
 
 
-def opening(brief: Brief, *, short: bool = False) -> tuple[Message, ...]:
+def opening(context: PromptContext, *, short: bool = False) -> tuple[Message, ...]:
     """A `short` one, for a model with a small context, goes without the examples."""
     examples = [
         f"Example {number}.\n{_code(example.definitions + example.statement)}\n"
         f"Plan:\n{_code(example.plan)}"
         for number, example in enumerate(() if short else EXAMPLES, 1)
     ]
-    return Message("system", "\n\n".join([RULES, *examples])), Message("user", _request(brief))
+    return Message("system", "\n\n".join([RULES, *examples])), Message("user", _request(context))
 
 
 def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]:
@@ -110,8 +110,8 @@ def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]
     )
 
 
-def _request(brief: Brief) -> str:
-    problem = brief.problem
+def _request(context: PromptContext) -> str:
+    problem = context.problem
     imports, opened = (
         list(dict.fromkeys(line.findall(problem.header)))[-_SCOPE_LINES:]
         for line in (_IMPORT_LINE, _SCOPE_LINE)
@@ -119,17 +119,17 @@ def _request(brief: Brief) -> str:
     parts = [] if imports else ["The file has no imports: there is core Lean, and no Mathlib."]
     if scope := "\n".join(imports + opened):
         parts.append(f"The file begins with:\n{_code(scope)}")
-    if brief.glossary:
-        entries = "\n\n".join(brief.glossary)[:_GLOSSARY_CHARACTERS]
+    if context.glossary:
+        entries = "\n\n".join(context.glossary)[:_GLOSSARY_CHARACTERS]
         parts.append(f"The goal depends on these, shown by their equations:\n{_code(entries)}")
     if problem.informal:
         parts.append(f"In words: {problem.informal}")
     parts.append(f"The theorem:\n{_code(problem.statement)}")
-    if brief.kept:
-        parts.append(f"These steps are done, and will stay:\n{_code(as_text(brief.kept))}")
-    parts.append(f"The goal as it stands:\n{_code(brief.goal)}")
-    parts += brief.remarks
-    parts.append("Write the steps that are still needed." if brief.kept else "Write the plan.")
+    if context.kept:
+        parts.append(f"These steps are done, and will stay:\n{_code(as_text(context.kept))}")
+    parts.append(f"The goal as it stands:\n{_code(context.goal)}")
+    parts += context.remarks
+    parts.append("Write the steps that are still needed." if context.kept else "Write the plan.")
     return "\n\n".join(parts)
 
 

@@ -14,15 +14,15 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Plan, Source, Status
 from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
+from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.chain import Chain, Invalid, Link
-from tacwright.planning.effort import Effort
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import Conversation, Planner, rejected, validate
+from tacwright.planning.solver import SubgoalSolver
 from tacwright.planning.steps import Claim, PlanStep, as_text
 from tacwright.planning.team import Team
-from tacwright.planning.work import Workshop
 from tacwright.search.attempt import Attempt, Pass
 
 _DIRECT_SHARE, _DIRECT_SECONDS = 0.15, 60.0
@@ -44,77 +44,79 @@ class PlannedProver:
     tidies: bool = False
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
-        effort = Effort(target, self.team, turn, usage)
+        progress = AttemptState(target, self.team, turn, usage)
         try:
-            async with effort.session() as session:
+            async with progress.session() as session:
                 problem = await target.problem(session)
                 empty = Chain.empty(
                     session.root, (await session.goals(session.root))[0], session.name
                 )
             names = [problem.id, session.name, problem.name]
             given = self.given.find(names) if self.given else []
-            return await _Run(self, effort, empty, given).run()
+            return await _Run(self, progress, empty, given).run()
         except Unworkable as error:
-            return effort.attempt(error.verdict)
+            return progress.attempt(error.verdict)
         except LeanFailure as error:
-            return effort.attempt(Verdict(Outcome.CRASHED, str(error)))
+            return progress.attempt(Verdict(Outcome.CRASHED, str(error)))
 
 
 class _Run:
     def __init__(
-        self, prover: PlannedProver, effort: Effort, empty: Chain, given: list[PlanStep]
+        self, prover: PlannedProver, progress: AttemptState, empty: Chain, given: list[PlanStep]
     ) -> None:
-        self.prover, self.effort, self.empty, self.given = prover, effort, empty, given
-        self.workshop = Workshop(effort, prover.cache, prover.tidies)
+        self.prover, self.progress, self.empty, self.given = prover, progress, empty, given
+        self.solver = SubgoalSolver(progress, prover.cache, prover.tidies)
         self.store = prover.cache.store
-        self.talk = Conversation(prover.planner, effort, empty.scope) if prover.planner else None
+        self.talk = Conversation(prover.planner, progress, empty.scope) if prover.planner else None
         self.notes: list[str] = []
         terms = f"{prover.planner and prover.planner.name}\n{empty.scope}\n{as_text(given)}"
         self.key = hashlib.sha256(terms.encode()).hexdigest()[:32]
         # Passes that run side by side must neither take nor clear each other's plans.
-        self.own_key = f"{self.key}:{effort.turn.number}"
+        self.own_key = f"{self.key}:{progress.turn.number}"
 
     @property
     def may_ask(self) -> bool:
         return self.talk is not None and self.talk.is_open
 
     async def run(self) -> Attempt:
-        effort = self.effort
+        progress = self.progress
         if not self.talk and not self.given:
-            return await self.search_directly(effort.left)
-        direct = await self.search_directly(min(effort.left * _DIRECT_SHARE, _DIRECT_SECONDS))
+            return await self.search_directly(progress.left)
+        direct = await self.search_directly(min(progress.left * _DIRECT_SHARE, _DIRECT_SECONDS))
         if direct.proof:
             return direct
         await self.begin()
-        while effort.chain and (trouble := await self.advance(effort.chain)):
-            await self.replan(effort.chain, trouble)
-        if effort.chain is None:
-            if direct.verdict.outcome is Outcome.TIMEOUT and effort.may_go_on:
-                direct = await self.search_directly(effort.left, again=True)
+        while progress.chain and (trouble := await self.advance(progress.chain)):
+            await self.replan(progress.chain, trouble)
+        if progress.chain is None:
+            if direct.verdict.outcome is Outcome.TIMEOUT and progress.may_go_on:
+                direct = await self.search_directly(progress.left, again=True)
             return direct if direct.proof else self.give_up(direct.verdict)
-        attempt = await self.conclude(effort.chain)
+        attempt = await self.conclude(progress.chain)
         if self.talk:
             # A plan that worked is taken up again, as by `--write` after a look at the proof.
             # After one that failed, the next pass plans afresh.
-            proven = as_text(link.step for link in effort.chain.live if link.step and link.settled)
+            proven = as_text(
+                link.step for link in progress.chain.live if link.step and link.settled
+            )
             self.store.keep_plan(f"{self.key}:proven", "" if attempt.proof else proven)
             self.store.keep_plan(self.own_key, proven if attempt.proof else "")
         return attempt
 
     async def search_directly(self, seconds: float, *, again: bool = False) -> Attempt:
-        effort = self.effort
-        turn = replace(effort.turn, seconds=seconds, seed=effort.turn.seed + again)
-        race = await effort.team.race(effort.target, turn, effort.usage)
-        effort.pay([race])
+        progress = self.progress
+        turn = replace(progress.turn, seconds=seconds, seed=progress.turn.seed + again)
+        race = await progress.team.race(progress.target, turn, progress.usage)
+        progress.pay([race])
         last = race.attempts[-1]
         if last.proof is None:
             timed_out = (a for a in race.attempts if a.verdict.outcome is Outcome.TIMEOUT)
-            return effort.attempt(effort.failure or next(timed_out, last).verdict)
-        return effort.attempt(last.verdict, last.proof, last.strategy)
+            return progress.attempt(progress.failure or next(timed_out, last).verdict)
+        return progress.attempt(last.verdict, last.proof, last.strategy)
 
     async def begin(self) -> None:
         """Takes up a plan that worked or was cut off, else the given one, else asks for one."""
-        if not self.effort.may_go_on:
+        if not self.progress.may_go_on:
             return
         if self.talk and (saved := self.store.plan(self.own_key)):
             with suppress(Invalid):
@@ -125,33 +127,33 @@ class _Run:
                 await self.adopt(self.given, "file")
                 return
             except Invalid as error:
-                self.effort.record(rejected(Plan("file"), self.given, error))
+                self.progress.record(rejected(Plan("file"), self.given, error))
                 self.notes.append(f"the plan from --plan was rejected: {error}")
                 if self.talk:
                     self.talk.tell_invalid(self.given, error)
         if self.talk:
             kept = await self.proven_before()
             await self.ask(kept)
-            if kept.steps and self.effort.chain is None:
-                self.effort.record(Plan("resumed"), kept)
+            if kept.steps and self.progress.chain is None:
+                self.progress.record(Plan("resumed"), kept)
 
     async def adopt(self, steps: Sequence[PlanStep], source: Source) -> None:
-        async with self.effort.session() as session:
+        async with self.progress.session() as session:
             saved = source == "resumed"
-            chain = await validate(self.effort, session, self.empty, steps, saved=saved)
-        self.effort.record(Plan(source), chain)
+            chain = await validate(self.progress, session, self.empty, steps, saved=saved)
+        self.progress.record(Plan(source), chain)
         self.publish()
 
     async def proven_before(self) -> Chain:
         """The steps that an earlier pass left proven, as far as their proofs still run."""
         if saved := self.store.plan(f"{self.key}:proven"):
-            async with self.effort.session() as session:
+            async with self.progress.session() as session:
                 with suppress(Invalid):
                     steps = read_steps(saved, code=True)
-                    chain = await validate(self.effort, session, self.empty, steps, saved=True)
-                    timer = self.effort.replay_timer(session)
+                    chain = await validate(self.progress, session, self.empty, steps, saved=True)
+                    timer = self.progress.replay_timer(session)
                     for link in chain.open[:-1]:
-                        await self.workshop.recall(session, chain, link, timer)
+                        await self.solver.recall(session, chain, link, timer)
                     return await chain.proven_part(session, timer)
         return self.empty
 
@@ -160,7 +162,7 @@ class _Run:
             self.publish()
 
     def publish(self) -> None:
-        chain = self.effort.chain
+        chain = self.progress.chain
         assert chain is not None
         for link in chain.open:
             self.prover.cache.pending(chain.key(link), chain.statement(link))
@@ -176,52 +178,52 @@ class _Run:
         waiting = sum(link.status is Status.PENDING for link in chain.open)
         if self.may_ask:
             # Getting stuck costs a request, and most take little, so each may have twice its due.
-            return self.effort.left * min(_SHARE_BEFORE_REPLAN, 2 / waiting)
+            return self.progress.left * min(_SHARE_BEFORE_REPLAN, 2 / waiting)
         # Those that get stuck share what the others leave.
-        return self.effort.left / (waiting + 1)
+        return self.progress.left / (waiting + 1)
 
     async def advance(self, chain: Chain) -> Link | None:
         """Works through the subgoals in order. Returns one that the planner should hear of.
 
         With no planner to turn to it goes on past a stuck one, which may prove to be needless.
         """
-        size = len(self.effort.team.provers)
-        while self.effort.may_go_on:
+        size = len(self.progress.team.provers)
+        while self.progress.may_go_on:
             pending = [link for link in chain.open if link.status is Status.PENDING]
             if not pending:
                 break
             link, seconds = pending[0], self.share(chain)
             fresh = [other for other in pending if not other.searches][:size]
             if self.prover.spread and len(fresh) > 1 and link in fresh:
-                await self.workshop.prove(chain, fresh, seconds / 2)
+                await self.solver.prove(chain, fresh, seconds / 2)
                 for other in fresh:
                     if other.status is Status.STUCK:
                         other.status = Status.PENDING
                 false = [other for other in fresh if other.status is Status.FALSE]
             else:
-                await self.workshop.prove(chain, [link], seconds)
-                if link.status is Status.STUCK and link.step and self.effort.may_go_on:
-                    await self.workshop.doubt(link, seconds)
+                await self.solver.prove(chain, [link], seconds)
+                if link.status is Status.STUCK and link.step and self.progress.may_go_on:
+                    await self.solver.doubt(link, seconds)
                 if link.status is Status.STUCK and self.may_ask:
                     return link
                 false = [link] if link.status is Status.FALSE else []
             for link in reversed(false):
                 if self.talk:
                     self.talk.tell_trouble(chain, link)
-                async with self.effort.session() as session:
-                    await chain.drop_false(session, link, self.effort.replay_timer(session))
+                async with self.progress.session() as session:
+                    await chain.drop_false(session, link, self.progress.replay_timer(session))
             if false and self.may_ask:
                 return false[0]
         return None
 
     async def replan(self, chain: Chain, trouble: Link) -> None:
         assert self.talk is not None
-        effort, advice = self.effort, []
+        progress, advice = self.progress, []
         self.talk.tell_trouble(chain, trouble)
-        if trouble.step and trouble.status is Status.STUCK and effort.may_go_on:
+        if trouble.step and trouble.status is Status.STUCK and progress.may_go_on:
             if not chain.main.settled:
-                await self.workshop.prove(chain, [chain.main], effort.left * _CLOSING_SHARE)
-            effort.note_closes(chain.main.settled)
+                await self.solver.prove(chain, [chain.main], progress.left * _CLOSING_SHARE)
+            progress.note_closes(chain.main.settled)
             if chain.main.settled:
                 advice.append("Given all the steps of that plan, the prover does reach the goal.")
                 await self.prune(chain)
@@ -233,8 +235,8 @@ class _Run:
                 )
         if not chain.open or trouble.status is Status.UNUSED:
             return
-        async with effort.session() as session:
-            kept = await chain.proven_part(session, effort.replay_timer(session))
+        async with progress.session() as session:
+            kept = await chain.proven_part(session, progress.replay_timer(session))
         later = chain.links[chain.links.index(trouble) + 1 :]
         if rest := as_text(x.step for x in later if x.step and x.step not in kept.steps):
             advice.insert(0, f"That plan went on as follows. Keep what still serves:\n{rest}")
@@ -242,56 +244,56 @@ class _Run:
 
     async def prune(self, chain: Chain) -> None:
         least, most = _PRUNE_SECONDS
-        seconds = min(most, self.effort.left * _SHARE_BEFORE_REPLAN)
-        async with self.effort.session() as session:
-            timer = self.effort.timer(session, seconds if chain.open else max(least, seconds))
+        seconds = min(most, self.progress.left * _SHARE_BEFORE_REPLAN)
+        async with self.progress.session() as session:
+            timer = self.progress.timer(session, seconds if chain.open else max(least, seconds))
             await chain.prune(session, timer)
-        self.effort.show()
+        self.progress.show()
 
     async def conclude(self, chain: Chain) -> Attempt:
         """No new plan will come. Stuck subgoals get more time, and then are done without."""
-        effort = self.effort
+        progress = self.progress
         if chain.open and chain.main.settled:
             await self.prune(chain)
         if not any(link.exhausted for link in chain.open):
             for link in chain.open:
-                if not effort.may_go_on:
+                if not progress.may_go_on:
                     break
                 share = 1.0 if link is chain.main else _SHARE
-                await self.workshop.prove(chain, [link], effort.left * share)
+                await self.solver.prove(chain, [link], progress.left * share)
                 if not link.settled:
                     break
-        if chain.open[:1] not in ([], [chain.main]) and effort.may_go_on:
+        if chain.open[:1] not in ([], [chain.main]) and progress.may_go_on:
             await self.do_without(chain)
         if chain.open:
-            exhausted = effort.may_go_on and all(link.exhausted for link in chain.open[:1])
+            exhausted = progress.may_go_on and all(link.exhausted for link in chain.open[:1])
             outcome = Outcome.EXHAUSTED if exhausted else Outcome.TIMEOUT
             return self.give_up(Verdict(outcome, _standing(chain, exhausted)))
         return await self.join(chain)
 
     async def do_without(self, chain: Chain) -> None:
-        async with self.effort.session() as session:
-            part = await chain.proven_part(session, self.effort.replay_timer(session))
-        await self.workshop.prove(part, [part.main], self.effort.left)
+        async with self.progress.session() as session:
+            part = await chain.proven_part(session, self.progress.replay_timer(session))
+        await self.solver.prove(part, [part.main], self.progress.left)
         if part.main.settled:
             chain.become(part)
         elif not part.main.exhausted:
             chain.open[0].exhausted = False
 
     async def join(self, chain: Chain) -> Attempt:
-        effort, whole = self.effort, chain.joined()
+        progress, whole = self.progress, chain.joined()
         used = [(chain.key(link), link.proof) for link in chain.live if link.proof]
         await self.prune(chain)
-        async with effort.session() as session:
+        async with progress.session() as session:
             for proof in dict.fromkeys([chain.joined(), whole]):
-                verdict = await effort.target.audit(session, proof)
+                verdict = await progress.target.audit(session, proof)
                 if verdict.passed:
                     break
         if verdict.passed:
-            return effort.attempt(verdict, proof)
+            return progress.attempt(verdict, proof)
         if verdict.outcome is not Outcome.REJECTED:
             detail = f"a proof was found, but: {verdict.detail}"
-            return effort.attempt(Verdict(Outcome.UNAUDITED, detail))
+            return progress.attempt(Verdict(Outcome.UNAUDITED, detail))
         for key, text in used:
             self.store.forget(key, text)
         detail = f"the audit turned down the joined proof: {verdict.detail}"
@@ -300,13 +302,13 @@ class _Run:
     def give_up(self, verdict: Verdict) -> Attempt:
         if self.talk and self.talk.ending:
             self.notes.append(
-                f"the planner gave no {'new ' * bool(self.effort.chain)}plan: {self.talk.ending}"
+                f"the planner gave no {'new ' * bool(self.progress.chain)}plan: {self.talk.ending}"
             )
-        elif self.talk and self.effort.may_go_on and self.talk.limit():
+        elif self.talk and self.progress.may_go_on and self.talk.limit():
             self.notes.append(self.talk.limit())
-        if self.effort.failure:
-            return self.effort.attempt(self.effort.failure)
-        return self.effort.attempt(
+        if self.progress.failure:
+            return self.progress.attempt(self.progress.failure)
+        return self.progress.attempt(
             Verdict(verdict.outcome, "; ".join([verdict.detail, *self.notes]))
         )
 

@@ -14,6 +14,7 @@ from tacwright.core.text import CLOSING, NAME, OPENING
 from tacwright.datasets.declarations import THEOREMS, mask
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.check import Checked, with_contradiction
+from tacwright.executors.executor import Executor
 from tacwright.extraction.records import Theorem
 from tacwright.lean.conjectures import Examined, Surroundings, examine, surroundings
 from tacwright.lean.header import import_header
@@ -24,7 +25,6 @@ from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget
 from tacwright.models.conjectures import STP_HEADER, TRIVIAL_LEMMA, ConjectureFormat
 from tacwright.models.formats import namespace_after, one_line
 from tacwright.models.replies import signature
-from tacwright.runs.executor import Executor
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Lean:
     proof_seconds: float = AUDIT_SECONDS
 
     def __post_init__(self) -> None:
-        if isinstance(self.executor.site.default.program, ReplProgram):
+        if isinstance(self.executor.runtime.default.program, ReplProgram):
             raise SetupError(
                 "conjectures are checked by Tacwright's own worker, and not through the REPL; "
                 "use a Lean with which that builds (see `tacwright doctor`)"

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tacwright.core.outcomes import Outcome
 from tacwright.datasets.tables import read_rows, write_rows
+from tacwright.executors.isabelle import IsabelleExecutor
 from tacwright.learning.examples import TextExample
 from tacwright.learning.iteration.critic import CriticStages
 from tacwright.learning.loop import Loop
 from tacwright.learning.recipe import Sweep
 from tacwright.models.conjectures import conjecture_format
-from tacwright.runs.isabelle import IsabelleExecutor
 from tacwright.runs.records import Figures
 from tacwright.selfplay import rules
 from tacwright.selfplay.conjecturing import ConjectureStages

@@ -17,6 +17,8 @@ from tacwright.core.usage import Usage
 from tacwright.datasets.files import read_text
 from tacwright.datasets.seen import Seen
 from tacwright.evaluation.library import problems_in, scan
+from tacwright.executors.executor import Provers
+from tacwright.executors.local import open_executor
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context
@@ -25,8 +27,6 @@ from tacwright.lean.targets import ProblemTarget
 from tacwright.models.conjectures import conjecture_format
 from tacwright.models.registry import Models
 from tacwright.models.replies import restated_proof
-from tacwright.runs.executor import Provers
-from tacwright.runs.local import open_executor
 from tacwright.runs.trace import unpack
 from tacwright.selfplay.lean import Lean
 from tacwright.selfplay.proposals import Proposals

@@ -20,7 +20,7 @@ class Codec:
         # a token of ours.
         self._anchor = self._tokens("a", special=False) if purpose == "continue" else []
         self._anchor_length = len(self._text(self._anchor))
-        self._spellings: dict[int, str] = {}
+        self._specs: dict[int, str] = {}
 
     def encode(self, prompt: Prompt) -> list[int]:
         tokens = self._raw(prompt) if isinstance(prompt, str) else self._chat(prompt)
@@ -58,12 +58,12 @@ class Codec:
         return text[: min(found)] if found else None
 
     def _may_end_one(self, token: int, stops: Sequence[str]) -> bool:
-        if token not in self._spellings:
+        if token not in self._specs:
             # Decoded alone, a token can lose a space.
-            self._spellings[token] = " " + self.decode([token])
-        spelling = self._spellings[token]
+            self._specs[token] = " " + self.decode([token])
+        spec = self._specs[token]
         # A part of a character is spelt as nothing by some tokenizers.
-        return spelling == " " or "\ufffd" in spelling or any(s[-1] in spelling for s in stops)
+        return spec == " " or "\ufffd" in spec or any(s[-1] in spec for s in stops)
 
     def _raw(self, text: str) -> list[int]:
         tokens = self._tokens(text, special=True)

@@ -16,8 +16,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tacwright.core.errors import Notify, TacwrightError
 from tacwright.lean.locate import Context
-from tacwright.server.http.door import Door
 from tacwright.server.http.kimina import kimina_routes
+from tacwright.server.http.middleware import RequestMiddleware
 from tacwright.server.http.refusals import Json, Refusal
 from tacwright.server.http.routes import own_routes
 from tacwright.server.http.service import Service, open_service
@@ -34,7 +34,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def make_door(service: Service, states: States, key: str | None) -> Door:
+def make_middleware(service: Service, states: States, key: str | None) -> RequestMiddleware:
     app = FastAPI(
         title="Tacwright",
         summary="Audited checking, proving and stepping for Lean 4.",
@@ -42,7 +42,7 @@ def make_door(service: Service, states: States, key: str | None) -> Door:
         openapi_url="/api/openapi.json",
         redoc_url=None,
     )
-    # The door checks the key. This only puts it in the schema.
+    # The middleware checks the key. This only puts it in the schema.
     keyed = [Depends(HTTPBearer(auto_error=False))] if key else []
     for router in (kimina_routes(service), own_routes(service, states)):
         app.include_router(router, dependencies=keyed, responses=_REFUSALS)
@@ -78,14 +78,16 @@ def make_door(service: Service, states: States, key: str | None) -> Door:
         return Json({"detail": [{k: f[k] for k in ("type", "loc", "msg")} for f in faults]}, 422)
 
     settings = service.settings
-    return Door(app, service.metrics, key=key, host=settings.host, body_bytes=settings.body_bytes)
+    return RequestMiddleware(
+        app, service.metrics, key=key, host=settings.host, body_bytes=settings.body_bytes
+    )
 
 
 class Server(uvicorn.Server):
-    def __init__(self, door: Door) -> None:
+    def __init__(self, middleware: RequestMiddleware) -> None:
         super().__init__(
             uvicorn.Config(
-                door,
+                middleware,
                 interface="asgi3",
                 lifespan="off",
                 ws="none",
@@ -113,15 +115,15 @@ async def serve(
     """Whether it answered all that it had accepted. A second signal gives that up."""
     async with open_service(settings, context, notify) as service:
         states = States(service)
-        door = make_door(service, states, key)
-        server, drained = Server(door), True
+        middleware = make_middleware(service, states, key)
+        server, drained = Server(middleware), True
         loop = asyncio.get_running_loop()
 
         def stop() -> None:
             nonlocal drained
             if server.should_exit:
                 drained = False
-                door.abandon()
+                middleware.abandon()
                 # A client that is slow to send or to read is not waited for.
                 loop.call_later(2, drop_connections)
             else:

@@ -19,7 +19,7 @@ from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import ImportFailure, Pool, Worker
 from tacwright.lean.snippet import Report, check_snippet
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
-from tacwright.provers import Crew, open_crew
+from tacwright.provers import ProverBundle, open_prover
 from tacwright.search.attempt import Pass
 from tacwright.search.memo import Memo
 from tacwright.server.http.imports import ImportRules
@@ -63,17 +63,19 @@ def pose(header: str, statement: str) -> Problem:
 
 
 class Service:
-    def __init__(self, settings: ServeSettings, context: Context, pool: Pool, crew: Crew) -> None:
+    def __init__(
+        self, settings: ServeSettings, context: Context, pool: Pool, bundle: ProverBundle
+    ) -> None:
         self.settings, self.pool = settings, pool
         self.imports = ImportRules(context, settings.imports)
         self.backlog = Backlog(settings.max_queue, settings.max_batch)
         self.metrics = Metrics()
-        self._context, self._crew = context, crew
+        self._context, self._bundle = context, bundle
         # Checks wait here and not at a worker, so that none is stuck behind an endless one.
         self.lanes = asyncio.Semaphore(pool.jobs)
-        self._searches = asyncio.Semaphore(crew.in_flight(pool.jobs))
+        self._searches = asyncio.Semaphore(bundle.in_flight(pool.jobs))
         # A search holds its places for long, so it has its own, and checks go on between its steps.
-        pool.share(pool.jobs + crew.places(pool.jobs))
+        pool.share(pool.jobs + bundle.places(pool.jobs))
         self.metrics.gauge("queue", "Items that wait or run.", lambda: self.backlog.size)
         self.metrics.gauge("workers", "Lean processes.", lambda: len(self._memory()))
         self.metrics.gauge(
@@ -111,7 +113,7 @@ class Service:
             async with self._searches:
                 with closing(await self.target(problem, seconds)) as target:
                     turn = Pass(0, seed, self.seconds(seconds), Memo())
-                    attempt = await self._crew.prover.attempt(target, turn, Usage())
+                    attempt = await self._bundle.prover.attempt(target, turn, Usage())
             verdict = replace(attempt.verdict, seconds=attempt.seconds)
             if attempt.proof and verdict.valid:
                 proof = proof_text(attempt.proof)
@@ -187,6 +189,6 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     async with (
         Pool(settings.jobs, settings.memory_bytes) as pool,
-        open_crew(settings, notify) as crew,
+        open_prover(settings, notify) as bundle,
     ):
-        yield Service(settings, context, pool, crew)
+        yield Service(settings, context, pool, bundle)

@@ -14,9 +14,9 @@ from tacwright.core.usage import Usage
 from tacwright.fill.hole import HoleTarget
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
+from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.chain import STATING, Chain, Invalid
 from tacwright.planning.chain import place as state_step
-from tacwright.planning.effort import Effort
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import validate
@@ -54,9 +54,9 @@ async def prove_with_plan(
             job.settle(hole, Verdict(Outcome.REJECTED, "the plan cannot be stated"))
             result = await job.conclude()
         else:
-            async with workspace.crew(file, settings) as crew:
-                follower = _Follower(crew.prover, steps)
-                result = await fill(file, [hole], replace(crew, prover=follower), settings, call)
+            async with workspace.bundle(file, settings) as bundle:
+                follower = _Follower(bundle.prover, steps)
+                result = await fill(file, [hole], replace(bundle, prover=follower), settings, call)
             target = follower.target
         found = result_for(result, hole)
         last = found.plans[-1] if found.plans else None
@@ -110,11 +110,13 @@ async def _objection(file: OpenFile, hole: Hole, steps: list[PlanStep]) -> str |
         return None  # The plan may be meant for any one of them.
     settings = file.settings
     allow = Allowances(settings.allow_native, settings.assume_sorried)
-    effort = Effort(HoleTarget(file.job(settings), hole, allow, ()), Team(()), Pass(), Usage())
+    progress = AttemptState(
+        HoleTarget(file.job(settings), hole, allow, ()), Team(()), Pass(), Usage()
+    )
     try:
-        async with effort.session() as session:
+        async with progress.session() as session:
             empty = Chain.empty(session.root, hole.goals[0], session.name)
-            await validate(effort, session, empty, steps)
+            await validate(progress, session, empty, steps)
     except Invalid as error:
         return str(error)
     except Unworkable:

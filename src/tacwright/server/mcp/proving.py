@@ -12,7 +12,7 @@ from tacwright.fill.hole import HoleProver
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.lean.document import Hole
-from tacwright.provers import Crew
+from tacwright.provers import ProverBundle
 from tacwright.server.mcp.calls import Call
 from tacwright.server.mcp.holes import Place
 from tacwright.server.mcp.results import HoleOutcome, ProveResult
@@ -26,21 +26,21 @@ async def prove(
         holes, settings = place.holes(file), file.chosen(write=write, timeout=timeout)
         if not holes:
             return ProveResult.of(file, None, call.notes, holes=[])
-        async with workspace.crew(file, settings) as crew:
-            result = await fill(file, holes, crew, settings, call)
+        async with workspace.bundle(file, settings) as bundle:
+            result = await fill(file, holes, bundle, settings, call)
         outcomes = [HoleOutcome.of(result_for(result, hole)) for hole in holes]
         return ProveResult.of(file, result, call.notes, holes=outcomes)
 
 
 async def fill(
-    file: OpenFile, holes: Sequence[Hole], crew: Crew, settings: ToolSettings, call: Call
+    file: OpenFile, holes: Sequence[Hole], bundle: ProverBundle, settings: ToolSettings, call: Call
 ) -> FileResult:
     """Searches `holes` side by side, audits the edited text, and writes it if `settings` say so."""
     job, pool, waiting = file.job(settings), file.pool, deque(holes)
     # A search that fails waits for the holes before it, in case they give it a lemma.
     for hole in set(file.document.holes).difference(holes):
         job.settle(hole, Verdict(Outcome.SKIPPED, "it was not asked for"))
-    pool.share(crew.places(pool.jobs))
+    pool.share(bundle.places(pool.jobs))
     places = max(1, pool.places // settings.provers)
     call.total = len(holes) + 1
 
@@ -49,12 +49,12 @@ async def fill(
             hole = waiting.popleft()
             call.activity = _label(hole)
             watch = partial(_planned, job, hole, call)
-            prover = HoleProver(job, hole, crew.prover, settings, places, watch)
+            prover = HoleProver(job, hole, bundle.prover, settings, places, watch)
             job.settle(hole, hole.obstacle or await prover.prove())
             call.done += 1
 
     try:
-        runners = max(1, crew.in_flight(pool.jobs) // settings.passes)
+        runners = max(1, bundle.in_flight(pool.jobs) // settings.passes)
         await together(runner() for _ in range(runners))
     except ModelUnavailable as error:
         job.error, job.unreached = str(error), Verdict(Outcome.MODEL_ERROR, str(error))

@@ -93,8 +93,8 @@ async def _run(
     budget = TacticBudget(file.settings.tactic_heartbeats or _HEARTBEATS, seconds)
     call.total = len(hole.goals) * (len(asked.tactics) + len(asked.alternatives)) + 1
     sequences, choices, allow = [], [], _allowances(file)
-    for site in range(len(hole.goals)):
-        async with open_session(file.document, hole, site, allow, explain=True) as session:
+    for runtime in range(len(hole.goals)):
+        async with open_session(file.document, hole, runtime, allow, explain=True) as session:
             if session.objection:
                 reason = session.objection.replace("it ", "its statement ", 1)
                 call.note(f"no proof of this hole could pass: {reason}")

@@ -18,7 +18,7 @@ from tacwright.lean.document import Document
 from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context, choose_project
 from tacwright.lean.pool import Pool
-from tacwright.provers import Crew, open_crew
+from tacwright.provers import ProverBundle, open_prover
 from tacwright.server.mcp.calls import Call
 from tacwright.server.mcp.contexts import BuiltContext, Contexts
 
@@ -76,8 +76,8 @@ class Workspace:
         self._pools: dict[tuple[int | None, int | None], Pool] = {}
         self._documents: dict[str, _KeptDocument] = {}
         """By real path, the least recently used first."""
-        self._crews: dict[ToolSettings, tuple[Crew, AsyncExitStack]] = {}
-        self._crew_users: Counter[ToolSettings] = Counter()
+        self._bundles: dict[ToolSettings, tuple[ProverBundle, AsyncExitStack]] = {}
+        self._bundle_users: Counter[ToolSettings] = Counter()
         self._opening = asyncio.Lock()
         choose_project(self.settings(None).project, None)
 
@@ -142,31 +142,31 @@ class Workspace:
             document.release()
 
     @asynccontextmanager
-    async def crew(self, file: OpenFile, chosen: ToolSettings) -> AsyncIterator[Crew]:
+    async def bundle(self, file: OpenFile, chosen: ToolSettings) -> AsyncIterator[ProverBundle]:
         """One with models is kept until other settings are used. The rest cost nothing to make."""
         if not chosen.uses_models:
-            async with open_crew(chosen, self._notify) as crew:
-                yield crew
+            async with open_prover(chosen, self._notify) as bundle:
+                yield bundle
             return
         key = file.settings
-        self._crew_users[key] += 1
+        self._bundle_users[key] += 1
         try:
             async with self._opening:
-                for idle in [other for other in self._crews if not self._crew_users[other]]:
-                    await self._crews.pop(idle)[1].aclose()
-                if key not in self._crews:
+                for idle in [other for other in self._bundles if not self._bundle_users[other]]:
+                    await self._bundles.pop(idle)[1].aclose()
+                if key not in self._bundles:
                     stack = AsyncExitStack()
-                    crew = await stack.enter_async_context(open_crew(key, self._notify))
-                    self._crews[key] = crew, stack
-            yield self._crews[key][0]
+                    bundle = await stack.enter_async_context(open_prover(key, self._notify))
+                    self._bundles[key] = bundle, stack
+            yield self._bundles[key][0]
         finally:
-            self._crew_users[key] -= 1
+            self._bundle_users[key] -= 1
 
     async def close(self) -> None:
         workers = [worker for pool in self._pools.values() for worker in pool.workers]
         await asyncio.gather(*(worker.close() for worker in workers))
-        while self._crews:
-            await self._crews.popitem()[1][1].aclose()
+        while self._bundles:
+            await self._bundles.popitem()[1][1].aclose()
 
 
 def _outdates(new: BuiltContext, old: Context) -> bool:

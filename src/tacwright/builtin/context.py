@@ -1,0 +1,115 @@
+"""What the rules of the built-in policy see, and what they give back."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from tacwright.core.goal import Barred, Goal, Hypothesis
+from tacwright.core.printed import PrintedGoal
+
+# Budgets in heartbeats, of which Lean spends some ten thousand a second.
+BRIEF = 1_000
+QUICK = 2_500
+SLOW = 12_000
+PATIENT = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    cost: float
+    """A negative log-probability: 0 for what is tried at once, about 8 for a long shot."""
+    tactic: str
+    heartbeats: int = QUICK
+    detour: float = 0.0
+    """What it costs on top to go on from the goals that it leaves."""
+    origin: str = ""
+    """Where it comes from, if its text does not tell. The fitted ranking goes by both."""
+
+
+@dataclass(frozen=True)
+class RuleContext:
+    goal: Goal
+    tactics: frozenset[str]
+    """Those of the optional tactics that work in this environment."""
+    barred: Barred
+    path: tuple[str, ...]
+    printed: PrintedGoal
+    root_size: int
+    """The size of the problem's own goal."""
+
+    @cached_property
+    def is_arithmetic(self) -> bool:
+        """Whether it is about numbers alone, and Mathlib's closers are there."""
+        return "norm_num" in self.tactics and bool(self.goal.numbers) and not self.own_definitions
+
+    @cached_property
+    def text(self) -> str:
+        """The target and then the facts, as printed."""
+        return "\n".join([self.printed.target, *map(self.type_of, self.facts)])
+
+    def type_of(self, hypothesis: Hypothesis) -> str:
+        """As printed; empty if its name is inaccessible."""
+        listed = reversed(self.printed.hypotheses)
+        return next((kind for names, kind in listed if hypothesis.name in names.split()), "")
+
+    @cached_property
+    def facts(self) -> list[Hypothesis]:
+        """Newest first, since those are likeliest to matter."""
+        return [h for h in reversed(self.goal.hypotheses) if h.shape != "variable"]
+
+    @cached_property
+    def variables(self) -> list[Hypothesis]:
+        return [h for h in self.goal.hypotheses if h.shape == "variable"]
+
+    @cached_property
+    def own_definitions(self) -> list[str]:
+        """The user's definitions that the goal mentions, nearest first."""
+        return [d.name for d in self.goal.definitions if d.own and d.distance < 2][:8]
+
+    @cached_property
+    def all_own_definitions(self) -> list[str]:
+        return [d.name for d in self.goal.definitions if d.own][:14]
+
+    def times_used(self, *words: str) -> int:
+        """How many tactics on the path here contain one of `words`."""
+        return sum(any(word in tactic for word in words) for tactic in self.path)
+
+    def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
+        """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`."""
+        barred = self.barred.grind if tactic.startswith("grind") else self.barred.simp
+        listed = [*dict.fromkeys(lemmas), *(f"-{name}" for name in barred if "only" not in tactic)]
+        return f"{tactic} [{', '.join(listed)}]" if listed else tactic
+
+    def names(self, freed: Iterable[str] = ()) -> "Names":
+        return Names({h.name for h in self.goal.hypotheses} - set(freed))
+
+    def with_names(self, tactic: str) -> str:
+        """Puts `rename_i` before a tactic that mentions a hypothesis which has no name yet."""
+        hidden = self.goal.hidden
+        if not hidden:
+            return tactic
+        words = set(re.findall(r"(?<![\w.'])[\w']+", tactic.partition(" with\n")[0]))
+        needed = list(itertools.dropwhile(lambda name: name not in words, hidden))
+        if not needed:
+            return tactic
+        return f"rename_i {' '.join(name if name in words else '_' for name in needed)}\n{tactic}"
+
+
+class Names:
+    """Hands out names that are not in use."""
+
+    def __init__(self, taken: set[str]) -> None:
+        self._taken = taken
+
+    def fresh(self, *wishes: str) -> str:
+        name = next(name for name in _variants(wishes) if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+
+def _variants(wishes: tuple[str, ...]) -> Iterator[str]:
+    yield from wishes
+    for number in itertools.count(1):
+        yield wishes[0] + str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))

@@ -1,0 +1,139 @@
+"""A run's models on a cluster. The driver reads their names and files, and hosts ask them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from tacwright.core.errors import Notify
+from tacwright.core.models import Completion, LanguageModel, Prompt, Sampling
+from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
+from tacwright.core.usage import Usage
+from tacwright.executors.cluster.dispatch import Dispatcher
+from tacwright.executors.cluster.replica import Kind, Wanted
+from tacwright.executors.cluster.wire import Peer
+from tacwright.models.format_choice import Role
+from tacwright.models.formats import CriticFormat
+from tacwright.models.registry import Models
+from tacwright.models.roles import Scorer
+from tacwright.models.served.connection import Connection
+from tacwright.models.spec import ModelSpec, parse_model
+
+S = TypeVar("S", bound=ProverSettings)
+
+Formats = dict[tuple[str, str], str]
+"""For a role and a model."""
+
+_FOLDER = "folder:"
+"""Marks a path of the driver's, which a host must not look for."""
+
+
+def _alias(spec: ModelSpec) -> str:
+    is_path = spec.url is None and spec.model.startswith(("/", "./", "../"))
+    return _FOLDER * is_path + str(spec)
+
+
+def for_hosts(settings: S) -> S:
+    def renamed(role: str, name: Any) -> Any:
+        if isinstance(name, tuple):
+            return tuple(renamed(role, each) for each in name)
+        return _alias(parse_model(name, f"--{role}")) if name and name not in MODEL_FREE else name
+
+    return settings.model_copy(update={r: renamed(r, getattr(settings, r)) for r in MODEL_ROLES})
+
+
+@dataclass(frozen=True, slots=True)
+class _Remote:
+    """Implements `LanguageModel` or `Scorer`, as its kind says."""
+
+    wanted: Wanted
+    dispatcher: Dispatcher
+
+    async def generate(self, prompt: Prompt, sampling: Sampling, usage: Usage) -> list[Completion]:
+        answer = await self.dispatcher.ask(self.wanted, (prompt, sampling), usage)
+        return cast(list[Completion], answer)
+
+    async def score(self, prompt: Prompt, usage: Usage) -> float:
+        return cast(float, await self.dispatcher.ask(self.wanted, (prompt,), usage))
+
+
+class _ClusterModels(Models):
+    def __init__(self, settings: ProverSettings, notify: Notify, dispatcher: Dispatcher) -> None:
+        super().__init__(settings, notify)
+        self._dispatcher = dispatcher
+        self.wanted: set[Wanted] = set()
+
+    def _remote(self, kind: Kind, spec: ModelSpec) -> _Remote:
+        wanted = Wanted(kind, spec.model.removeprefix(_FOLDER))
+        self.wanted.add(wanted)
+        self.any_local = True
+        return _Remote(wanted, self._dispatcher)
+
+    async def _model(self, spec: ModelSpec, sampling: Sampling | None = None) -> LanguageModel:
+        if spec.url is None:
+            return self._remote("generate", spec)
+        return await super()._model(spec, sampling)
+
+    async def _scorer(self, spec: ModelSpec, format: CriticFormat) -> Scorer:
+        if spec.url is None:
+            return self._remote("score", spec)
+        return await super()._scorer(spec, format)
+
+
+class DriverModels(_ClusterModels):
+    """Checks and describes the models, and loads none."""
+
+    def __init__(self, settings: ProverSettings, notify: Notify) -> None:
+        super().__init__(settings, notify, Dispatcher())
+        self.formats: Formats = {}
+
+    async def _format(self, role: Role, spec: ModelSpec) -> str:
+        self.formats[role, _alias(spec)] = await super()._format(role, spec)
+        return self.formats[role, _alias(spec)]
+
+    def turn_at(self, url: str, slots: int) -> AbstractAsyncContextManager[None]:
+        """The limit on requests is kept here, for all hosts together."""
+        return self._servers[url].connection.turn(slots, Usage())
+
+
+class NodeModels(_ClusterModels):
+    def __init__(
+        self,
+        settings: ProverSettings,
+        notify: Notify,
+        formats: Formats,
+        dispatcher: Dispatcher,
+        peer: Peer,
+        shift: int,
+    ) -> None:
+        super().__init__(settings, lambda text: notify(text.replace(_FOLDER, "")), dispatcher)
+        self._formats, self._peer, self._shift = formats, peer, shift
+
+    async def _format(self, role: Role, spec: ModelSpec) -> str:
+        return self._formats[role, str(spec)]
+
+    def _connection(self, url: str) -> Connection:
+        connection = _Admitted(url, self._settings.requests, self._notify)
+        connection.peer, connection.shift = self._peer, self._shift
+        return connection
+
+
+class _Admitted(Connection):
+    """Waits for its turn at the driver, and then goes to the server by itself."""
+
+    peer: Peer
+    shift: int
+
+    @asynccontextmanager
+    async def turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
+        admitted = asyncio.get_running_loop().create_future()
+        call = self.peer.ask("turn", self.shift, self.url, slots, hear=admitted.set_result)
+        try:
+            with usage.waiting:
+                await asyncio.wait([admitted, call.result], return_when=asyncio.FIRST_COMPLETED)
+            if call.result.done():
+                call.result.result()
+            yield
+        finally:
+            call.cancel()

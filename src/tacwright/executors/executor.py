@@ -1,0 +1,72 @@
+"""Where Lean's work is done. Algorithms see these protocols, and never a pool or a cluster."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from tacwright.core.plans import Planning, SubgoalStore
+from tacwright.core.problem import Problem
+from tacwright.core.settings import EvalSettings
+from tacwright.executors.runtime import LeanRuntime
+from tacwright.lean.locate import Context
+from tacwright.lean.pool import Pool
+from tacwright.runs.records import Result
+from tacwright.runs.trace import Trace
+
+T = TypeVar("T")
+
+
+class Case(Protocol):
+    """A problem that is open. Its passes share a memo, and may run side by side."""
+
+    async def attempt(
+        self, number: int, stop: Callable[[], bool], watch: Callable[[Planning], None]
+    ) -> tuple[Result, Trace | bytes]:
+        """The trace may come packed.
+
+        Raises `ModelUnavailable`, and `InputError` if the imports cannot be loaded.
+        """
+
+    def close(self) -> None: ...
+
+
+class Provers(Protocol):
+    """The prover that some settings describe, with its models loaded."""
+
+    @property
+    def in_flight(self) -> int:
+        """How many attempts keep Lean busy. On a cluster, it changes as the work goes on."""
+
+    def describe(self) -> dict[str, Any]:
+        """For a run's record."""
+
+    def open(self, problem: Problem) -> Case: ...
+
+
+class Executor(Protocol):
+    """Its workers stay warm from one piece of work to the next."""
+
+    @property
+    def runtime(self) -> LeanRuntime:
+        """Lean on this machine."""
+
+    @property
+    def jobs(self) -> int: ...
+
+    @property
+    def cpu_seconds(self) -> float:
+        """What Lean has taken so far."""
+
+    def provers(
+        self, settings: EvalSettings, subgoals: SubgoalStore | None = None
+    ) -> AbstractAsyncContextManager[Provers]: ...
+
+    async def with_lean(
+        self, work: Callable[[Pool, Context], Awaitable[T]], text: str, source: Path | None = None
+    ) -> T:
+        """Runs `work` where the imports of `text` are warm, in the context of the file `source`.
+
+        `work` and its result must pickle, and `work` may be run more than once.
+        `LeanFailure` is raised if every node that it is sent to is lost.
+        """

@@ -1,0 +1,40 @@
+"""Lean on one machine: its workers, and the context of each file."""
+
+import asyncio
+from functools import lru_cache
+from pathlib import Path
+
+from tacwright.core.errors import InputError
+from tacwright.lean.locate import Context, Locator
+from tacwright.lean.pool import Pool, Worker
+
+
+class LeanRuntime:
+    def __init__(self, locator: Locator, default: Context, pool: Pool) -> None:
+        self.locator, self.pool = locator, pool
+        self.default = default
+        """The context of a text that comes from no file."""
+        self._lock = asyncio.Lock()
+        # Lake takes a moment for each file, and a file's problems come together.
+        self._context_of = lru_cache(maxsize=256)(self._locate)
+        self._workers: set[Worker] = set()
+        self._retired_cpu = 0.0
+
+    async def context(self, source: Path | None) -> Context:
+        if source is None:
+            return self.default
+        async with self._lock:
+            return await asyncio.to_thread(self._context_of, source)
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Of all workers, those that the pool has retired too."""
+        present = set(self.pool.workers)
+        self._retired_cpu += sum(worker.cpu_seconds for worker in self._workers - present)
+        self._workers = present
+        return self._retired_cpu + sum(worker.cpu_seconds for worker in present)
+
+    def _locate(self, source: Path) -> Context:
+        if self.default.folder and not source.exists():
+            raise InputError(f"{source}: it is gone, and its options with it; put it back")
+        return self.locator.context(source)
