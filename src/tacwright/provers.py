@@ -16,8 +16,9 @@ from tacwright.models.portfolio import PortfolioPolicy
 from tacwright.models.registry import Models
 from tacwright.models.spec import parse_model
 from tacwright.planning.cache import SubgoalCache
+from tacwright.planning.chat import ChatPlanner
 from tacwright.planning.given import GivenPlans
-from tacwright.planning.planner import Planner
+from tacwright.planning.planner import PlannerConfig
 from tacwright.planning.prover import PlannedProver
 from tacwright.planning.store import cached_subgoals
 from tacwright.planning.team import Team
@@ -112,8 +113,8 @@ async def _planned(
 ) -> PlannedProver:
     size, planner = settings.provers, None
     if settings.planner:
-        planner = Planner(
-            await models.language_model(settings.planner),
+        planner = PlannerConfig(
+            ChatPlanner(await models.language_model(settings.planner)),
             parse_model(settings.planner, "--planner").model,
             settings.replans,
             settings.plan_requests,

@@ -12,9 +12,10 @@ from tacwright.core.usage import Usage
 from tacwright.lean.targets import ProblemTarget
 from tacwright.models.registry import Models
 from tacwright.planning.cache import SubgoalCache
+from tacwright.planning.chat import ChatPlanner
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
-from tacwright.planning.planner import Planner
+from tacwright.planning.planner import PlannerConfig
 from tacwright.planning.prover import PlannedProver
 from tacwright.planning.store import SubgoalTables
 from tacwright.planning.team import Team
@@ -73,8 +74,8 @@ class Rig:
         with ScriptedServer(script) as server:
             self.server, self.requests = server, server.requests
             async with Models(ProverSettings(), print) as models:
-                planner = script and Planner(
-                    await models.language_model(server.spec()),
+                planner = script and PlannerConfig(
+                    ChatPlanner(await models.language_model(server.spec())),
                     "m",
                     **{"replans": 3, "requests": 12, "tokens": 200_000, **limits},
                 )

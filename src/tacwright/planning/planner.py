@@ -1,39 +1,43 @@
-"""Asks a chat model for a plan until Lean accepts one, or the budget for asking is spent."""
+"""Asks a planner until Lean accepts one of its plans, or the budget for asking is spent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.core.errors import ModelFailure, PromptTooLong
-from tacwright.core.models import Completion, LanguageModel, Message, Sampling
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.planner import NoPlan, Planner, PlanProgress, Setback
 from tacwright.core.plans import Plan, Status, Subgoal
 from tacwright.core.states import Session, State
+from tacwright.core.usage import Usage
 from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.chain import Chain, Invalid, Link
 from tacwright.planning.parse import read_steps
-from tacwright.planning.prompts import PromptContext, correction, opening
 from tacwright.planning.steps import Claim, PlanStep, as_text, continuation
 from tacwright.planning.subgoal import untagged
 from tacwright.search.attempt import OutOfTime
 
 MOST_STEPS = 64
+LEAST_TOKENS = 128
+"""No request is worth making with fewer left for its reply."""
+OUT_OF_TOKENS = "the tokens ran out (--plan-tokens)"
 _TRIES = 4
 """For one plan: a request, and three corrections."""
-_REPLY_TOKENS, _SHORT_REPLY_TOKENS, _LEAST_REPLY_TOKENS = 16_384, 1_024, 128
 _REPLY_SHARE = 0.7
 """Of the time that is left: the most that one reply may take."""
-_CHARACTERS_PER_TOKEN = 4
-"""For a server that does not count."""
+_QUOTED_CHARACTERS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Planner:
-    model: LanguageModel
+class PlannerConfig:
+    """A planner, and what one pass may ask of it."""
+
+    planner: Planner
     name: str
+    """Plans are cached under it."""
     replans: int
     requests: int
     tokens: int
-    """Those of prompts and replies together. Like the other limits, it is for one pass."""
+    """Those of prompts and replies together."""
 
 
 async def validate(
@@ -68,12 +72,12 @@ def rejected(plan: Plan, steps: Sequence[PlanStep], error: object) -> Plan:
 class Conversation:
     """One pass's dealings with the planner."""
 
-    def __init__(self, planner: Planner, progress: AttemptState, name: str) -> None:
-        self._planner, self._progress, self._name = planner, progress, name
+    def __init__(self, config: PlannerConfig, progress: AttemptState, name: str) -> None:
+        self._config, self._progress, self._name = config, progress, name
         self._false: dict[tuple[str, ...], str] = {}
         self._stuck: set[State] = set()
-        self._remarks: list[str] = []
-        self._short = False
+        self._setbacks: dict[Setback, None] = {}
+        self._shorten = False
         self.ending = ""
         """Why it gave no plan when it was last asked. It is not asked again."""
 
@@ -82,77 +86,70 @@ class Conversation:
         return not (self.ending or self.limit())
 
     def tell_invalid(self, steps: Sequence[PlanStep], error: Invalid) -> None:
-        self._remarks.append(f"This plan was suggested:\n{as_text(steps)}\nLean said:\n{error}")
+        self._setbacks[Setback("invalid", as_text(steps), str(error))] = None
 
     def tell_trouble(self, chain: Chain, link: Link) -> None:
         if link.step is None:
-            self._remarks.append(
-                "Every step of an earlier plan was proved, but the prover could not get the goal "
-                "from them. Add steps that lead nearer to the goal."
-            )
+            setback = Setback("unfinished", "", state=link.goal)
         elif link.status is Status.FALSE:
             self._false[chain.meaning(link)] = link.detail
-            self._remarks.append(
-                f"The step `{link.step.text}` of an earlier plan is false: {link.detail}. "
-                "Correct it, or take another way."
-            )
+            setback = Setback("false", link.step.text, link.detail, link.goal)
         else:
             self._stuck.add(link.goal)
-            doubt = f" It is probably false: {link.detail}." if link.detail else ""
-            self._remarks.append(
-                f"The prover got stuck on the step `{link.step.text}` of an earlier plan.{doubt} "
-                "Check that it is true. Then put smaller steps before it, or replace it."
-            )
+            setback = Setback("stuck", link.step.text, link.detail, link.goal)
+        self._setbacks[setback] = None
 
-    async def ask(self, kept: Chain, advice: Sequence[str] = ()) -> bool:
+    async def ask(
+        self, kept: Chain, remaining: Sequence[str] = (), closes: bool | None = None
+    ) -> bool:
         """Whether there is now a new plan in hand, which begins with `kept`."""
-        progress = self._progress
-        async with progress.session() as session:
-            context = PromptContext(
-                await progress.target.problem(session),
-                await session.glossary(kept.main.goal),
-                kept.steps,
-                untagged((await session.goals(kept.main.goal))[0]),
-                [*dict.fromkeys(self._remarks), *advice],
-            )
-        corrections: tuple[Message, ...] = ()
-        why = ""
+        progress, usage = self._progress, self._progress.usage
+        rejections: list[Setback] = []
+        why = limit = ""
         for _ in range(_TRIES):
-            messages = opening(context, short=self._short) + corrections
-            if limit := self.limit(messages):
-                why = f"{limit}; before that, {why}" if why else limit
+            if limit := self.limit():
                 break
+            steps: list[PlanStep] = []
+            before = replace(usage)
             try:
-                reply, plan = await self._request(messages)
+                steps = _read(await self._request(kept, remaining, closes, rejections))
+                chain = await self._accept(kept, steps)
+            except Invalid as error:
+                progress.record(rejected(self._costing(before), steps, error))
+                rejections.append(Setback("invalid", as_text(steps), str(error)))
+                why = f"its plan was rejected: {error}"
+            except NoPlan as error:
+                limit = str(error) or "it had none to offer"
+                break
             except OutOfTime:
+                progress.record(Plan("planner", rejection="the reply took too long"))
                 why = "its reply took too much of the time (--timeout)"
                 break
-            except PromptTooLong as error:
-                why = str(error)
-                if self._short:
-                    break
-                self._short = True
-                continue
             except ModelFailure as error:
                 why = str(error)
-                progress.failure = Verdict(Outcome.MODEL_ERROR, f"the planner failed: {error}")
-                break
-            steps = read_steps(reply.text, truncated=reply.truncated)
-            try:
-                progress.record(plan, await self._accept(kept, reply, steps))
+                progress.record(Plan("planner", rejection=why))
+                if not isinstance(error, PromptTooLong):
+                    progress.failure = Verdict(Outcome.MODEL_ERROR, f"the planner failed: {error}")
+                    break
+                if self._shorten:
+                    break
+                self._shorten = True
+            else:
+                progress.record(self._costing(before), chain)
                 return True
-            except Invalid as error:
-                progress.record(rejected(plan, steps, error))
-                corrections += correction(steps, str(error))
-                why = f"its plan was rejected: {error}"
-        self.ending = why
+        progress.show()
+        self.ending = "; before that, ".join(filter(None, [limit, why]))
         return False
 
-    async def _accept(self, kept: Chain, reply: Completion, steps: list[PlanStep]) -> Chain:
-        if not steps and reply.truncated:
-            raise Invalid("the reply reached its limit of tokens before it gave a plan")
-        if not reply.text.strip():
-            raise Invalid("the reply was empty")
+    def _costing(self, before: Usage) -> Plan:
+        usage = self._progress.usage
+        return Plan(
+            "planner",
+            prompt_tokens=usage.prompt_tokens - before.prompt_tokens,
+            completion_tokens=usage.completion_tokens - before.completion_tokens,
+        )
+
+    async def _accept(self, kept: Chain, steps: list[PlanStep]) -> Chain:
         async with self._progress.session() as session:
             chain = await validate(self._progress, session, kept, steps)
         for link in chain.open[:-1]:
@@ -165,47 +162,56 @@ class Conversation:
                 )
         return chain
 
-    def limit(self, messages: Sequence[Message] = ()) -> str:
+    def limit(self) -> str:
         """Which budget, if any, forbids another request."""
         if not self._progress.may_go_on:
             return "the time ran out (--timeout)"
-        if len(self._progress.planning.accepted) > self._planner.replans:
+        if len(self._progress.planning.accepted) > self._config.replans:
             return "the replans ran out (--replans)"
-        if self._progress.planning.requests >= self._planner.requests:
+        if self._progress.planning.requests >= self._config.requests:
             return "the requests ran out (--plan-requests)"
-        if self._room(messages) < _LEAST_REPLY_TOKENS:
-            return "the tokens ran out (--plan-tokens)"
-        return ""
+        return OUT_OF_TOKENS if self._tokens_left < LEAST_TOKENS else ""
 
-    def _room(self, messages: Sequence[Message]) -> int:
-        return self._planner.tokens - self._progress.planning.tokens - _estimate(messages)
+    @property
+    def _tokens_left(self) -> int:
+        return self._config.tokens - self._progress.planning.tokens
 
-    async def _request(self, messages: tuple[Message, ...]) -> tuple[Completion, Plan]:
-        """A request that fails is recorded here, and one that is answered by the caller."""
-        progress, usage = self._progress, self._progress.usage
+    async def _request(
+        self, kept: Chain, remaining: Sequence[str], closes: bool | None, rejections: list[Setback]
+    ) -> Sequence[str]:
+        progress = self._progress
         random = progress.turn.random(f"{self._name}:{progress.planning.requests}")
-        most = _SHORT_REPLY_TOKENS if self._short else _REPLY_TOKENS
-        sampling = Sampling(
-            max_tokens=min(most, self._room(messages)), seed=random.getrandbits(31), logprobs=False
-        )
-        prompt_before, reply_before = usage.prompt_tokens, usage.completion_tokens
-        timer = progress.timer(None, progress.left * _REPLY_SHARE)
-        progress.turn.watch(replace(progress.planning, asking=True))
-        try:
-            replies = await timer.wait(self._planner.model.generate(messages, sampling, usage))
-        except (OutOfTime, ModelFailure) as error:
-            progress.record(Plan("planner", rejection=str(error) or "the reply took too long"))
-            raise
-        finally:
-            progress.spent += timer.spent
-        reply = replies[0] if replies else Completion("", None, 0)
-        return reply, Plan(
-            "planner",
-            prompt_tokens=usage.prompt_tokens - prompt_before or _estimate(messages),
-            completion_tokens=usage.completion_tokens - reply_before
-            or len(reply.text) // _CHARACTERS_PER_TOKEN,
-        )
+        # Not `progress.session()`, which would charge for the time that a model's queue takes.
+        async with progress.target.open(explain=True) as session:
+            timer = progress.timer(session, progress.left * _REPLY_SHARE)
+            try:
+                problem = await progress.target.problem(session)
+                standing = PlanProgress(
+                    state=kept.main.goal,
+                    goal=untagged((await session.goals(kept.main.goal))[0]),
+                    proven=tuple(step.text for step in kept.steps),
+                    setbacks=tuple(self._setbacks),
+                    remaining=tuple(remaining),
+                    closes=closes,
+                    rejections=tuple(rejections),
+                    seconds=timer.left,
+                    tokens=self._tokens_left,
+                    shorten=self._shorten,
+                )
+                progress.turn.watch(replace(progress.planning, asking=True))
+                return await timer.wait(
+                    self._config.planner.plan(session, problem, standing, random, progress.usage)
+                )
+            finally:
+                progress.spent += timer.spent
 
 
-def _estimate(messages: Sequence[Message]) -> int:
-    return sum(len(message.content) for message in messages) // _CHARACTERS_PER_TOKEN
+def _read(lines: Sequence[str]) -> list[PlanStep]:
+    if not lines:
+        raise NoPlan
+    steps: list[PlanStep] = []
+    for line in lines:
+        if not (found := read_steps(line, code=True)):
+            raise Invalid(f"`{line[:_QUOTED_CHARACTERS]}` is not `have name : proposition`")
+        steps += found
+    return steps

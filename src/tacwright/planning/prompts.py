@@ -1,12 +1,12 @@
-"""What the planner is told."""
+"""What a chat model is told when it is asked for a plan."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tacwright.core.models import Message
+from tacwright.core.planner import PlanProgress, Setback
 from tacwright.core.problem import Problem
-from tacwright.planning.steps import PlanStep, as_text
 
 _IMPORT_LINE = re.compile(r"^(?:public )?import .*", re.MULTILINE)
 _SCOPE_LINE = re.compile(r"^(?:open|namespace) .*", re.MULTILINE)
@@ -74,44 +74,36 @@ EXAMPLES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class PromptContext:
-    """Where the proof stands."""
-
-    problem: Problem
-    glossary: Sequence[str]
-    kept: Sequence[PlanStep]
-    goal: str
-    """As printed, after the steps in `kept`."""
-    remarks: Sequence[str] = ()
-    """What became of earlier plans."""
-
-
-def opening(context: PromptContext, *, short: bool = False) -> tuple[Message, ...]:
-    """A `short` one, for a model with a small context, goes without the examples."""
+def messages_for(
+    problem: Problem, glossary: Sequence[str], progress: PlanProgress
+) -> tuple[Message, ...]:
+    """A model with a small context goes without the examples."""
     examples = [
         f"Example {number}.\n{_code(example.definitions + example.statement)}\n"
         f"Plan:\n{_code(example.plan)}"
-        for number, example in enumerate(() if short else EXAMPLES, 1)
+        for number, example in enumerate(() if progress.shorten else EXAMPLES, 1)
     ]
-    return Message("system", "\n\n".join([RULES, *examples])), Message("user", _request(context))
+    return (
+        Message("system", "\n\n".join([RULES, *examples])),
+        Message("user", _request(problem, glossary, progress)),
+        *(message for rejection in progress.rejections for message in _correction(rejection)),
+    )
 
 
-def correction(steps: Sequence[PlanStep], rejection: str) -> tuple[Message, ...]:
+def _correction(rejection: Setback) -> tuple[Message, ...]:
     """The reply is echoed as it was understood, which leaves out its reasoning."""
-    echo = _code(as_text(steps)[:_ECHO_CHARACTERS]) if steps else "(no plan)"
+    echo = _code(rejection.text[:_ECHO_CHARACTERS]) if rejection.text else "(no plan)"
     again = (
         "Send the whole corrected plan, as `have` lines in one Lean code block. "
         "Lines with other tactics, such as `let`, `set` and `cases`, are not read."
     )
     return (
         Message("assistant", echo),
-        Message("user", f"That plan was rejected:\n\n{rejection}\n\n{again}"),
+        Message("user", f"That plan was rejected:\n\n{rejection.detail}\n\n{again}"),
     )
 
 
-def _request(context: PromptContext) -> str:
-    problem = context.problem
+def _request(problem: Problem, glossary: Sequence[str], progress: PlanProgress) -> str:
     imports, opened = (
         list(dict.fromkeys(line.findall(problem.header)))[-_SCOPE_LINES:]
         for line in (_IMPORT_LINE, _SCOPE_LINE)
@@ -119,18 +111,50 @@ def _request(context: PromptContext) -> str:
     parts = [] if imports else ["The file has no imports: there is core Lean, and no Mathlib."]
     if scope := "\n".join(imports + opened):
         parts.append(f"The file begins with:\n{_code(scope)}")
-    if context.glossary:
-        entries = "\n\n".join(context.glossary)[:_GLOSSARY_CHARACTERS]
+    if glossary:
+        entries = "\n\n".join(glossary)[:_GLOSSARY_CHARACTERS]
         parts.append(f"The goal depends on these, shown by their equations:\n{_code(entries)}")
     if problem.informal:
         parts.append(f"In words: {problem.informal}")
     parts.append(f"The theorem:\n{_code(problem.statement)}")
-    if context.kept:
-        parts.append(f"These steps are done, and will stay:\n{_code(as_text(context.kept))}")
-    parts.append(f"The goal as it stands:\n{_code(context.goal)}")
-    parts += context.remarks
-    parts.append("Write the steps that are still needed." if context.kept else "Write the plan.")
+    if proven := "\n".join(progress.proven):
+        parts.append(f"These steps are done, and will stay:\n{_code(proven)}")
+    parts.append(f"The goal as it stands:\n{_code(progress.goal)}")
+    parts += dict.fromkeys(map(_remark, progress.setbacks))
+    if remaining := "\n".join(progress.remaining):
+        parts.append(f"That plan went on as follows. Keep what still serves:\n{remaining}")
+    if progress.closes:
+        parts.append("Given all the steps of that plan, the prover does reach the goal.")
+    elif progress.closes is not None:
+        parts.append(
+            "Even given all the steps of that plan, a brief search did not reach the goal, "
+            "so it may need more steps at its end."
+        )
+    parts.append("Write the steps that are still needed." if proven else "Write the plan.")
     return "\n\n".join(parts)
+
+
+def _remark(setback: Setback) -> str:
+    step, detail = setback.text, setback.detail
+    match setback.kind:
+        case "invalid":
+            return f"This plan was suggested:\n{step}\nLean said:\n{detail}"
+        case "unfinished":
+            return (
+                "Every step of an earlier plan was proved, but the prover could not get the goal "
+                "from them. Add steps that lead nearer to the goal."
+            )
+        case "false":
+            return (
+                f"The step `{step}` of an earlier plan is false: {detail}. "
+                "Correct it, or take another way."
+            )
+        case "stuck":
+            doubt = f" It is probably false: {detail}." if detail else ""
+            return (
+                f"The prover got stuck on the step `{step}` of an earlier plan.{doubt} "
+                "Check that it is true. Then put smaller steps before it, or replace it."
+            )
 
 
 def _code(text: str) -> str:

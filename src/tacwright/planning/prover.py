@@ -19,9 +19,9 @@ from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.chain import Chain, Invalid, Link
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
-from tacwright.planning.planner import Conversation, Planner, rejected, validate
+from tacwright.planning.planner import Conversation, PlannerConfig, rejected, validate
 from tacwright.planning.solver import SubgoalSolver
-from tacwright.planning.steps import Claim, PlanStep, as_text
+from tacwright.planning.steps import Claim, PlanStep, as_text, with_hint
 from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass
 
@@ -37,7 +37,7 @@ _PRUNE_SECONDS = (4.0, 30.0)
 class PlannedProver:
     team: Team
     cache: SubgoalCache
-    planner: Planner | None = None
+    planner: PlannerConfig | None = None
     given: GivenPlans | None = None
     spread: bool = False
     """Whether the provers first take one subgoal each."""
@@ -157,8 +157,10 @@ class _Run:
                     return await chain.proven_part(session, timer)
         return self.empty
 
-    async def ask(self, kept: Chain, advice: Sequence[str] = ()) -> None:
-        if self.talk and await self.talk.ask(kept, advice):
+    async def ask(
+        self, kept: Chain, remaining: Sequence[str] = (), closes: bool | None = None
+    ) -> None:
+        if self.talk and await self.talk.ask(kept, remaining, closes):
             self.publish()
 
     def publish(self) -> None:
@@ -167,11 +169,7 @@ class _Run:
         for link in chain.open:
             self.prover.cache.pending(chain.key(link), chain.statement(link))
         if self.talk:
-            lines = [
-                step.proved_by(step.hint) if isinstance(step, Claim) and step.hint else step.text
-                for step in chain.steps
-            ]
-            self.store.keep_plan(self.own_key, "\n".join(lines))
+            self.store.keep_plan(self.own_key, "\n".join(map(with_hint, chain.steps)))
 
     def share(self, chain: Chain) -> float:
         """The time for the next subgoal."""
@@ -218,29 +216,23 @@ class _Run:
 
     async def replan(self, chain: Chain, trouble: Link) -> None:
         assert self.talk is not None
-        progress, advice = self.progress, []
+        progress, closes = self.progress, None
         self.talk.tell_trouble(chain, trouble)
         if trouble.step and trouble.status is Status.STUCK and progress.may_go_on:
             if not chain.main.settled:
                 await self.solver.prove(chain, [chain.main], progress.left * _CLOSING_SHARE)
-            progress.note_closes(chain.main.settled)
-            if chain.main.settled:
-                advice.append("Given all the steps of that plan, the prover does reach the goal.")
+            progress.note_closes(closes := chain.main.settled)
+            if closes:
                 await self.prune(chain)
             else:
                 chain.main.status = Status.PENDING
-                advice.append(
-                    "Even given all the steps of that plan, a brief search did not reach the goal, "
-                    "so it may need more steps at its end."
-                )
         if not chain.open or trouble.status is Status.UNUSED:
             return
         async with progress.session() as session:
             kept = await chain.proven_part(session, progress.replay_timer(session))
         later = chain.links[chain.links.index(trouble) + 1 :]
-        if rest := as_text(x.step for x in later if x.step and x.step not in kept.steps):
-            advice.insert(0, f"That plan went on as follows. Keep what still serves:\n{rest}")
-        await self.ask(kept, advice)
+        remaining = [x.step.text for x in later if x.step and x.step not in kept.steps]
+        await self.ask(kept, remaining, closes)
 
     async def prune(self, chain: Chain) -> None:
         least, most = _PRUNE_SECONDS

@@ -59,6 +59,11 @@ def as_text(steps: Iterable[PlanStep]) -> str:
     return "\n".join(step.text for step in steps)
 
 
+def with_hint(step: PlanStep) -> str:
+    """The text from which `read_steps` gets the step back."""
+    return step.proved_by(step.hint) if isinstance(step, Claim) and step.hint else step.text
+
+
 def continuation(kept: Sequence[PlanStep], steps: Iterable[PlanStep], goal: str) -> list[PlanStep]:
     """What `steps` add to `kept`, under names that hide nothing in the printed `goal`."""
     claims = {step.gist: step.name for step in kept if isinstance(step, Claim)}

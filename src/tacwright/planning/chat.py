@@ -1,0 +1,65 @@
+"""A chat model in the role of the planner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from tacwright.core.models import Completion, LanguageModel, Message, Sampling
+from tacwright.core.planner import NoPlan, PlanProgress
+from tacwright.core.problem import Problem
+from tacwright.core.states import Session
+from tacwright.core.usage import Usage
+from tacwright.planning.chain import Invalid
+from tacwright.planning.parse import read_steps
+from tacwright.planning.planner import LEAST_TOKENS, OUT_OF_TOKENS
+from tacwright.planning.prompts import messages_for
+from tacwright.planning.steps import with_hint
+
+_REPLY_TOKENS, _SHORT_REPLY_TOKENS = 16_384, 1_024
+_CHARACTERS_PER_TOKEN = 4
+"""For a server that does not count."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatPlanner:
+    model: LanguageModel
+
+    async def plan(
+        self,
+        session: Session,
+        problem: Problem,
+        progress: PlanProgress,
+        random: Random,
+        usage: Usage,
+    ) -> list[str]:
+        """Raises `Invalid` for a reply with no plan in it, since the next may have one."""
+        messages = messages_for(problem, await session.glossary(progress.state), progress)
+        room = progress.tokens - _estimate(messages)
+        if room < LEAST_TOKENS:
+            raise NoPlan(OUT_OF_TOKENS)
+        most = _SHORT_REPLY_TOKENS if progress.shorten else _REPLY_TOKENS
+        sampling = Sampling(max_tokens=min(most, room), seed=random.getrandbits(31), logprobs=False)
+        reply = await self._reply(messages, sampling, usage)
+        if steps := read_steps(reply.text, truncated=reply.truncated):
+            return [with_hint(step) for step in steps]
+        if reply.truncated:
+            raise Invalid("the reply reached its limit of tokens before it gave a plan")
+        if not reply.text.strip():
+            raise Invalid("the reply was empty")
+        raise Invalid("no step of the form `have name : proposition` was found")
+
+    async def _reply(
+        self, messages: tuple[Message, ...], sampling: Sampling, usage: Usage
+    ) -> Completion:
+        prompt_before, reply_before = usage.prompt_tokens, usage.completion_tokens
+        replies = await self.model.generate(messages, sampling, usage)
+        reply = replies[0] if replies else Completion("", None, 0)
+        if usage.prompt_tokens == prompt_before:
+            usage.prompt_tokens += _estimate(messages)
+        if usage.completion_tokens == reply_before:
+            usage.completion_tokens += len(reply.text) // _CHARACTERS_PER_TOKEN
+        return reply
+
+
+def _estimate(messages: Sequence[Message]) -> int:
+    return sum(len(message.content) for message in messages) // _CHARACTERS_PER_TOKEN
