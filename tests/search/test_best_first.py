@@ -189,3 +189,50 @@ async def test_a_model_that_never_answers_is_cancelled_when_the_time_runs_out():
             yield
 
     assert (await search(toy, Silent(), seconds=0.01)).verdict.outcome is Outcome.TIMEOUT
+
+
+class Wary:
+    """A critic that dislikes every goal, and `False` most."""
+
+    def __init__(self):
+        self.shown = []
+
+    async def value(self, goals, usage):
+        self.shown.append(goals)
+        return -len(goals) - 100 * goals.count("False")
+
+
+async def test_a_critic_sees_every_goal_that_a_path_leaves_though_they_are_solved_apart():
+    toy, critic = (
+        Toy(
+            {
+                "root": {"trap": (0, ["1 = 1", "False"]), "sound": (0, ["p", "q", "r"])},
+                "p": {"split": (0, ["p1", "p2"])},
+                **{goal: {"done": (0, [])} for goal in ("1 = 1", "p1", "p2", "q", "r")},
+            }
+        ),
+        Wary(),
+    )
+    attempt = await search(toy, order=CriticOrder(critic), apart=True)
+    assert attempt.proof.tactic == "sound"
+    assert "1 = 1" not in toy.expanded
+    assert critic.shown == [
+        ("1 = 1", "False"),
+        ("p", "q", "r"),
+        ("p1", "p2", "q", "r"),
+        ("p2", "q", "r"),
+        ("q", "r"),
+        ("r",),
+    ]
+
+
+async def test_a_state_rises_when_it_is_reached_again_with_less_beside_it():
+    toy = Toy(
+        {
+            "root": {"trap": (0, ["p", "False"]), "a": (0, ["x"]), "b": (0, ["y", "z"])},
+            "x": {"c": (0, ["p"])},
+            "p": {"done": (0, [])},
+        }
+    )
+    await search(toy, order=CriticOrder(Wary()), apart=True)
+    assert toy.expanded == ["root", "x", "p"]

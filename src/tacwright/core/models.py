@@ -53,7 +53,10 @@ class LanguageModel(Protocol):
 
 class Critic(Protocol):
     async def value(self, goals: tuple[str, ...], usage: Usage) -> float:
-        """Higher is nearer to a proof. Raises as `LanguageModel.generate` does."""
+        """How near a proof of all of `goals` is: higher is nearer.
+
+        Raises as `LanguageModel.generate` does.
+        """
 
 
 @dataclass(frozen=True, slots=True)

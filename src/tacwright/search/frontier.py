@@ -15,16 +15,23 @@ from tacwright.core.usage import Usage
 from tacwright.search.graph import Node
 
 
-class Entry(NamedTuple):
+class FrontierEntry(NamedTuple):
     state: State
     logp: float
     """The sum over the `depth` tactics of its path."""
     depth: int
+    beside: tuple[State, ...] = ()
+    """With goals solved apart, the other states that its path leaves to be proved, in order."""
+
+    async def goals(self, session: Session) -> tuple[str, ...]:
+        """All that is left to prove, as it would be printed had the goals been kept together."""
+        states = (self.state, *self.beside)
+        return tuple([goal for state in states for goal in await session.goals(state)])
 
 
 class Order(Protocol):
     async def priorities(
-        self, session: Session, entries: Sequence[Entry], usage: Usage
+        self, session: Session, entries: Sequence[FrontierEntry], usage: Usage
     ) -> list[float]:
         """One for each entry. Higher goes first."""
 
@@ -36,9 +43,9 @@ class Likelihood:
     alpha: float = 0.0
 
     async def priorities(
-        self, session: Session, entries: Sequence[Entry], usage: Usage
+        self, session: Session, entries: Sequence[FrontierEntry], usage: Usage
     ) -> list[float]:
-        return [logp / float(max(depth, 1) ** self.alpha) for _, logp, depth in entries]
+        return [entry.logp / float(max(entry.depth, 1) ** self.alpha) for entry in entries]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,22 +53,27 @@ class CriticOrder:
     """InternLM2.5-StepProver's order: the critic's value alone. It serves one search."""
 
     critic: Critic
-    _values: dict[State, float] = field(default_factory=dict)
+    _values: dict[tuple[State, tuple[State, ...]], float] = field(default_factory=dict)
 
     async def priorities(
-        self, session: Session, entries: Sequence[Entry], usage: Usage
+        self, session: Session, entries: Sequence[FrontierEntry], usage: Usage
     ) -> list[float]:
-        async def judge(state: State, goals: tuple[str, ...]) -> None:
-            try:
-                self._values[state] = await self.critic.value(goals, usage)
-            except PromptTooLong:
-                self._values[state] = -math.inf
+        async def judge(entry: FrontierEntry, goals: tuple[str, ...]) -> None:
+            self._values[entry.state, entry.beside] = await value_of(self.critic, goals, usage)
 
-        self._values.setdefault(session.root, math.inf)
-        new = [entry.state for entry in entries if entry.state not in self._values]
-        printed = [(state, await session.goals(state)) for state in new]
+        self._values.setdefault((session.root, ()), math.inf)
+        new = [entry for entry in entries if (entry.state, entry.beside) not in self._values]
+        printed = [(entry, await entry.goals(session)) for entry in new]
         await together(judge(*pair) for pair in printed)
-        return [self._values[entry.state] for entry in entries]
+        return [self._values[entry.state, entry.beside] for entry in entries]
+
+
+async def value_of(critic: Critic, goals: tuple[str, ...], usage: Usage) -> float:
+    """Goals that are too long for the critic come last."""
+    try:
+        return await critic.value(goals, usage)
+    except PromptTooLong:
+        return -math.inf
 
 
 class Frontier:
@@ -69,20 +81,24 @@ class Frontier:
 
     def __init__(self) -> None:
         self._heap: list[tuple[float, int, Node]] = []
-        self._members: set[Node] = set()
+        self._members: dict[Node, tuple[float, int, Node]] = {}
+        """The place of each node in the heap. Its other places are out of date."""
         self._arrivals = itertools.count()
 
     def __bool__(self) -> bool:
-        return bool(self._heap)
+        return bool(self._members)
 
     def __contains__(self, node: Node) -> bool:
         return node in self._members
 
     def push(self, node: Node, priority: float) -> None:
-        self._members.add(node)
-        heapq.heappush(self._heap, (-priority, next(self._arrivals), node))
+        """A node that is there already keeps the higher of its two priorities."""
+        if node not in self._members or -priority < self._members[node][0]:
+            self._members[node] = place = (-priority, next(self._arrivals), node)
+            heapq.heappush(self._heap, place)
 
     def pop(self) -> Node:
-        node = heapq.heappop(self._heap)[2]
-        self._members.remove(node)
-        return node
+        while True:
+            place = heapq.heappop(self._heap)
+            if self._members.get(place[2]) is place:
+                return self._members.pop(place[2])[2]

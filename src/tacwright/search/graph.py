@@ -1,5 +1,7 @@
 """The proof graph. Equal states share a node, and an edge holds if all of its children do."""
 
+import heapq
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -118,6 +120,25 @@ class Graph:
             seen |= parents
             todo += parents
         return False
+
+    def waiting_for(self, node: Node) -> tuple[Node, ...]:
+        """What else must be proved once `node` is, on the way from the root that leaves fewest."""
+        arrivals = itertools.count(1)
+        ways: list[tuple[int, int, Node, tuple[Node, ...]]] = [(0, 0, node, ())]
+        seen = set()
+        while ways:
+            _, _, reached, waiting = heapq.heappop(ways)
+            if reached is self.root:
+                return waiting
+            if reached in seen:
+                continue
+            seen.add(reached)
+            for edge in reached.parents:
+                if edge.pending is reached and not edge.parent.proved:
+                    later = edge.children[edge.children.index(reached) + 1 :]
+                    more = (*waiting, *(child for child in later if not child.proved))
+                    heapq.heappush(ways, (len(more), next(arrivals), edge.parent, more))
+        return ()
 
     def _spread_proof(self, edge: Edge) -> None:
         # A node's count only falls, and exceeds each child's, so this ends even on cycles.
