@@ -5,7 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from tacwright import machine
-from tacwright.builtin import BuiltinPolicy
+from tacwright.builtin import BuiltinPolicy, turned_off
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings, TallySettings
@@ -79,6 +79,7 @@ async def open_prover(
 
     Without a store for `subgoals`, a planner keeps them in the user's cache.
     """
+    turned_off(settings.without)
     given = GivenPlans.read(settings.plan) if settings.plan else None
     async with models or Models(settings, notify) as models:
         searchers = await _searchers(settings, models)
@@ -153,7 +154,14 @@ def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass],
             temperature = settings.temperature
             if sampled or settings.prover or temperature is None:
                 temperature = _BUILTIN_TEMPERATURE if turn.number or turn.seed else 0.0
-            policies.append(BuiltinPolicy(temperature, borrow=settings.borrow))
+            policies.append(
+                BuiltinPolicy(
+                    temperature,
+                    borrow=settings.borrow,
+                    without=settings.without,
+                    tactics=settings.tactic,
+                )
+            )
         return policies[0] if len(policies) == 1 else Mixture(policies)
 
     return choose

@@ -15,7 +15,7 @@ from typing import Any
 
 from tacwright.builtin.borrowed import ProofReuse, names_in
 from tacwright.builtin.features import lemma_features, tactic_features, use_features
-from tacwright.builtin.policy import PRECEDENTS, RETRIEVED, BuiltinPolicy, candidate
+from tacwright.builtin.policy import PRECEDENTS, RETRIEVED, BuiltinPolicy
 from tacwright.builtin.ranking import Ranking, read_ranking
 from tacwright.core.errors import LeanFailure
 from tacwright.core.problem import Problem
@@ -99,8 +99,7 @@ class Recorder:
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
         async with aclosing(self._policy.suggestions(self._session, state, random)) as suggestions:
-            async for context, suggestion in suggestions:
-                found = candidate(context, suggestion)
+            async for context, suggestion, found in suggestions:
                 key = state, found.tactic, found.heartbeats
                 self.proposed.setdefault(key, (tactic_features(context, suggestion), -found.logp))
                 yield found

@@ -1,5 +1,6 @@
-"""The policy that needs no model: tactics from a goal's structure and from retrieved lemmas."""
+"""The prover that needs no model. Importing this registers all of its rules and mechanisms."""
 
 from tacwright.builtin.policy import BuiltinPolicy
+from tacwright.builtin.registry import PACKS, RULES, turned_off
 
-__all__ = ["BuiltinPolicy"]
+__all__ = ["PACKS", "RULES", "BuiltinPolicy", "turned_off"]

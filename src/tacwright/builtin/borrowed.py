@@ -6,16 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tacwright.builtin.context import QUICK, SLOW, RuleContext, Suggestion
 from tacwright.core.goal import Goal, Move, Precedent
 
 _NAME = re.compile(r"(?<![\w'.?!])[^\W\d][\w'?!]*(?:\.[\w'?!]+)*")
 _WORD = re.compile(r"[^_.]+")
-_HEAVY = re.compile(r"\b(?:grind|aesop|n?linarith|norm_num|decide)\b|<;>|\n")
 _MIRROR = {"left": "right", "right": "left"}
 _MOST_PAIRS = 6
-_WHOLE_PROOFS = 12
-_MOVES = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +21,16 @@ class _Version:
     weight: float
     proof: str
     moves: tuple[Move, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    tactic: str
+    follows: bool
+    """Whether it came after the same tactic there as it would here."""
+    last: bool
+    share: float
+    """The weight of the precedents that use it, out of the weight of all."""
 
 
 class ProofReuse:
@@ -39,25 +45,17 @@ class ProofReuse:
         )
         """In how many of the proofs each name stands, by its last part."""
 
-    def suggestions(self, context: RuleContext) -> Iterator[Suggestion]:
-        if not context.path:
-            proofs = dict.fromkeys(version.proof for version in self._versions)
-            for rank, proof in enumerate([*proofs][:_WHOLE_PROOFS]):
-                yield Suggestion(1.0 + 0.5 * math.log1p(rank), proof, SLOW, 1.0, "an earlier proof")
-        previous = context.path[-1] if context.path else None
-        votes: defaultdict[tuple[str, bool, bool], float] = defaultdict(float)
+    def proofs(self) -> list[str]:
+        """The likeliest first."""
+        return [*dict.fromkeys(version.proof for version in self._versions)]
+
+    def votes(self, previous: str | None) -> list[Vote]:
+        """Each of their tactics, for a state that the tactic `previous` led to."""
+        weights: defaultdict[tuple[str, bool, bool], float] = defaultdict(float)
         for version in self._versions:
             for move in set(version.moves):
-                votes[move.tactic, move.after == previous, move.last] += version.weight
-        suggestions = [self._suggestion(*kind, vote) for kind, vote in sorted(votes.items())]
-        yield from sorted(suggestions, key=lambda suggestion: suggestion.cost)[:_MOVES]
-
-    def _suggestion(self, tactic: str, follows: bool, last: bool, vote: float) -> Suggestion:
-        cost = (0.2 if follows else 1.3 if last else 2.0) + 0.4 * math.log1p(self._total / vote)
-        origin = "an earlier sequel" if follows else f"an earlier {'end' if last else 'step'}"
-        return Suggestion(
-            cost, tactic, SLOW if _HEAVY.search(tactic) else QUICK, 0.5 * last, origin
-        )
+                weights[move.tactic, move.after == previous, move.last] += version.weight
+        return [Vote(*kind, weight / self._total) for kind, weight in sorted(weights.items())]
 
 
 def names_in(text: str) -> set[str]:

@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from tacwright.core.goal import Barred, Goal, Hypothesis
+from tacwright.builtin.borrowed import ProofReuse
+from tacwright.core.goal import Barred, Goal, Hypothesis, Lemma, Use
 from tacwright.core.printed import PrintedGoal
 
 # Budgets in heartbeats, of which Lean spends some ten thousand a second.
@@ -14,18 +15,49 @@ BRIEF = 1_000
 QUICK = 2_500
 SLOW = 12_000
 PATIENT = 50_000
+_SAFE_STEP = 0.1
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
     cost: float
-    """A negative log-probability: 0 for what is tried at once, about 8 for a long shot."""
+    """What it costs beyond its rule's cost. The registry adds the two."""
     tactic: str
     heartbeats: int = QUICK
     detour: float = 0.0
     """What it costs on top to go on from the goals that it leaves."""
     origin: str = ""
     """Where it comes from, if its text does not tell. The fitted ranking goes by both."""
+    about: str = ""
+    """What it works on, such as a definition's name, for `times_applied` to ask about."""
+    safe: bool = False
+    """Whether it cannot be a wrong turn. If it works, the search goes straight on from there."""
+    rule: str = ""
+    """Set by the registry."""
+
+    def by(self, rule: str, cost: float) -> "Suggestion":
+        cost += self.cost
+        detour = _SAFE_STEP - cost if self.safe else self.detour
+        return Suggestion(
+            cost, self.tactic, self.heartbeats, detour, self.origin, self.about, self.safe, rule
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """A way to use a lemma, with the log-odds that a proof does."""
+
+    lemma: Lemma
+    use: Use
+    odds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieved:
+    """The lemmas that were retrieved for a goal, and their uses, the likeliest first."""
+
+    lemmas: tuple[Lemma, ...] = ()
+    fits: tuple[Fit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +70,13 @@ class RuleContext:
     printed: PrintedGoal
     root_size: int
     """The size of the problem's own goal."""
+    applied: tuple[Suggestion, ...] = ()
+    """The steps of `path` that rules suggested."""
+    user_tactics: tuple[str, ...] = ()
+    reuse: ProofReuse | None = None
+    """Set for rules that need "precedents"."""
+    retrieved: Retrieved = field(default_factory=Retrieved)
+    """Set for rules that need "lemmas"."""
 
     @cached_property
     def is_arithmetic(self) -> bool:
@@ -71,6 +110,15 @@ class RuleContext:
     @cached_property
     def all_own_definitions(self) -> list[str]:
         return [d.name for d in self.goal.definitions if d.own][:14]
+
+    @property
+    def simp(self) -> str:
+        """The simplifier that uses all that is known."""
+        return "simp_all" if self.facts else "simp"
+
+    def times_applied(self, *rules: str, about: str | None = None) -> int:
+        """How many steps on the path here come from one of `rules`, and are `about` that."""
+        return sum(s.rule in rules and about in (None, s.about) for s in self.applied)
 
     def times_used(self, *words: str) -> int:
         """How many tactics on the path here contain one of `words`."""

@@ -15,8 +15,8 @@ _LEADING = re.compile(r"(?:rename_i [^\n]*\n)?\W*(\w*)")
 
 
 def form_of(suggestion: Suggestion) -> str:
-    """Its kind, without the names in it."""
-    if suggestion.origin.startswith("an earlier"):
+    """Its kind, without the names in it. A script of several tactics goes by its origin."""
+    if suggestion.origin.startswith(("an earlier", "rule ")):
         return suggestion.origin
     marks = "".join([mark for mark in _MARKS if mark in suggestion.tactic]).replace("\n", " …")
     return f"{_verb(suggestion.tactic)}{marks} {suggestion.heartbeats}"

@@ -1,19 +1,17 @@
 """Merges the rules' suggestions into one stream of tactics, cheapest first."""
 
 import math
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 from weakref import WeakKeyDictionary
 
 from tacwright.builtin.borrowed import ProofReuse
-from tacwright.builtin.closers import available_tactics, closers
 from tacwright.builtin.context import RuleContext, Suggestion
-from tacwright.builtin.lemmas import CHEAPEST, with_lemmas
-from tacwright.builtin.numbers import numbers
 from tacwright.builtin.ranking import Ranking, fitted
-from tacwright.builtin.structure import structure
+from tacwright.builtin.registry import RULES, Rule, turned_off
+from tacwright.builtin.rules.closers import available_tactics
 from tacwright.core.goal import Barred, Goal
 from tacwright.core.printed import parse_goal
 from tacwright.core.states import Candidate, Session, State
@@ -21,12 +19,14 @@ from tacwright.core.usage import Usage
 
 RETRIEVED = 48
 PRECEDENTS = 16
+_BEFORE_RETRIEVAL = 1.0
+"""A goal that yields to tactics that cost less than this needs no lemmas."""
 _LEAST_STEP = 0.1
 """A search would follow steps that cost nothing for ever."""
 
 
 @dataclass(slots=True)
-class _Setting:
+class _Problem:
     """What holds for all states of one problem."""
 
     tactics: frozenset[str]
@@ -34,60 +34,94 @@ class _Setting:
     root: Goal
     reuse: ProofReuse | None = None
     """Read with the first lemmas, which an easy problem never needs."""
+    proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
+
+    def applied(self, state: State) -> tuple[Suggestion, ...]:
+        steps = []
+        while state.parent is not None:
+            steps.append(self.proposed.get((state.parent, state.tactic)))
+            state = state.parent
+        return tuple(step for step in reversed(steps) if step)
 
 
 class BuiltinPolicy:
-    """With a `temperature` above 0 it draws its tactics at random, without repeats."""
+    """With a `temperature` above 0 it draws its tactics at random, without repeats.
+
+    `without` names rules and packs to turn off, and `tactics` are the user's own.
+    """
 
     def __init__(
-        self, temperature: float = 0.0, *, borrow: bool = True, ranking: Ranking | None = None
+        self,
+        temperature: float = 0.0,
+        *,
+        borrow: bool = True,
+        ranking: Ranking | None = None,
+        without: Iterable[str] = (),
+        tactics: Iterable[str] = (),
     ) -> None:
         self._temperature = temperature
         self._borrow = borrow
         self._ranking = ranking or fitted()
-        self._settings: WeakKeyDictionary[Session, _Setting] = WeakKeyDictionary()
+        self._tactics = tuple(tactics)
+        off = turned_off(without)
+        self._rules = [rule for rule in RULES.values() if rule.suggest and rule.name not in off]
+        self._problems: WeakKeyDictionary[Session, _Problem] = WeakKeyDictionary()
 
     async def propose(
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncGenerator[Candidate, None]:
         async with aclosing(self.suggestions(session, state, random)) as suggestions:
-            async for context, suggestion in suggestions:
-                yield candidate(context, suggestion)
+            async for _, _, candidate in suggestions:
+                yield candidate
 
     async def suggestions(
         self, session: Session, state: State, random: Random
-    ) -> AsyncGenerator[tuple[RuleContext, Suggestion], None]:
+    ) -> AsyncGenerator[tuple[RuleContext, Suggestion, Candidate], None]:
+        """As `propose`, with what each candidate was made from."""
         goal = await session.describe(state)
-        if session not in self._settings:
+        if session not in self._problems:
             tactics, barred = await available_tactics(session), await session.barred()
-            self._settings[session] = _Setting(tactics, barred, goal)
-        setting = self._settings[session]
-        printed = parse_goal((await session.goals(state))[0])
+            self._problems[session] = _Problem(tactics, barred, goal)
+        problem = self._problems[session]
         context = RuleContext(
-            goal, setting.tactics, setting.barred, state.path, printed, setting.root.size
+            goal,
+            problem.tactics,
+            problem.barred,
+            state.path,
+            parse_goal((await session.goals(state))[0]),
+            problem.root.size,
+            problem.applied(state),
+            self._tactics,
+            problem.reuse,
         )
+        async with aclosing(self._stream(session, state, context, random)) as stream:
+            async for suggestion in stream:
+                candidate = _candidate(context, suggestion)
+                problem.proposed.setdefault((state, candidate.tactic), suggestion)
+                yield context, suggestion, candidate
 
-        borrowed = [*setting.reuse.suggestions(context)] if setting.reuse else []
-        ruled = [*closers(context), *structure(context), *numbers(context)]
-        suggestions = self._ordered(context, ruled + borrowed, random)
-        while suggestions and suggestions[0].cost < CHEAPEST:
-            yield context, suggestions.pop(0)
-        if setting.reuse is None:
+    async def _stream(
+        self, session: Session, state: State, context: RuleContext, random: Random
+    ) -> AsyncGenerator[Suggestion, None]:
+        problem = self._problems[session]
+        ready = ("goal", "precedents") if context.reuse else ("goal",)
+        first = self._ordered(context, [r for r in self._rules if r.needs in ready], random)
+        while first and first[0].cost < _BEFORE_RETRIEVAL:
+            yield first.pop(0)
+        if problem.reuse is None:
             found = await session.precedents(session.root, PRECEDENTS) if self._borrow else ()
-            setting.reuse = ProofReuse(found, setting.root)
-        lemmas = await session.retrieve(state, RETRIEVED)
-        later = [*with_lemmas(context, lemmas, self._ranking, setting.reuse.cited)]
-        later += () if borrowed else setting.reuse.suggestions(context)
-        for suggestion in sorted(suggestions + self._ordered(context, later, random), key=_cost):
-            yield (
-                context,
-                suggestion if suggestion.cost >= CHEAPEST else replace(suggestion, cost=CHEAPEST),
-            )
+            problem.reuse = ProofReuse(found, problem.root)
+        waiting = [rule for rule in self._rules if rule.needs not in ready]
+        wanted = any(rule.needs == "lemmas" for rule in waiting)
+        lemmas = await session.retrieve(state, RETRIEVED) if wanted else ()
+        retrieved = self._ranking.ranked(lemmas, problem.reuse.cited)
+        context = replace(context, reuse=problem.reuse, retrieved=retrieved)
+        for one in sorted(first + self._ordered(context, waiting, random), key=_cost):
+            yield one if one.cost >= _BEFORE_RETRIEVAL else replace(one, cost=_BEFORE_RETRIEVAL)
 
-    def _ordered(
-        self, context: RuleContext, suggestions: list[Suggestion], random: Random
-    ) -> list[Suggestion]:
-        suggestions = [*self._ranking.corrected(context, suggestions)]
+    def _ordered(self, context: RuleContext, rules: list[Rule], random: Random) -> list[Suggestion]:
+        found = (suggestion for rule in rules for suggestion in rule.suggestions(context))
+        suggestions = [*self._ranking.corrected(context, found)]
         if self._temperature:
             # Sorting by Gumbel noise is sampling without replacement.
             noise = (math.log(random.expovariate(1.0)) for _ in suggestions)
@@ -98,12 +132,14 @@ class BuiltinPolicy:
         return sorted(suggestions, key=_cost)
 
 
-def candidate(context: RuleContext, suggestion: Suggestion) -> Candidate:
-    tactic, detour = (
+def _candidate(context: RuleContext, suggestion: Suggestion) -> Candidate:
+    return Candidate(
         context.with_names(suggestion.tactic),
+        -suggestion.cost - _handicap(context),
+        suggestion.heartbeats,
         max(suggestion.detour, _LEAST_STEP - suggestion.cost),
+        suggestion.rule,
     )
-    return Candidate(tactic, -suggestion.cost - _handicap(context), suggestion.heartbeats, detour)
 
 
 def _cost(suggestion: Suggestion) -> float:

@@ -1,13 +1,14 @@
 """The fitted part of the built-in policy. `tools/ranking/` makes the weights."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from tacwright.builtin.context import RuleContext, Suggestion
-from tacwright.builtin.features import Features, form_of, setting_of
+from tacwright.builtin.context import Fit, Retrieved, RuleContext, Suggestion
+from tacwright.builtin.features import Features, form_of, lemma_features, setting_of, use_features
+from tacwright.core.goal import Lemma
 
 WEIGHTS = Path(__file__).with_name("ranking.json")
 _LARGEST_SHIFT = 2.0
@@ -26,6 +27,19 @@ class Ranking:
     def odds(self, features: Features) -> float:
         weights = self.lemmas
         return sum([weights[name] * value for name, value in features.items() if name in weights])
+
+    def ranked(self, lemmas: Sequence[Lemma], cited: Mapping[str, int]) -> Retrieved:
+        """`cited` has the number of nearby proofs that each name stands in."""
+        odds = {lemma.name: self.odds(lemma_features(lemma, cited)) for lemma in lemmas}
+        fits = [
+            Fit(lemma, use, odds[lemma.name] + self.odds(use_features(use)))
+            for lemma in lemmas
+            for use in lemma.uses
+        ]
+        return Retrieved(
+            tuple(sorted(lemmas, key=lambda lemma: -odds[lemma.name])),
+            tuple(sorted(fits, key=lambda fit: -fit.odds)),
+        )
 
     def corrected(
         self, context: RuleContext, suggestions: Iterable[Suggestion]
@@ -50,6 +64,9 @@ class Ranking:
                 suggestion.heartbeats,
                 suggestion.detour + likely - cost,
                 suggestion.origin,
+                suggestion.about,
+                suggestion.safe,
+                suggestion.rule,
             )
 
     @cached_property

@@ -90,6 +90,8 @@ PROVER: Flags = {
     "borrow": switch(
         "--borrow/--no-borrow", "Let builtin try the tactics of earlier proofs. [default: on]"
     ),
+    "without": value(list[str], "NAME", "Turn off a rule or a pack of builtin. Repeatable."),
+    "tactic": value(list[str], "TEXT", "A tactic for builtin to try on every goal. Repeatable."),
     "tactic_timeout": value(
         float, "S", "Seconds for one tactic. [default: 12; with builtin, --timeout / 4]"
     ),

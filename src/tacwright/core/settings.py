@@ -114,6 +114,10 @@ class ProverSettings(Searching, Settings):
     seed: int = 0
     borrow: bool = True
     """Whether the built-in policy tries the tactics of the proofs earlier in the file."""
+    without: tuple[str, ...] = ()
+    """Rules and packs of the built-in prover that are turned off."""
+    tactic: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
+    """The user's own tactics, which the built-in policy tries on every goal."""
 
     policy: tuple[str, ...] = ()
     critic: str | None = None
@@ -149,7 +153,7 @@ class ProverSettings(Searching, Settings):
                     )
         return values
 
-    @field_validator("policy", mode="before")
+    @field_validator("policy", "without", "tactic", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value

@@ -91,6 +91,8 @@ class Candidate:
     """A smaller budget than the search's, for a tactic that is quick when it works at all."""
     detour: float = 0.0
     """Taken off `logp` for the states that it leaves, if it was meant to leave none."""
+    rule: str = ""
+    """The name of the rule that suggested it, if the policy has rules."""
 
 
 class Session(Protocol):

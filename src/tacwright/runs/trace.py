@@ -26,6 +26,7 @@ class TracedEdge:
     failure: Failure | None = None
     message: str = ""
     remembered: bool = False
+    rule: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +105,7 @@ def _edge(edge: Edge, index: dict[Node, int]) -> TracedEdge:
         step.failure,
         step.message,
         edge.remembered,
+        edge.rule,
     )
 
 

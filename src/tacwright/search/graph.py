@@ -40,6 +40,8 @@ class Edge:
     children: tuple[Node, ...]
     remembered: bool
     """Whether the result came from the memo. `step.seconds` is its original cost either way."""
+    rule: str = ""
+    """The name of the rule that suggested the tactic, if any did."""
 
     @property
     def dead(self) -> bool:
@@ -68,13 +70,14 @@ class Graph:
         *,
         detour: float = 0.0,
         remembered: bool = False,
+        rule: str = "",
     ) -> Edge:
         reached = parent.logp + logp - detour
         children = tuple(
             self.nodes.setdefault(state, Node(state, reached, parent.depth + 1))
             for state in step.states
         )
-        edge = Edge(parent, step, logp, children, remembered)
+        edge = Edge(parent, step, logp, children, remembered, rule)
         parent.edges.append(edge)
         for child in children:
             child.parents.append(edge)

@@ -190,7 +190,12 @@ class ProofSearch:
         elif memo and memo.charged:
             self._timer.charge(step.seconds)
         return self._graph.add(
-            node, step, candidate.logp, detour=candidate.detour, remembered=known is not None
+            node,
+            step,
+            candidate.logp,
+            detour=candidate.detour,
+            remembered=known is not None,
+            rule=candidate.rule,
         )
 
     async def _follow(self, openings: Sequence[Sequence[str]]) -> None:
