@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tacwright.core.term import GoalTerms
+
 Shape = Literal[
     "forall",
     "hidden_forall",
@@ -96,6 +98,8 @@ class Goal:
     """Whether the target is free of variables."""
     size: int
     """The number of distinct applications in the target."""
+    terms: GoalTerms | None = None
+    """The target and the hypotheses as trees, if the backend can export them."""
 
 
 @dataclass(frozen=True, slots=True)

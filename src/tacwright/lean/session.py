@@ -15,6 +15,7 @@ from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.outcomes import Verdict
 from tacwright.core.states import Failure, State, Step, TacticBudget
+from tacwright.core.term import read_terms
 from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
@@ -161,7 +162,9 @@ class LeanSession:
         return tuple((await self._ask(state, {"op": "glossary"}))["entries"])
 
     async def describe(self, state: State) -> Goal:
-        return _GOAL.validate_python((await self._ask(state, {"op": "describe"}))["goal"])
+        reply = await self._ask(state, {"op": "describe"})
+        terms = read_terms(reply["terms"]) if reply.get("terms") else None
+        return _GOAL.validate_python({**reply["goal"], "terms": terms})
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         reply = await self._ask(state, {"op": "retrieve", "count": count}, indexed=True)

@@ -1,6 +1,7 @@
 import Tacwright.Verify
 import Tacwright.Edits
 import Tacwright.Printer
+import Tacwright.Terms
 import Tacwright.Retrieve
 import Tacwright.Precedents
 import Tacwright.Glossary
@@ -179,7 +180,8 @@ private def dispatch : RequestM Json := do
   | "judge" => return json% { verdict: $(← judgeScript) }
   | "glossary" => return json% { entries: $(← onMainGoal glossary) }
   | "goals" => return json% { goals: $(← printGoals (← session) (← state)) }
-  | "describe" => return json% { goal: $(← onMainGoal describe) }
+  | "describe" => onMainGoal fun goal =>
+    return json% { goal: $(← describe goal), terms: $(← withNamedContext goal fun _ => Terms.ofGoal goal) }
   | "barred" =>
     let opened ← session
     return json% { barred: $(← onMainGoal fun _ => barredLemmas opened.session opened.own.get) }
