@@ -2,14 +2,20 @@
 
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import typer
+from support.commands import COMMAND, write_records
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from tacwright.cli import flags
 from tacwright.cli.app import app
 from tacwright.core.errors import InputError
+from tacwright.core.settings import Count, Names, ProveSettings, setting
 
 ROOT = Path(__file__).parents[2]
 MANUAL = {
@@ -92,3 +98,44 @@ def test_a_bad_value_is_named_by_its_flag(tmp_path, monkeypatch, line, flag):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=f"^{flag}: Input should be"):
         CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def test_a_setting_gets_its_flag_from_its_declaration():
+    class More(ProveSettings):
+        hint: Names = setting((), "A tactic to try.", "TEXT")
+        depth: Count = setting(3, "How deep to go.")
+        quick: bool = setting(True, "Hurry.")
+
+    got, app = [], typer.Typer(rich_markup_mode=None)
+
+    @flags.command("more", "done", flags=flags.flags_of(More))
+    def more(**typed):
+        got.append(More.checked(**typed))
+
+    app.command()(more.run)
+    CliRunner().invoke(app, ["--hint", "a", "--hint", "b", "--no-quick", "--seed", "0"])
+    assert got == [More(hint=("a", "b"), quick=False)]
+    assert got[0].model_fields_set == {"hint", "quick", "seed"}
+    shown = " ".join(CliRunner().invoke(app, ["--help"]).stdout.split())
+    assert "--depth N How deep to go. [default: 3]" in shown
+
+
+def test_the_help_imports_no_commands_work():
+    code = "import sys, tacwright.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    slow = {"rich", "numpy", "psutil", "tacwright.lean", "tacwright.runs", "tacwright.datasets"}
+    assert slow & set(loaded) == set()
+
+
+@pytest.mark.parametrize("words", ["problems p.jsonl --json", "problems p.jsonl", "prove --help"])
+@pytest.mark.parametrize(
+    ("redirection", "cause"), [(">/dev/full", "No space left on device"), (">&-", "it is closed")]
+)
+def test_output_that_cannot_be_written_is_one_line(tmp_path, words, redirection, cause):
+    if "full" in redirection and not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    write_records(tmp_path / "p.jsonl", [{"statement": "theorem t : True"}])
+    line = f"{shlex.join(COMMAND)} {words} {redirection}"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == f"error: standard output cannot be written: {cause}\n"
+    assert done.returncode == 2

@@ -1,22 +1,35 @@
 """`tacwright doctor`."""
 
-import asyncio
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from tacwright import machine
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.output import Status, print_json, tell
-from tacwright.config import settings_for
 from tacwright.core.errors import TacwrightError
 from tacwright.core.settings import ProveSettings
-from tacwright.lean.audit import audit_text
-from tacwright.lean.cache import cache_folder
-from tacwright.lean.locate import Context, Locator, choose_project
-from tacwright.lean.pool import Pool
-from tacwright.lean.repl.program import ReplProgram
+
+if TYPE_CHECKING:
+    from tacwright.lean.locate import Context
 
 
-def run(flags: dict[str, Any], *, as_json: bool) -> int:
+@command(
+    "doctor --json",
+    "ready",
+    flags=flags_of(ProveSettings, only=("lean", "project", "repl", "install"), install="off"),
+)
+def doctor(as_json: Json = False, **flags: Any) -> Status:
+    """Say which Lean was found, and whether it works. It says how to mend what is missing."""
+    import asyncio
+
+    from tacwright import machine
+    from tacwright.config import settings_for
+    from tacwright.lean.cache import cache_folder
+    from tacwright.lean.locate import Locator, choose_project
+    from tacwright.lean.repl.program import ReplProgram
+
+    flags.setdefault("install", False)
     notes: list[str] = []
     problems: list[str] = []
     found: dict[str, object] = dict.fromkeys(
@@ -66,6 +79,10 @@ def run(flags: dict[str, Any], *, as_json: bool) -> int:
 
 
 async def _try_out(context: Context) -> list[str]:
+    from tacwright.lean.audit import audit_text
+    from tacwright.lean.pool import Pool
+    from tacwright.lean.repl.program import ReplProgram
+
     async with Pool(1) as pool:
         text = "theorem ready : 1 + 1 = 2 := rfl"
         verdict = await audit_text(

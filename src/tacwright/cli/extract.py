@@ -1,13 +1,20 @@
 """`tacwright extract`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import resumable
 from tacwright.cli.output import Status, counted, print_json, tell
-from tacwright.extraction.run import FileResult, extract
 from tacwright.extraction.settings import ExtractSettings
+
+if TYPE_CHECKING:
+    from tacwright.extraction.run import FileResult
 
 _REASONS = {
     "failed": "with errors",
@@ -17,11 +24,29 @@ _REASONS = {
 }
 
 
-def run(names: list[str], out: Path, settings: ExtractSettings, *, as_json: bool) -> int:
+@command(
+    "extract Init.Data.List MyProject/Basic.lean --out data",
+    "every file was read",
+    "some were not",
+    flags=flags_of(ExtractSettings, omit=("repl", *ELSEWHERE)),
+)
+def extract(
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="MODULE_OR_PATH...", help="Modules, Lean files or folders."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make, or to update.")],
+    as_json: Json = False,
+    **flags: Any,
+) -> Status:
+    """Make training data of Lean sources. Theorems, proofs and steps go into Parquet."""
+    from tacwright.extraction import run
+
+    settings = ExtractSettings.checked(**flags)
     counts: dict[str, Any] = {}
 
     async def work() -> None:
-        counts.update(await extract(names, out, settings, tell, _show_progress))
+        counts.update(await run.extract(names, out, settings, tell, _show_progress))
 
     if not resumable(work()):
         return Status.INTERRUPTED

@@ -1,6 +1,5 @@
 """Runs a command's work so that Ctrl-C and SIGTERM let it tidy up."""
 
-import asyncio
 import signal
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -25,6 +24,7 @@ def resumable(work: Coroutine[Any, Any, object]) -> bool:
 
 def until_interrupted(work: Coroutine[Any, Any, object]) -> bool:
     """Whether it came to its end."""
+    import asyncio  # It is slow to import, and `--help` has no need of it.
 
     async def run() -> bool:
         task = asyncio.create_task(work)

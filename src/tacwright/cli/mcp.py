@@ -1,19 +1,35 @@
 """`tacwright mcp`."""
 
-import asyncio
+from __future__ import annotations
+
 import os
 import signal
 import sys
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tacwright.cli.output import Status, tell
+from tacwright.cli.flags import ELSEWHERE, command, flags_of
+from tacwright.cli.output import Status, tell, unwritable
 from tacwright.core.errors import SetupError
-from tacwright.server.mcp.calls import Calls
-from tacwright.server.mcp.workspace import Workspace
+from tacwright.core.settings import ProveSettings
+
+if TYPE_CHECKING:
+    from tacwright.server.mcp.calls import Calls
+    from tacwright.server.mcp.workspace import Workspace
 
 
-def run(flags: dict[str, Any]) -> None:
+@command(
+    "mcp --project MyProject --jobs 2",
+    "the client hung up",
+    flags=flags_of(ProveSettings, omit=("write", *ELSEWHERE)),
+)
+def mcp(**flags: Any) -> Status:
+    """Serve tools for a coding agent. It speaks MCP on standard input and output."""
+    import asyncio
+
+    from tacwright.server.mcp.calls import Calls
+    from tacwright.server.mcp.workspace import Workspace
+
     calls = Calls(tell)
     workspace = Workspace(flags, calls.notify)
     if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
@@ -23,9 +39,12 @@ def run(flags: dict[str, Any]) -> None:
     if sys.stdin.isatty():
         tell("Waiting for an MCP client on standard input. Ctrl-C stops it.")
     asyncio.run(_serve(workspace, calls))
+    return Status.OK
 
 
 async def _serve(workspace: Workspace, calls: Calls) -> None:
+    import asyncio
+
     from tacwright.server.mcp.tools import make_server
 
     interrupted = asyncio.Event()
@@ -43,3 +62,5 @@ async def _serve(workspace: Workspace, calls: Calls) -> None:
         serving.result()
     except* BrokenPipeError:
         pass  # The client went away while it was being answered.
+    except* (OSError, SetupError):
+        raise unwritable("the reply to the client was lost") from None

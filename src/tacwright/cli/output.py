@@ -1,12 +1,20 @@
 """What the commands' output has in common."""
 
+import io
 import json
+import os
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from enum import IntEnum
+from typing import TYPE_CHECKING, TextIO
 
+from tacwright.core.errors import SetupError
 from tacwright.core.outcomes import Outcome
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 class Status(IntEnum):
@@ -15,6 +23,46 @@ class Status(IntEnum):
     """The work was done, but not everything was proved, read or found sound."""
     BAD_INPUT = 2
     INTERRUPTED = 130
+
+
+def unwritable(cause: str | None) -> SetupError:
+    return SetupError(f"standard output cannot be written: {cause}")
+
+
+class _Stream(io.FileIO):
+    """After a write fails it discards the rest, so that the failure is reported only once."""
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if self.fileno() == 2:
+                return super().write(data)  # There is nowhere left to complain.
+            if isinstance(error, BrokenPipeError):
+                raise  # The reader has had enough, as under `| head`.
+            raise unwritable(error.strerror) from None
+
+
+def _reopened(stream: TextIO) -> TextIO:
+    """Lean text is not ASCII, whatever the locale says."""
+    buffer = io.BufferedWriter(_Stream(stream.fileno(), "w", closefd=False))
+    by_line = bool(stream.line_buffering or os.environ.get("PYTHONUNBUFFERED"))
+    return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", line_buffering=by_line)
+
+
+@contextmanager
+def checked_output() -> Iterator[None]:
+    """Inside it, results that cannot be written raise `SetupError`."""
+    sys.stderr = _reopened(sys.stderr) if sys.stderr else io.StringIO()
+    if not sys.stdout:
+        raise unwritable("it is closed")
+    sys.stdout = _reopened(sys.stdout)
+    try:
+        yield
+    finally:
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
 
 
 def tell(message: str) -> None:

@@ -1,41 +1,62 @@
 """`tacwright problems`."""
 
+from __future__ import annotations
+
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
 from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.core.problem import Problem
-from tacwright.core.settings import Settings
-from tacwright.datasets.layouts import plain_split
-from tacwright.datasets.problems import SPLITS_NAMED, header_option, in_split, read_problems
-from tacwright.datasets.rows import Malformed
-from tacwright.evaluation.check import Checked, Finding, check_problems
-from tacwright.lean.locate import Locator
-from tacwright.lean.pool import Pool
+from tacwright.core.settings import CheckSettings, Settings
 
-Items = Iterator[Problem | Malformed]
+if TYPE_CHECKING:
+    from tacwright.datasets.rows import Malformed
+    from tacwright.evaluation.check import Checked, Finding
 
 
-def run(
-    file: Path,
-    settings: Settings,
-    *,
-    as_json: bool,
-    check: bool,
-    split: str | None,
-    header: str | None,
-    checkout: Path | None,
+@command(
+    "problems minif2f.jsonl --check --split test",
+    "nothing found",
+    "findings",
+    flags=flags_of(CheckSettings, omit=ELSEWHERE),
+)
+def problems(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="JSON Lines, JSON, Parquet, gzip of these, or Lean files."
+        ),
+    ],
+    as_json: Json = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check",
+            help="Look for broken statements, auto-bound names, duplicates and contradictory "
+            "hypotheses.",
+        ),
+    ] = False,
+    **flags: Any,
 ) -> Status:
-    header = None if header is None else header_option(header)
-    read = partial(read_problems, file, header=header, checkout=checkout)
-    split = None if split is None else plain_split(split)
+    """Show or audit a dataset's problems. They are shown as they will be posed."""
+    from tacwright.datasets.layouts import plain_split
+    from tacwright.datasets.problems import header_option, in_split, read_problems
+
+    settings = CheckSettings.checked(**flags)
+    header = None if settings.header is None else header_option(settings.header)
+    read = partial(read_problems, file, header=header, checkout=settings.checkout)
+    split = None if settings.split is None else plain_split(settings.split)
     items = read() if split is None else in_split(read(), split, file)
-    report = _Report(as_json)
+    report = _Printer(as_json)
     if check:
         # A pipe can be read only once.
         again = split is not None and (file.is_file() or file.is_dir())
@@ -54,12 +75,16 @@ def run(
 
 
 async def _check(
-    items: Items,
+    items: Iterator[Problem | Malformed],
     elsewhere: Iterator[Problem],
     file: Path,
     settings: Settings,
     add: Callable[[Checked | Malformed], None],
 ) -> None:
+    from tacwright.evaluation.check import check_problems
+    from tacwright.lean.locate import Locator
+    from tacwright.lean.pool import Pool
+
     locator = Locator(settings, tell)
     async with Pool(settings.jobs, settings.memory_bytes) as pool:
         checks = check_problems(items, pool, locator, settings, near=file, elsewhere=elsewhere)
@@ -68,7 +93,7 @@ async def _check(
                 add(result)
 
 
-class _Report:
+class _Printer:
     """Prints items as they come, and counts them."""
 
     def __init__(self, as_json: bool) -> None:
@@ -80,6 +105,8 @@ class _Report:
         self.import_errors: set[str] = set()
 
     def add(self, item: Problem | Checked | Malformed) -> None:
+        from tacwright.datasets.rows import Malformed
+
         if isinstance(item, Malformed):
             self.malformed += 1
             tell(f"error: {item.place}: {item.cause}")
@@ -103,6 +130,9 @@ class _Report:
         (_print_json if self._as_json else _print_plain)(checked)
 
     def summary(self, *, check: bool) -> str:
+        from tacwright.datasets.problems import SPLITS_NAMED
+        from tacwright.evaluation.check import Finding
+
         total = self._splits.total()
         line = counted(total, "problem")
         if any(self._splits) and len(self._splits) <= SPLITS_NAMED:
@@ -144,6 +174,8 @@ def _print_json(checked: Checked) -> None:
 
 
 def _print_plain(checked: Checked) -> None:
+    from tacwright.evaluation.check import Finding
+
     details = {
         Finding.AUTO_BOUND: f"not declared: {', '.join(checked.auto_bound)}",
         Finding.DUPLICATE: f"the same as {checked.duplicate_of}",

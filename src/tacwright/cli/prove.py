@@ -1,6 +1,7 @@
 """`tacwright prove`."""
 
-import asyncio
+from __future__ import annotations
+
 import os
 import signal
 import sys
@@ -8,19 +9,41 @@ import textwrap
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.output import Status, counted, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
-from tacwright.fill.results import FileResult, HoleResult, Progress
-from tacwright.fill.run import Input, prove_inputs, read_inputs
-from tacwright.lean.header import imported_modules, normalize
-from tacwright.lean.locate import Locator
+
+if TYPE_CHECKING:
+    from tacwright.fill.results import FileResult, HoleResult
+    from tacwright.fill.run import Input
 
 _COLOURS = {"+": "32", "-": "31", "@": "36"}
 
 
-def run(paths: list[Path], settings: ProveSettings, *, as_json: bool) -> Status:
+@command(
+    "prove MyProject --write --timeout 60",
+    "all proved",
+    "some not",
+    flags=flags_of(ProveSettings, omit=ELSEWHERE),
+)
+def prove(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Lean files, or folders.")],
+    as_json: Json = False,
+    **flags: Any,
+) -> Status:
+    """Fill the `sorry`s of Lean files. The proofs are shown as a diff."""
+    import asyncio
+
+    from tacwright.config import settings_for
+    from tacwright.fill.run import read_inputs
+    from tacwright.lean.locate import Locator
+
+    settings = settings_for(ProveSettings, "prove", paths[0], flags)
     inputs = read_inputs(paths, Locator(settings, tell))
     results, interrupted = asyncio.run(_prove(inputs, settings))
     for result in results:
@@ -46,6 +69,11 @@ def run(paths: list[Path], settings: ProveSettings, *, as_json: bool) -> Status:
 
 
 async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[FileResult], bool]:
+    import asyncio
+
+    from tacwright.fill.results import Progress
+    from tacwright.fill.run import prove_inputs
+
     stop = asyncio.Event()
     this = asyncio.current_task()
 
@@ -129,6 +157,8 @@ def _explain(hole: HoleResult) -> None:
 
 def _waits_for_build(results: list[FileResult]) -> bool:
     """Whether a file with a hole that is still open imports one that was written."""
+    from tacwright.lean.header import imported_modules, normalize
+
     written = [result.path.absolute().as_posix() for result in results if result.written]
     imported = {
         f"/{module.replace('.', '/')}.lean"

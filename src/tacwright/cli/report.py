@@ -1,26 +1,47 @@
 """`tacwright report`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from tacwright.cli.output import counted, print_json, tell
+import typer
+
+from tacwright.cli.flags import Json, command
+from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.core.errors import InputError
-from tacwright.evaluation.exports import export_lean, export_parquet
-from tacwright.evaluation.report import Report, open_report
-from tacwright.evaluation.summary import Summary, failure_counts
+
+if TYPE_CHECKING:
+    from tacwright.evaluation.report import Report
+    from tacwright.evaluation.summary import Summary
 
 
-def run(
-    folders: list[Path],
-    *,
-    as_json: bool,
-    union: bool,
-    html: Path | None,
-    no_html: bool,
-    lean: Path | None,
-    parquet: Path | None,
-) -> None:
+@command("report runs/a runs/b --union --export-lean proofs", "reported")
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders of runs.")],
+    as_json: Json = False,
+    union: Annotated[
+        bool, typer.Option("--union", help="Add what the runs have proved between them.")
+    ] = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The page. [default: report.html in the first run]"),
+    ] = None,
+    no_html: Annotated[bool, typer.Option("--no-html", help="Write no page.")] = False,
+    lean: Annotated[
+        Path | None,
+        typer.Option("--export-lean", metavar="DIR", help="Write a Lean file for each proof."),
+    ] = None,
+    parquet: Annotated[
+        Path | None,
+        typer.Option("--export-parquet", metavar="FILE", help="Write the proofs as Parquet."),
+    ] = None,
+) -> Status:
+    """Print the figures of runs, and write an HTML page. The runs need not have ended."""
+    from tacwright.evaluation.exports import export_lean, export_parquet
+    from tacwright.evaluation.report import open_report
+
     if html and no_html:
         raise InputError("--html and --no-html contradict each other")
     with open_report(folders, with_union=union) as report:
@@ -32,6 +53,7 @@ def run(
             tell(f"Wrote {counted(export_parquet(report.runs, parquet), 'proof')} to {parquet}")
         if not no_html:
             _write_page(report, html)
+    return Status.OK
 
 
 def _write_page(report: Report, chosen: Path | None) -> None:
@@ -57,6 +79,8 @@ def show(summary: Summary, *, as_json: bool) -> None:
 
 
 def _run_lines(summary: Summary) -> Iterator[str]:
+    from tacwright.evaluation.summary import failure_counts
+
     yield f"{summary['run']}: {_headline(summary)}"
     if not summary["complete"]:
         yield f"incomplete: {counted(summary['attempts_left'], 'attempt')} still to make"

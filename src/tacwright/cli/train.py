@@ -1,22 +1,24 @@
 """`tacwright train`."""
 
+from __future__ import annotations
+
 import os
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import RESUMES, until_interrupted
 from tacwright.cli.output import Status, print_json, tell
 from tacwright.core.errors import InputError
-from tacwright.core.settings import flag_for
-from tacwright.datasets.tables import write_rows
-from tacwright.learning.examples import TextExample
+from tacwright.core.settings import Table, flag_for, setting
 from tacwright.learning.settings import Kind, Scratch, Training
-from tacwright.learning.training import Trained, require_trainers, train
-from tacwright.learning.training.job import Example, check_start
-from tacwright.learning.training.sources import gather
-from tacwright.models.format_choice import inferred_format, listed_formats
+
+if TYPE_CHECKING:
+    from tacwright.learning.training import Trained
+    from tacwright.learning.training.job import Example
 
 _DEFAULTS: dict[Kind, dict[str, float]] = {
     "policy": {"batch": 32, "rate": 2e-5},
@@ -26,7 +28,75 @@ _DEFAULTS: dict[Kind, dict[str, float]] = {
 _SCRATCH_RATE, _WARMUP = 2e-3, 0.03
 
 
-def run(kind: Kind, paths: list[Path], out: Path, flags: dict[str, Any], *, as_json: bool) -> int:
+Data = Annotated[
+    list[Path],
+    typer.Argument(metavar="DATA...", help="Extractions, runs, or Parquet or JSON Lines files."),
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The checkpoint to make, or to resume.")]
+
+group = typer.Typer(
+    help="Train a policy or a critic. The same command resumes.",
+    epilog="Example: tacwright train policy data --scratch --out models/policy",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+class _Sources(Table):
+    base: str | None = setting(None, "The model to start from: a hub id or a folder.", "MODEL")
+    scratch: bool = setting(False, "Start from a small random Llama, with a new tokenizer.")
+    format: str | None = setting(None, "The prompt format.", shown="the base's, or bfs-prover")
+    validation: tuple[Path, ...] = setting(
+        (), "Measured after each epoch.", "DATA", shown="the extractions' own"
+    )
+
+
+def _declare(kind: Kind, text: str, example: str, *omit: str) -> None:
+    shown: dict[str, Any] = {"warmup": _WARMUP, **_DEFAULTS[kind]}
+    if kind == "dpo":
+        shown["final_rate"] = "a tenth of --rate"
+    else:
+        shown["rate"] = f"{shown['rate']:g}; with --scratch, {_SCRATCH_RATE:g}"
+    flags = flags_of(_Sources, omit=omit) | flags_of(Training, omit=omit, **shown)
+
+    @command(f"train {kind} {example}", "trained", flags=flags | flags_of(Scratch, omit=omit))
+    def train(data: Data, out: Out, as_json: Json = False, **flags: Any) -> Status:
+        return _train(kind, data, out, flags, as_json=as_json)
+
+    group.command(kind, help=text, epilog=train.epilog)(train.run)
+
+
+_declare(
+    "policy",
+    "Teach a model the tactics of proofs, or any replies to prompts.",
+    "data --scratch --epochs 3 --out models/policy",
+    "beta",
+)
+_declare(
+    "critic",
+    "Teach a model which of two states is nearer to a proof.",
+    "data runs/a --base models/policy --out models/critic",
+    *("beta", "format"),
+)
+_declare(
+    "dpo",
+    "Teach a policy to prefer proofs' tactics to refused ones.",
+    "runs/a --base models/policy --out models/dpo",
+    *("scratch", *Scratch.model_fields),
+)
+
+
+def _train(
+    kind: Kind, paths: list[Path], out: Path, flags: dict[str, Any], *, as_json: bool
+) -> Status:
+    import tempfile
+
+    from tacwright.datasets.tables import write_rows
+    from tacwright.learning.training import require_trainers, train
+    from tacwright.learning.training.job import check_start
+    from tacwright.learning.training.sources import gather
+    from tacwright.models.format_choice import listed_formats
+
     base = _base(kind, flags)
     settings = _settings(kind, base, flags)
     check_start(kind, base, settings)
@@ -82,6 +152,9 @@ def _settings(kind: Kind, base: str | Scratch, flags: dict[str, Any]) -> Trainin
 
 
 def _format(kind: Kind, base: str | Scratch, record: type[Example]) -> str:
+    from tacwright.learning.examples import TextExample
+    from tacwright.models.format_choice import inferred_format
+
     if kind == "critic":
         return "plain"
     if isinstance(base, str) and (inferred := inferred_format([base])):

@@ -1,20 +1,44 @@
 """`tacwright verify`."""
 
+from __future__ import annotations
+
 import textwrap
 from collections import Counter
 from contextlib import aclosing
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
 from tacwright.cli.output import Status, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import Settings
-from tacwright.datasets.records import read_records
-from tacwright.datasets.theories import read_claims
-from tacwright.evaluation.verify import Verified, verify_claims, verify_records
+
+if TYPE_CHECKING:
+    from tacwright.evaluation.verify import Verified
 
 
-def run(file: Path, settings: Settings, *, as_json: bool) -> Status:
+@command(
+    "verify proofs.jsonl --json > verdicts.jsonl",
+    "all proved",
+    "some not",
+    flags=flags_of(Settings),
+)
+def verify(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean; or a folder.")
+    ],
+    as_json: Json = False,
+    **flags: Any,
+) -> Status:
+    """Audit proofs. A record has `id`, `header`, `formal_statement` and `proof`, or `code`."""
+    from tacwright.datasets.records import read_records
+    from tacwright.datasets.theories import read_claims
+    from tacwright.evaluation.verify import verify_claims, verify_records
+
+    settings = Settings.checked(**flags)
     if settings.isabelle:
         verdicts = verify_claims(read_claims(file), settings, tell)
     else:

@@ -1,4 +1,4 @@
-"""Defaults that `--help` shows, kept apart so that it need not import anything slow."""
+"""Default time limits, in seconds."""
 
 PROVE_SECONDS = 20.0
 VERIFY_SECONDS = 60.0

@@ -1,18 +1,36 @@
-"""What a user can choose. The commands' flags and the Python functions' keywords are these."""
+"""What a user can choose.
+
+A field that is declared with `setting` is a keyword of the Python functions, a key of
+`tacwright.toml`, and a flag of each command that takes its table.
+"""
 
 import difflib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from tacwright.core.defaults import MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
+from tacwright.core.defaults import CHECK_SECONDS, MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import BadSetting
 
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0, le=1_000_000_000)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Whole = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+OneOrMany = BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+Names = Annotated[tuple[str, ...], OneOrMany]
+"""One text or several. Its flag can be repeated."""
 
 MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
@@ -23,6 +41,20 @@ _LEAN_ONLY = (
     *("lean", "project", "repl", "memory", "ray"),
     *("policy", "planner", "plan", "disprove", "library", "checkout"),
 )
+
+
+def setting(
+    default: object, text: str, metavar: str = "", *, shown: str = "", free: bool = False
+) -> Any:
+    """Declares a field, with what its flag's help says.
+
+    `shown` words a default that is worked out later. A `free` setting may change when a run is
+    resumed, and any other may not. A run that is older than a setting counts as having had the
+    default, so the default must not depend on other settings: leave it None, and resolve it in a
+    property.
+    """
+    details: dict[str, Any] = {"metavar": metavar, "shown": shown, "free": free}
+    return Field(default, description=text, json_schema_extra=details)
 
 
 def flag_for(name: str) -> str:
@@ -36,7 +68,18 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Validators are built at first use, since `--help` reads the fields of every table.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def declared(cls) -> dict[str, dict[str, Any]]:
+        """The keywords that `setting` was given, for each field that it declared."""
+        extras = {name: field.json_schema_extra for name, field in cls.model_fields.items()}
+        return {name: extra for name, extra in extras.items() if isinstance(extra, dict)}
+
+    @classmethod
+    def free(cls) -> set[str]:
+        return {name for name, details in cls.declared().items() if details["free"]}
 
     @classmethod
     def checked(cls, /, **values: Any) -> Self:
@@ -56,20 +99,32 @@ class Table(BaseModel):
 
 
 class Settings(Table):
-    timeout: Seconds = VERIFY_SECONDS
-    jobs: Count | None = None
-    memory: Annotated[float, Field(gt=0, le=1_000_000)] | None = None
-    """In GiB, for each worker."""
-    lean: Path | None = None
-    project: Path | None = None
-    repl: Path | None = None
-    install: bool = True
-    allow_native: bool = False
-    ray: Annotated[str, Field(min_length=1)] | None = None
-    """The address of a cluster's head node, or "auto", or "local"."""
-    isabelle: bool = False
-    logic: str = "HOL"
-    """The Isabelle session that theories are checked in."""
+    timeout: Seconds = setting(VERIFY_SECONDS, "Seconds for each record.", "S")
+    jobs: Count | None = setting(
+        None, "Lean workers.", shown="what cores and memory allow", free=True
+    )
+    memory: Annotated[float, Field(gt=0, le=1_000_000)] | None = setting(
+        None, "End a worker that holds more.", "GIB", shown="its share, 2 to 8", free=True
+    )
+    lean: Path | None = setting(None, "A `lean` executable, or a toolchain's folder.", free=True)
+    project: Path | None = setting(
+        None, "The Lake project.", "DIR", shown="the one that the input is in", free=True
+    )
+    repl: Path | None = setting(
+        None, "Use this leanprover-community/repl binary, not the worker.", free=True
+    )
+    install: bool = setting(True, "Install Lean if none is found.", free=True)
+    allow_native: bool = setting(False, "Accept compiled evaluation, such as native_decide.")
+    ray: Annotated[str, Field(min_length=1)] | None = setting(
+        None, "Work on a Ray cluster: HOST:PORT, auto, or local to start one.", "ADDRESS", free=True
+    )
+    # These two are free because a run records them with Lean's version, or in its place.
+    isabelle: bool = setting(
+        False,
+        "Check with Isabelle, not Lean. This has not been run against real Isabelle.",
+        free=True,
+    )
+    logic: str = setting("HOL", "The Isabelle session to check in.", free=True)
 
     @model_validator(mode="after")
     def _one_checker(self) -> Self:
@@ -88,57 +143,70 @@ class Settings(Table):
 class Searching(Table):
     """What a recipe may choose for each of its searches. None leaves a choice to the prover."""
 
-    passes: Count = 1
-    strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
-    width: Count | None = None
-    expansions: Count | None = None
-    alpha: Annotated[float, Field(ge=0)] | None = None
-    logprob: Literal["mean", "sum"] = "mean"
-    """How a tactic's log-probability is made from those of its tokens."""
-    split_goals: bool | None = None
-    tactic_timeout: Seconds | None = None
-    tactic_heartbeats: Count | None = None
-    samples: Count = 1
-    """Whole proofs for each pass."""
-    disprove: bool = False
-    temperature: Annotated[float, Field(ge=0)] | None = None
-    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
-    beam: bool | None = None
-    max_tokens: Count | None = None
+    passes: Count = setting(1, "Attempts at each problem.", "K", free=True)
+    strategy: Literal["best-first", "critic", "hybrid"] = setting("best-first", "How to search.")
+    width: Count | None = setting(None, "Tactics for each state.", "W", shown="the format's")
+    expansions: Count | None = setting(None, "States that a pass may expand.", shown="no limit")
+    alpha: NonNegative | None = setting(
+        None, "Length normalisation.", "A", shown="0.5; with builtin, 0"
+    )
+    logprob: Literal["mean", "sum"] = setting(
+        "mean", "How a tactic's score is made from its tokens'."
+    )
+    split_goals: bool | None = setting(None, "Solve independent goals apart.", shown="with builtin")
+    tactic_timeout: Seconds | None = setting(
+        None, "Seconds for one tactic.", "S", shown="12; with builtin, --timeout / 4"
+    )
+    tactic_heartbeats: Count | None = setting(None, "Heartbeats for one tactic.", shown="200000")
+    samples: Count = setting(1, "Whole proofs for each pass.")
+    disprove: bool = setting(False, "If no proof is found, search the negation for as long.")
+    temperature: NonNegative | None = setting(None, "Of sampling.", "T", shown="the format's")
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = setting(
+        None, "The probability to sample from.", "P", shown="the format's"
+    )
+    beam: bool | None = setting(None, "Beam search in place of sampling.", shown="the format's")
+    max_tokens: Count | None = setting(None, "For each completion.", shown="the format's")
 
 
 class ProverSettings(Searching, Settings):
     """How proofs are looked for."""
 
-    timeout: Seconds = PROVE_SECONDS
-    seed: int = 0
-    borrow: bool = True
-    """Whether the built-in policy tries the tactics of the proofs earlier in the file."""
-    without: tuple[str, ...] = ()
-    """Rules and packs of the built-in prover that are turned off."""
-    tactic: tuple[Annotated[str, Field(pattern=r"\S")], ...] = ()
-    """The user's own tactics, which the built-in policy tries on every goal."""
+    timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each pass.", "S")
+    seed: int = setting(0, "Varies sampling and the order of tactics.")
+    borrow: bool = setting(True, "Let builtin try the tactics of earlier proofs.")
+    without: Names = setting((), "Turn off a rule or a pack of builtin. Repeatable.", "NAME")
+    tactic: Annotated[tuple[Annotated[str, Field(pattern=r"\S")], ...], OneOrMany] = setting(
+        (), "A tactic for builtin to try on every goal. Repeatable.", "TEXT"
+    )
 
-    policy: tuple[str, ...] = ()
-    critic: str | None = None
-    prover: str | None = None
-    format: str | None = None
-    repairs: Annotated[int, Field(ge=0)] = 0
+    policy: Names = setting(
+        (),
+        "Proposes tactics: builtin, portfolio, a hub id, a folder or MODEL@URL. Repeat it to mix "
+        "policies.",
+        "MODEL",
+        shown="builtin",
+    )
+    critic: str | None = setting(None, "Scores states, under --strategy critic or hybrid.", "MODEL")
+    prover: str | None = setting(None, "Writes whole proofs.", "MODEL")
+    format: str | None = setting(
+        None, "The prompt format, if a model's name does not tell; or A,B."
+    )
+    repairs: Whole = setting(0, "Times that a chat prover may mend a proof.")
 
-    planner: str | None = None
-    plan: Path | None = None
-    provers: Count = 1
-    """How many search each subgoal."""
-    spread: bool = False
-    replans: Annotated[int, Field(ge=0)] = 3
-    plan_requests: Count = 12
-    plan_tokens: Count = 200_000
-    """With the two above, what one pass may ask of the planner."""
+    planner: str | None = setting(
+        None, "A chat model that splits hard goals into subgoals.", "MODEL"
+    )
+    plan: Path | None = setting(None, "Plans as `have` lines, or in BFS-Prover-V2's JSON.", "FILE")
+    provers: Count = setting(1, "Provers that search each subgoal at once.")
+    spread: bool = setting(False, "Let the provers first take one subgoal each.")
+    replans: Whole = setting(3, "New plans that a pass may ask for.")
+    plan_requests: Count = setting(12, "Requests to the planner, for each pass.")
+    plan_tokens: Count = setting(200_000, "The planner's tokens, for each pass.")
 
-    concurrency: Count | None = None
-    """Attempts in flight."""
-    requests: Count = 64
-    """Requests in flight, for each server."""
+    concurrency: Count | None = setting(
+        None, "Attempts in flight.", shown="enough to keep Lean busy", free=True
+    )
+    requests: Count = setting(64, "Requests in flight, for each server.", free=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -152,11 +220,6 @@ class ProverSettings(Searching, Settings):
                         f"--{role}: a URL may hold no credentials or query; set TACWRIGHT_API_KEY"
                     )
         return values
-
-    @field_validator("policy", "without", "tactic", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
@@ -196,8 +259,10 @@ class ProverSettings(Searching, Settings):
 
 
 class ProveSettings(ProverSettings):
-    write: bool = False
-    assume_sorried: bool = False
+    write: bool = setting(False, "Edit the files in place.")
+    timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each hole.", "S")
+    assume_sorried: bool = setting(False, "Let proofs use lemmas that have a sorry.")
+    passes: Count = setting(1, "Searches for each hole, sharing its time.", "K", free=True)
 
     @model_validator(mode="after")
     def _on_this_machine(self) -> Self:
@@ -217,20 +282,31 @@ class ProveSettings(ProverSettings):
         return self.policy or ("builtin",)
 
 
-class EvalSettings(ProverSettings):
-    """`timeout` is for each pass."""
+class DatasetSettings(Settings):
+    split: str | None = setting(None, "Only the problems of this split.", "S")
+    header: str | None = setting(
+        None, "Lean text, or a file of it, for problems with no header.", "H"
+    )
+    checkout: Path | None = setting(
+        None, "The repository that LeanDojo's records point into.", "DIR", free=True
+    )
 
-    library: tuple[str, ...] = ()
-    split: str | None = None
-    limit: Count | None = None
-    header: str | None = None
-    checkout: Path | None = None
-    stop_early: bool = False
 
-    @field_validator("library", mode="before")
-    @classmethod
-    def _one_module_or_many(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
+class CheckSettings(DatasetSettings):
+    timeout: Seconds = setting(CHECK_SECONDS, "Seconds to look for each contradiction.", "S")
+
+
+class EvalSettings(ProverSettings, DatasetSettings):
+    library: Names = setting((), "Re-prove these modules' theorems.", "MODULE...")
+    limit: Count | None = setting(None, "Only the first N problems.")
+    passes: Count = setting(1, "Attempts at each problem. More extend a run.", "K", free=True)
+    timeout: Seconds = setting(
+        PROVE_SECONDS,
+        "Seconds for each pass.",
+        "S",
+        shown=f"{PROVE_SECONDS:g}; with models, {MODEL_PASS_SECONDS:g}",
+    )
+    stop_early: bool = setting(False, "Leave a problem at its first proof; no pass@k.")
 
     @field_validator("library")
     @classmethod

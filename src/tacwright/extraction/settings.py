@@ -4,16 +4,15 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from tacwright.core.settings import Seconds, Settings, Share
+from tacwright.core.settings import Seconds, Settings, Share, setting
 
 
 class ExtractSettings(Settings):
-    timeout: Seconds = 300.0
-    """For each command of a file."""
-    validation: Share = 0.02
-    test: Share = 0.02
-    split_by: Literal["theorem", "file"] = "theorem"
-    seed: int = 0
+    timeout: Seconds = setting(300.0, "Seconds for each command of a file.", "S")
+    validation: Share = setting(0.02, "Held out for validation.", "SHARE")
+    test: Share = setting(0.02, "Held out for testing.", "SHARE")
+    split_by: Literal["theorem", "file"] = setting("theorem", "What is held out whole.", "UNIT")
+    seed: int = setting(0, "Varies the split.")
 
     @model_validator(mode="after")
     def _shares_fit(self) -> Self:

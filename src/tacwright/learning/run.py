@@ -19,7 +19,7 @@ from tacwright.learning.recipe import Recipe
 from tacwright.learning.recipe_file import differences
 from tacwright.learning.searches import Searcher, Watch
 from tacwright.learning.sets import Lister
-from tacwright.learning.settings import PER_SITTING
+from tacwright.learning.settings import Training
 from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
 from tacwright.runs.writer import Writer, write_run
@@ -120,7 +120,7 @@ def _require_same(run: Writer, recipe: Recipe) -> None:
         return any(key == name or key.startswith(f"{name}.") for name in tables)
 
     def is_fixed(key: str) -> bool:
-        is_free = under(key, _FREE) or key.rpartition(".")[2] in PER_SITTING
+        is_free = under(key, _FREE) or key.rpartition(".")[2] in Training.free()
         return under(key, _SETS) or (has_begun and not is_free)
 
     differing = differences(stored, recipe)

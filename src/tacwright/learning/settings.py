@@ -4,23 +4,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count, Table
+from tacwright.core.settings import Count, NonNegative, Positive, Table, setting
 
 Kind = Literal["policy", "critic", "dpo"]
-
-PER_SITTING = frozenset({"micro_batch", "gradient_checkpointing", "save_every"})
-"""Settings that change nothing but rounding, so that a sitting may choose its own."""
 
 
 class Scratch(Table):
     """The shape of a Llama that starts from random weights, with a tokenizer of its own."""
 
-    vocabulary: Annotated[int, Field(ge=300)] = 4096
-    hidden: Count = 192
-    layers: Count = 4
-    heads: Count = 6
-    kv_heads: Count = 1
-    context: Count = 512
+    vocabulary: Annotated[int, Field(ge=300)] = setting(4096, "With --scratch: tokens.")
+    hidden: Count = setting(192, "With --scratch: the width.")
+    layers: Count = setting(4, "With --scratch: the depth.")
+    heads: Count = setting(6, "With --scratch: attention heads.")
+    kv_heads: Count = setting(1, "With --scratch: heads of keys and values.")
+    context: Count = setting(512, "With --scratch: the context, in tokens.")
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -32,27 +29,26 @@ class Scratch(Table):
 
 
 class Training(Table):
-    epochs: Annotated[float, Field(gt=0)] = 1.0
-    batch: Count = 32
-    """Examples for each step of the optimiser, over all devices."""
-    rate: Annotated[float, Field(gt=0)] = 2e-5
-    final_rate: Annotated[float, Field(ge=0)] = 0.0
-    schedule: Literal["cosine", "constant"] = "cosine"
-    warmup: Annotated[float, Field(ge=0)] = 0.0
-    """Steps; or, below 1, a share of all steps."""
-    weight_decay: Annotated[float, Field(ge=0)] = 0.0
-    max_length: Count | None = None
-    """In tokens. None is the model's context."""
-    lora: Count | None = None
-    """The adapters' rank. None trains all weights."""
-    beta: Annotated[float, Field(gt=0)] = 10.0
-    """DPO's."""
-    seed: int = 0
-    micro_batch: Count | None = None
-    """Tokens in one pass through the model. None suits the device."""
-    gradient_checkpointing: bool = False
-    save_every: Annotated[float, Field(ge=0)] = 300.0
-    """Seconds between the snapshots that a killed training resumes from."""
+    """Its free settings change nothing but rounding."""
+
+    epochs: Positive = setting(1.0, "Passes over the data. It may be a fraction.")
+    batch: Count = setting(32, "Examples in a step, over all devices.")
+    rate: Positive = setting(2e-5, "The learning rate at its height.", "R")
+    final_rate: NonNegative = setting(0.0, "Where the cosine ends.", "R")
+    schedule: Literal["cosine", "constant"] = setting("cosine", "How the rate falls.")
+    warmup: NonNegative = setting(0.0, "Steps; or, below 1, a share of all.")
+    weight_decay: NonNegative = setting(0.0, "Of matrices only.", "D")
+    max_length: Count | None = setting(
+        None, "Leave out examples of more tokens.", shown="the context"
+    )
+    lora: Count | None = setting(None, "Train adapters, and merge them at the end.", "RANK")
+    beta: Positive = setting(10.0, "How closely DPO keeps to the base.", "B")
+    seed: int = setting(0, "Varies new weights and the order of examples.")
+    micro_batch: Count | None = setting(
+        None, "Tokens in one pass through the model.", shown="what suits the device", free=True
+    )
+    gradient_checkpointing: bool = setting(False, "Spend time to save memory.", free=True)
+    save_every: NonNegative = setting(300.0, "Seconds between snapshots.", "S", free=True)
 
     @model_validator(mode="after")
     def _falls(self) -> Self:

@@ -6,31 +6,23 @@ import re
 from typing import Any
 
 from tacwright.core.errors import InputError
-from tacwright.core.settings import ProverSettings
+from tacwright.core.settings import MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_text
 from tacwright.runs.reader import Run
 from tacwright.runs.records import Definition
 
-_FREE = {
-    *("jobs", "memory", "concurrency", "requests", "ray"),
-    *("lean", "project", "repl", "install", "checkout"),
-    *("isabelle", "logic"),  # A run records these with Lean's version, or in its place.
-    "passes",
-}
-"""These may change between sittings. Every other setting, present or to come, may not."""
-_MODELS = ("policy", "critic", "prover", "planner")
 _SERVER = re.compile(r"@\w+://.*", re.DOTALL)
 _SHOWN = 80
 
 
 def identity(settings: ProverSettings) -> dict[str, Any]:
     """A server's address is left out, since it changes from day to day."""
-    values = settings.model_dump(mode="json", exclude=_FREE)
+    values = settings.model_dump(mode="json", exclude=settings.free())
     values["policy"] = list(settings.policies)
     if settings.plan:
         digest = hashlib.sha256(read_text(settings.plan).encode()).hexdigest()
         values["plan"] = f"a file whose hash is {digest[:16]}"
-    for role in values.keys() & _MODELS:
+    for role in values.keys() & MODEL_ROLES:
         named = values[role]
         if isinstance(named, list):
             values[role] = [_SERVER.sub("", name) for name in named]

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from tacwright.core.errors import InputError
-from tacwright.learning.settings import PER_SITTING, Scratch
+from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import Job, Trained
 
 RECORD = "training.json"
@@ -36,7 +36,7 @@ class Folder:
             "base": _described(job.base),
             "data": _digest(job, job.data),
             "validation": job.validation and _digest(job, job.validation),
-            "settings": job.settings.model_dump(exclude=set(PER_SITTING)),
+            "settings": job.settings.model_dump(exclude=Training.free()),
         }
 
     def finished(self) -> Trained | None:
@@ -105,7 +105,9 @@ class Folder:
 
     def _difference(self, record: dict[str, Any], done: bool) -> str:
         wanted = self._wanted
-        before = {**record["settings"], "kind": record["kind"], "format": record["format"]}
+        # A setting that is newer than the record was at its default there.
+        before = Training().model_dump() | record["settings"]
+        before |= {"kind": record["kind"], "format": record["format"]}
         now = {**wanted["settings"], "kind": wanted["kind"], "format": wanted["format"]}
         for name, value in now.items():
             if before.get(name, value) != value:

@@ -6,33 +6,32 @@ import socket
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
+from tacwright.core.defaults import PROVE_SECONDS
 from tacwright.core.errors import InputError, SetupError
-from tacwright.core.settings import Count, ProverSettings, Seconds
+from tacwright.core.settings import Count, Names, Positive, ProverSettings, Seconds, setting
 
 KEY_VARIABLES = ("TACWRIGHT_SERVER_KEY", "LEAN_SERVER_API_KEY")
 """The second is Kimina Lean Server's."""
 
 
 class ServeSettings(ProverSettings):
-    """`timeout` is for a search whose request names none."""
-
-    host: str = "127.0.0.1"
-    port: Annotated[int, Field(ge=0, le=65535)] = 8000
-    imports: tuple[str, ...] = ()
-    max_timeout: Seconds = 600.0
-    max_body: Annotated[float, Field(gt=0)] = 8.0
-    """In MiB."""
-    max_batch: Count = 1024
-    max_queue: Count = 4096
-    max_states: Count = 20_000
-    state_lifetime: Seconds = 600.0
-
-    @field_validator("imports", mode="before")
-    @classmethod
-    def _one_module_or_many(cls, value: object) -> object:
-        return (value,) if isinstance(value, str) else value
+    host: str = setting("127.0.0.1", "The address to listen on.", "H")
+    port: Annotated[int, Field(ge=0, le=65535)] = setting(8000, "0 takes a free one.", "P")
+    imports: Names = setting(
+        (),
+        "Offer only this module and those below it. Can be repeated.",
+        "MODULE",
+        shown="all libraries",
+    )
+    timeout: Seconds = setting(PROVE_SECONDS, "Seconds for a search, unless its request says.", "S")
+    max_timeout: Seconds = setting(600.0, "The most seconds that an item gets.", "S")
+    max_body: Positive = setting(8.0, "A larger request gets 413.", "MIB")
+    max_batch: Count = setting(1024, "A request with more items gets 413.")
+    max_queue: Count = setting(4096, "Items that may wait or run; more get 429.")
+    max_states: Count = setting(20_000, "Proof states held; more get 429.")
+    state_lifetime: Seconds = setting(600.0, "Seconds until unused states expire.", "S")
 
     @model_validator(mode="after")
     def _a_batch_fits_the_queue(self) -> Self:
