@@ -1,7 +1,10 @@
 """Small Lake projects, and stand-ins for toolchains."""
 
+import os
 import subprocess
+from pathlib import Path
 
+import platformdirs
 from support.commands import PATIENCE
 
 
@@ -38,3 +41,11 @@ def without_lean(folder):
         "ELAN_HOME": str(folder / "elan"),
         "TACWRIGHT_CACHE": str(folder / "cache"),
     }
+
+
+def own_cache(folder):
+    """Environment variables for a cache in `folder`, with the usual Lean and worker."""
+    usual = os.environ.get("TACWRIGHT_CACHE") or platformdirs.user_cache_path("tacwright")
+    for entry in filter(Path.is_dir, Path(usual).absolute().iterdir()):
+        (folder / entry.name).symlink_to(entry)
+    return {"TACWRIGHT_CACHE": str(folder)}
