@@ -16,8 +16,9 @@ from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
 from tacwright.core.settings import Settings
+from tacwright.core.text import mask
 from tacwright.datasets import rows
-from tacwright.datasets.declarations import declarations, mask, with_answers
+from tacwright.datasets.declarations import declarations, with_answers
 from tacwright.datasets.files import read_text
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.datasets.problems import header_option, read_problems

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from tacwright.config import settings_for
 from tacwright.core.settings import EvalSettings, ProveSettings, Settings
-from tacwright.datasets.records import parse_record, read_records
+from tacwright.datasets.records import parse_records, read_records
 from tacwright.datasets.theories import read_claims
 from tacwright.evaluation.exports import export_lean as write_lean
 from tacwright.evaluation.exports import export_parquet as write_parquet
@@ -37,7 +37,7 @@ async def prove_async(*paths: AnyPath, **options: Any) -> list[FileResult]:
 
 
 async def verify_async(
-    records: AnyPath | Iterable[Mapping[str, Any]], **options: Any
+    records: AnyPath | Iterable[Mapping[str, Any]], *, replies: bool = False, **options: Any
 ) -> list[Verified]:
     """`verify`, as a coroutine."""
     settings = Settings.checked(**options)
@@ -46,10 +46,10 @@ async def verify_async(
         return [verified async for verified in verify_claims(claims, settings, _log.warning)]
     if isinstance(records, str | os.PathLike):
         path = Path(records)
-        items = read_records(path)
+        items = read_records(path, replies=replies)
     else:
         path = None
-        items = (parse_record(r, number, f"record {number}") for number, r in enumerate(records, 1))
+        items = parse_records(records, replies=replies)
     return [verified async for verified in verify_records(items, path, settings, _log.warning)]
 
 
@@ -77,8 +77,8 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     """Audits proofs: those in a file or a folder, or mappings with the same fields.
 
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
-    `lean`, `project`, `repl`, `install`, `ray`, `isabelle` and `logic`. There is one result for
-    each record, in order.
+    `lean`, `project`, `repl`, `install`, `ray`, `isabelle`, `logic` and `replies`. There is one
+    result for each record, in order, or for each of its replies if it has several.
     """
     return _wait(verify_async(records, **options))
 

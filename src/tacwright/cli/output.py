@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from tacwright.core.errors import SetupError
 from tacwright.core.outcomes import Outcome
@@ -88,3 +88,8 @@ def summary(outcomes: Iterable[Outcome] | Counter[Outcome], noun: str) -> str:
     others = ", ".join(f"{counts[o]} {o}" for o in Outcome if counts[o] and o is not Outcome.PROVED)
     line = f"{counts[Outcome.PROVED]} of {counted(counts.total(), noun)} proved"
     return f"{line} ({others})" if others else line
+
+
+def rate_text(rate: dict[str, Any]) -> str:
+    interval = f"{rate['low']:.1%} to {rate['high']:.1%}"
+    return f"{rate['rate']:6.1%} of {rate['problems']} (95% interval {interval})"

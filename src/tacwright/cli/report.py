@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tacwright.cli.flags import Json, command
-from tacwright.cli.output import Status, counted, print_json, tell
+from tacwright.cli.output import Status, counted, print_json, rate_text, tell
 from tacwright.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _run_lines(summary: Summary) -> Iterator[str]:
     if summary["infrastructure_failures"]:
         yield f"infrastructure failures, not counted as unproved: {failure_counts(summary)}"
     if summary["pass_at_k"] is None:
-        yield f"cumulative solved  {_rate(summary['solved'])}"
+        yield f"cumulative solved  {rate_text(summary['solved'])}"
         yield "no pass@k: the passes stopped early or shared subgoals"
     else:
         yield from _pass_lines("", summary["pass_at_k"])
@@ -115,7 +115,7 @@ def _learning_lines(summary: Summary) -> Iterator[str]:
         yield f"round {round['round']} ({round['kind']}): {told}"
         for name, stage in round["stages"].items():
             if name.startswith(("validation", "test")):
-                yield f"  {name:<10} {_rate(stage['solved'])}{_held_out_notes(stage)}"
+                yield f"  {name:<10} {rate_text(stage['solved'])}{_held_out_notes(stage)}"
             if name.startswith("test"):
                 for strategy, rows in (stage.get("pass_at_k_by_strategy") or {}).items():
                     yield from _pass_lines(f"    {strategy:<10} ", rows[-1:])
@@ -138,7 +138,7 @@ def _held_out_notes(stage: dict[str, Any]) -> str:
 
 def _union_lines(summary: Summary) -> Iterator[str]:
     yield f"union of {counted(len(summary['union']), 'run')}: {_headline(summary)}"
-    yield f"accumulative  {_rate(summary['solved'])}"
+    yield f"accumulative  {rate_text(summary['solved'])}"
     if not summary["complete"]:
         yield "incomplete: not every run has ended"
     if summary["problems_in_every_run"] < summary["problems"]:
@@ -154,13 +154,8 @@ def _headline(summary: Summary) -> str:
 
 def _pass_lines(label: str, rows: list[dict[str, Any]]) -> Iterator[str]:
     for row in rows:
-        line = f"{label}pass@{row['k']:<4} {_rate(row)}"
+        line = f"{label}pass@{row['k']:<4} {rate_text(row)}"
         workable = row["workable"]
         if workable and workable["problems"] != row["problems"]:
             line += f"; {workable['rate']:.1%} of {workable['problems']} workable"
         yield line
-
-
-def _rate(rate: dict[str, Any]) -> str:
-    interval = f"{rate['low']:.1%} to {rate['high']:.1%}"
-    return f"{rate['rate']:6.1%} of {rate['problems']} (95% interval {interval})"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from contextlib import aclosing
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +13,8 @@ import typer
 
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import Status, print_json, summary, tell
+from tacwright.cli.output import Status, print_json, rate_text, summary, tell
+from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import Settings
 
@@ -31,25 +33,33 @@ def verify(
         Path, typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean; or a folder.")
     ],
     as_json: Json = False,
+    replies: Annotated[
+        bool, typer.Option("--replies", help="Take each proof from a model's whole reply.")
+    ] = False,
     **flags: Any,
 ) -> Status:
     """Audit proofs. A record has `id`, `header`, `formal_statement` and `proof`, or `code`."""
     from tacwright.datasets.records import read_records
     from tacwright.datasets.theories import read_claims
+    from tacwright.evaluation.estimates import SampleTally
     from tacwright.evaluation.verify import verify_claims, verify_records
 
     settings = Settings.checked(**flags)
+    if settings.isabelle and replies:
+        raise InputError("--replies is for Lean, and cannot go with --isabelle")
     if settings.isabelle:
         verdicts = verify_claims(read_claims(file), settings, tell)
     else:
-        verdicts = verify_records(read_records(file), file, settings, tell)
+        verdicts = verify_records(read_records(file, replies=replies), file, settings, tell)
     outcomes: Counter[Outcome] = Counter()
+    samples = SampleTally()
     causes: set[str] = set()
 
     async def report() -> None:
         async with aclosing(verdicts) as results:
             async for result in results:
                 outcomes[result.outcome] += 1
+                samples.add(result.problem, result.outcome)
                 if result.input_error:
                     # An import that is missing for one record is often missing for thousands.
                     cause = result.input_error.rpartition(": ")[2]
@@ -59,7 +69,12 @@ def verify(
                 (_print_json if as_json else _print_plain)(result)
 
     finished = until_interrupted(report())
-    (tell if as_json else print)(summary(outcomes, "record"))
+    rates = [f"pass@{k:<4} {rate_text(asdict(rate))}" for k, rate in samples.pass_at_k().items()]
+    if as_json:
+        # Scripts take the last line of standard error for the summary.
+        tell(" ".join("; ".join([summary(outcomes, "record"), *rates]).split()))
+    else:
+        print(summary(outcomes, "record"), *rates, sep="\n")
     if not finished:
         tell("Interrupted; later records were not checked.")
         return Status.INTERRUPTED

@@ -3,10 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 OPENING = "([{⟨⦃"
 CLOSING = ")]}⟩⦄"
 
+BRACKET = f"[{re.escape(OPENING + CLOSING)}]"
+WORD = r"(?<![\w'.`])(?:{})(?![\w'!?])"
+"""A pattern for keywords where they stand alone, and are no part of a name."""
 NAME = r"(?:«[^«»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^«»]*»|[\w'!?]+))*"
 
 _SCOPE = re.compile(
@@ -15,6 +19,18 @@ _SCOPE = re.compile(
     re.MULTILINE,
 )
 _COMMENT_MARK = re.compile(r"/-|-/")
+_LITERAL = (
+    r"""«[^«»\n]*»|(?<![\w'])r(\#*)"(?s:.*?)(?:"\1|\Z)|(?<!\\)"(?:[^"\\]++|\\(?s:.))*+"|"""
+    r"(?<![\w'])'(?:\\\w+|\\.|[^\\'])'"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    """A text with its comments blanked and its literals filled, each position kept."""
+
+    code: str
+    docstrings: tuple[tuple[int, int], ...]
 
 
 class Scopes:
@@ -63,3 +79,14 @@ def opaque_spans(text: str, literal: str) -> Iterator[tuple[int, int, bool]]:
     while found := pattern.search(text, done):
         done = comment_end(text, found.start()) if found[0] == "/-" else found.end()
         yield found.start(), done, found[0][0] in "-/"
+
+
+def mask(text: str) -> Masked:
+    pieces, docstrings, done = [], [], 0
+    for start, stop, is_comment in opaque_spans(text, _LITERAL):
+        if text.startswith("/--", start):
+            docstrings.append((start, stop))
+        filled = re.sub(r"[^\n]", " ", text[start:stop]) if is_comment else "_" * (stop - start)
+        pieces += [text[done:start], filled]
+        done = stop
+    return Masked("".join([*pieces, text[done:]]), tuple(docstrings))

@@ -8,22 +8,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tacwright.core.text import CLOSING, NAME, OPENING, opaque_spans
+from tacwright.core.joining import ENDING, value_start
+from tacwright.core.text import BRACKET, CLOSING, NAME, OPENING, WORD, Masked, mask
 
 THEOREMS = ("theorem", "lemma", "example")
 
-_BRACKET = f"[{re.escape(OPENING + CLOSING)}]"
-_ALONE = r"(?<![\w'.`])(?:{})(?![\w'!?])"
-_LITERAL = (
-    r"""«[^«»\n]*»|(?<![\w'])r(\#*)"(?s:.*?)(?:"\1|\Z)|(?<!\\)"(?:[^"\\]++|\\(?s:.))*+"|"""
-    r"(?<![\w'])'(?:\\\w+|\\.|[^\\'])'"
-)
 _KEYWORD = re.compile(
-    rf"{_BRACKET}|deriving\s+instance|" + _ALONE.format("|".join(THEOREMS) + "|def|abbrev|instance")
+    rf"{BRACKET}|deriving\s+instance|" + WORD.format("|".join(THEOREMS) + "|def|abbrev|instance")
 )
 _MODIFIERS = re.compile(
     r"(?:(?:@\[(?:[^\[\]]|\[[^\[\]]*\])*\]|"
-    + _ALONE.format("private|protected|public|noncomputable|nonrec|unsafe|partial|scoped|local")
+    + WORD.format("private|protected|public|noncomputable|nonrec|unsafe|partial|scoped|local")
     + r")\s*)*\Z"
 )
 _MODIFIERS_LENGTH = 2000
@@ -32,26 +27,12 @@ _SCOPING = re.compile(
     re.MULTILINE,
 )
 _NAMED = re.compile(rf"\s*({NAME})")
-_LANDMARK = re.compile(
-    rf"{_BRACKET}|:=|←|(?<=\s)\|(?=\s[^\n]{{0,500}}?=>)|(?:fun|λ)\s*\||"
-    + _ALONE.format(r"(?:let|have)(?:I|_\w+)?|match|where")
-)
-_ENDING = re.compile(r"(?::=\s*(?:by\s*)?(?:sorry\s*(?:by\s*)?)?|\sby\s+sorry\s*)\Z")
-_TACTICS = re.compile(r":=\s*by\b")
-_SORRY = re.compile(_ALONE.format("sorry|sorryby|admit"))
+_SORRY = re.compile(WORD.format("sorry|sorryby|admit"))
 _ONLY_SORRY = re.compile(r":=\s*(?:by\s+)?(?:sorry|admit)[ \t]*(?:\n\s*\n|\n(?=\w)|\s*\Z)")
 _ANSWER = re.compile(
     r"(\babbrev\s+\S+_solution\b(?:(?!:=|abbrev\s)[\s\S])*+:=\s*)"
     r"(?:by\s+)?sorry *+\n? *--[ \t]*(\S.*)"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Masked:
-    """A text with its comments blanked and its literals filled, each position kept."""
-
-    code: str
-    docstrings: tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,17 +50,6 @@ class Declaration:
     """Where it ends, if its proof is a bare `sorry`."""
 
 
-def mask(text: str) -> Masked:
-    pieces, docstrings, done = [], [], 0
-    for start, stop, is_comment in opaque_spans(text, _LITERAL):
-        if text.startswith("/--", start):
-            docstrings.append((start, stop))
-        filled = re.sub(r"[^\n]", " ", text[start:stop]) if is_comment else "_" * (stop - start)
-        pieces += [text[done:start], filled]
-        done = stop
-    return Masked("".join([*pieces, text[done:]]), tuple(docstrings))
-
-
 def declarations(text: str) -> Iterator[Declaration]:
     """The theorems, definitions and instances of `text`, in order."""
     masked = mask(text)
@@ -90,7 +60,7 @@ def declarations(text: str) -> Iterator[Declaration]:
     stops = [*starts[1:], len(code)]
     docstrings = _documented(masked)
     for keyword, start, stop in zip(keywords, starts, stops, strict=False):
-        value = _value(code, keyword.end(), stop)
+        value = value_start(code, keyword.end(), stop)
         named = keyword[0] != "example" and _NAMED.match(text, keyword.end())
         doc_start, doc_stop = docstrings.get(start, (start, start))
         bare = _ONLY_SORRY.match(code, value, stop)
@@ -100,7 +70,7 @@ def declarations(text: str) -> Iterator[Declaration]:
             doc_start,
             statement_from(text[start:value], start - text.rfind("\n", 0, start) - 1),
             prose(text[doc_start:doc_stop]),
-            bool(_SORRY.search(code, value, stop) or _ENDING.match(code, value, stop))
+            bool(_SORRY.search(code, value, stop) or ENDING.match(code, value, stop))
             or value == stop,
             value + len(bare[0].rstrip()) if bare else None,
         )
@@ -183,34 +153,3 @@ def _keywords(code: str) -> Iterator[re.Match[str]]:
 def _with_modifiers(code: str, floor: int, keyword: int) -> int:
     found = _MODIFIERS.search(code, max(floor, keyword - _MODIFIERS_LENGTH), keyword)
     return found.start() if found else keyword
-
-
-def _value(code: str, start: int, stop: int) -> int:
-    """Where the declaration's `:=`, alternatives or `where` begin; `stop` if it has none."""
-    first = _first_value(code, start, stop)
-    if first is not None and (code[first] != ":" or _TACTICS.match(code, first, stop)):
-        return first
-    # A notation that we do not know can have a `:=` too, so a plain ending counts for more.
-    if ending := _ENDING.search(code, start, stop):
-        return ending.start()
-    return stop if first is None else first
-
-
-def _first_value(code: str, start: int, stop: int) -> int | None:
-    depth = unbound = 0
-    has_arms = False
-    for found in _LANDMARK.finditer(code, start, stop):
-        word = found[0]
-        if word in OPENING or word in CLOSING:
-            depth += 1 if word in OPENING else -1
-        elif depth > 0:
-            continue
-        elif word.startswith(("let", "have")):
-            unbound += 1
-        elif word.startswith(("match", "fun", "λ")):
-            has_arms = True
-        elif unbound:
-            unbound -= word in (":=", "←")
-        elif word in (":=", "where") or (word == "|" and not has_arms):
-            return found.start()
-    return None

@@ -1,6 +1,7 @@
 """A record's fields, however their names are spelt."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 
 from tacwright.core.errors import InputError
@@ -8,21 +9,29 @@ from tacwright.core.limits import RECORD_CHARACTERS
 from tacwright.datasets.rows import Row, kind_of
 from tacwright.lean.header import normalize
 
-IDS = ("id", "problem_id", "name", "full_name")
+IDS = ("id", "problem_id", "name", "full_name", "theorem_name", "theorem_names")
 STATEMENTS = ("formal_statement", "statement", "lean4_statement")
-HEADERS = ("header", "src_header")
+OTHER_STATEMENTS = ("lean4_code", "theorem_statement", "autoformalization")
+"""Goedel-Prover-V2's, miniCTX's and FormalMATH's. Each counts only without those above."""
+HEADERS = ("header", "src_header", "src_context")
+REPLIES = (
+    *("reply", "model_output", "completion", "response", "output", "generation"),
+    *("replies", "completions", "responses", "outputs", "generations", "answers"),
+)
 INFORMAL = (
     "informal_prefix",
     "natural_language_statement",
     "informal_statement",
     "informal_stmt",
     "nl_statement",
+    "refined_statement",
 )
 _POINTER = ("file_path", "start", "end")
-_READ = (*IDS, *STATEMENTS, "code", *HEADERS, *INFORMAL, *_POINTER, "split")
+_READ = (*IDS, *STATEMENTS, *OTHER_STATEMENTS, "code", *HEADERS, *INFORMAL, *_POINTER, "split")
+_PROOFS = (*REPLIES, "proof", "full_code", "proof_metadata", "origin_problem_id")
 _SIGNS = ("url", "commit", "tags", "answer", "tactic", "state_before")
 """Fields that only tell layouts apart."""
-_SPELT = {name.replace("_", ""): name for name in (*_READ, *_SIGNS)}
+_SPELT = {name.replace("_", ""): name for name in (*_READ, *_PROOFS, *_SIGNS)}
 
 
 @lru_cache(maxsize=256)
@@ -34,6 +43,25 @@ def usual_spelling(key: str) -> str:
 def is_read(key: str) -> bool:
     """Whether a problem can depend on this field's value."""
     return usual_spelling(key) in _READ
+
+
+def checked_text(name: str, value: object, most: int = RECORD_CHARACTERS) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="surrogateescape")
+    if not isinstance(value, str):
+        raise InputError(f"`{name}` must be a string, not {kind_of(value)}")
+    if len(value) > most:
+        raise InputError(f"`{name}` has {len(value):,} characters; the limit is {most:,}")
+    if re.search("[\0\ud800-\udfff]", value):
+        raise InputError(f"`{name}` has a NUL, or is not UTF-8; save the file as UTF-8")
+    return value
+
+
+def as_mapping(value: object) -> Mapping[str, object]:
+    """JSON's objects come as pairs, and Parquet's and Python's as mappings. Others are empty."""
+    if isinstance(value, tuple) and all(isinstance(p, tuple) and len(p) == 2 for p in value):
+        return dict(value)
+    return value if isinstance(value, Mapping) else {}
 
 
 class Fields:
@@ -69,17 +97,7 @@ class Fields:
 
     def exact(self, name: str, most: int = RECORD_CHARACTERS) -> str | None:
         value = self.value(name)
-        if value is None:
-            return None
-        if isinstance(value, bytes):
-            value = value.decode(errors="surrogateescape")
-        if not isinstance(value, str):
-            raise InputError(f"`{name}` must be a string, not {kind_of(value)}")
-        if len(value) > most:
-            raise InputError(f"`{name}` has {len(value):,} characters; the limit is {most:,}")
-        if re.search("[\0\ud800-\udfff]", value):
-            raise InputError(f"`{name}` has a NUL, or is not UTF-8; save the file as UTF-8")
-        return value
+        return None if value is None else checked_text(name, value, most)
 
     def text(self, name: str, most: int = RECORD_CHARACTERS) -> str | None:
         """With no byte order mark, and LF for CRLF."""
@@ -92,6 +110,11 @@ class Fields:
         if type(value) is int or (isinstance(value, float) and value.is_integer()):
             return str(int(value))
         return (self.text(name) or "").strip()
+
+    def statement(self, name: str) -> str | None:
+        """FormalMATH's outputs keep the prompt, up to its open fence, in front of the statement."""
+        text = self.text(name)
+        return text.split("```lean4\n", 1)[-1] if text and name == "autoformalization" else text
 
     def identifier(self) -> str:
         return next(filter(None, map(self.label, IDS)), "")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from tacwright.core.problem import Problem
-from tacwright.core.text import CLOSING, NAME, OPENING
-from tacwright.datasets.declarations import THEOREMS, declarations, mask
+from tacwright.core.text import CLOSING, NAME, OPENING, mask
+from tacwright.datasets.declarations import THEOREMS, declarations
 
 _TOKEN = re.compile(rf"λ|{NAME}|[0-9]+|<->|->|<=|>=|=>|:=|::|//|\|\||\S")
 _IS_NAME = re.compile(NAME).fullmatch

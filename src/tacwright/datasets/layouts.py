@@ -7,8 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
-from tacwright.datasets.declarations import as_header, declarations, mask, prose, with_answers
-from tacwright.datasets.fields import HEADERS, IDS, INFORMAL, STATEMENTS, Fields
+from tacwright.core.text import mask
+from tacwright.datasets.declarations import as_header, declarations, prose, with_answers
+from tacwright.datasets.fields import HEADERS, IDS, INFORMAL, OTHER_STATEMENTS, STATEMENTS, Fields
 from tacwright.datasets.sources import SPLITS, problem_at
 from tacwright.lean.header import import_header
 
@@ -37,7 +38,9 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
     field, stated = _stated(fields)
     own = {name: as_header(text) for name in HEADERS if (text := fields.text(name)) is not None}
     if len(set(own.values())) > 1:
-        raise InputError("`header` and `src_header` differ; give one or the other")
+        raise InputError(
+            f"{' and '.join(f'`{name}`' for name in own)} differ; give one or the other"
+        )
     given = next(iter(own.values()), None)
     if import_header(stated.header):
         if given and not stated.header.lstrip().startswith(given.strip()):
@@ -61,8 +64,9 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
 def _stated(fields: Fields) -> tuple[str, Problem]:
     """The field that holds the statement, and what that field alone says."""
     texts = {name: text for name in STATEMENTS if (text := fields.text(name)) and text.strip()}
-    if not texts and (code := fields.text("code")):
-        texts = {"code": code}
+    for name in (*OTHER_STATEMENTS, "code"):
+        if not texts and (text := fields.statement(name)):
+            texts = {name: text}
     if not texts:
         if empty := next((name for name in STATEMENTS if name in fields.names), None):
             raise InputError(f"`{empty}` is empty")

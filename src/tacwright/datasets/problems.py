@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
-from tacwright.datasets.declarations import as_header, mask
+from tacwright.core.text import mask
+from tacwright.datasets.declarations import as_header
 from tacwright.datasets.fields import Fields, is_read
 from tacwright.datasets.files import lean_files_in, opened, read_text
 from tacwright.datasets.layouts import problem_from

@@ -3,20 +3,33 @@
 import itertools
 import math
 import os
-import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from tacwright.core.errors import InputError
+from tacwright.core.joining import join, posed
 from tacwright.core.limits import PROOF_CHARACTERS
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.datasets.declarations import mask
-from tacwright.datasets.fields import Fields, usual_spelling
+from tacwright.core.problem import Problem
+from tacwright.core.text import mask
+from tacwright.datasets.declarations import declarations
+from tacwright.datasets.fields import (
+    HEADERS,
+    IDS,
+    OTHER_STATEMENTS,
+    REPLIES,
+    STATEMENTS,
+    Fields,
+    as_mapping,
+    checked_text,
+    usual_spelling,
+)
 from tacwright.datasets.files import lean_files_in, read_lean
 from tacwright.datasets.rows import Malformed, Row, kind_of, read_rows, unreadable
 from tacwright.lean.header import import_header, normalize
+from tacwright.models.replies import proofs_in
 
 __all__ = [
     "Malformed",
@@ -25,15 +38,16 @@ __all__ = [
     "judge",
     "not_empty",
     "parse_record",
+    "parse_records",
     "read_records",
 ]
 
 T = TypeVar("T")
 
-_FIELDS = ("id", "header", "formal_statement", "statement", "proof", "code")
-_PLACEHOLDER = re.compile(r":=(\s*by)?\s+sorry\s*\Z")
-"""Many benchmarks end a statement with a `sorry`, whose place the proof is meant to take."""
-_OWN_BY = re.compile(r"\s*by(?![\w'.])")
+_ANY_STATEMENT = (*STATEMENTS, *OTHER_STATEMENTS)
+_WHOLE_REPLIES = (*REPLIES, "full_code", "proof", "code")
+"""Where a model's reply is looked for, in order, once the user has said that there is one."""
+_FIELDS = (*IDS, "origin_problem_id", *HEADERS, *_ANY_STATEMENT, *_WHOLE_REPLIES, "proof_metadata")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,33 +60,40 @@ class Record:
     untrusted: str
     is_proof: bool
     """Whether `trusted` ends with a statement of which `untrusted` is the proof."""
-    relaid: str | None = None
-    """The proof in a second layout, if its indentation can be read in two ways."""
+    relaid: tuple[str, ...] = ()
+    """Other readings of the proof, which are tried in turn if Lean rejects the first."""
     source: Path | None = None
     """One of a folder's files, which has its own module name and options."""
+    problem: str | None = None
+    """What it has in common with other attempts at its problem, if it has an id."""
 
 
 async def judge(record: Record, audit: Callable[[Record], Awaitable[Verdict]]) -> Verdict:
-    """Only Lean can tell which layout was meant. If both fail, the first one's fault is told."""
-    verdict = await audit(record)
-    if record.relaid is None or verdict.outcome is not Outcome.REJECTED:
-        return verdict
-    second = await audit(replace(record, untrusted=record.relaid, relaid=None))
-    told = verdict if second.outcome is Outcome.REJECTED else second
-    return replace(told, seconds=verdict.seconds + second.seconds)
+    """Only Lean can tell which reading was meant. If all fail, the first one's fault is told."""
+    first, seconds = None, 0.0
+    for reading in (record.untrusted, *record.relaid):
+        verdict = await audit(replace(record, untrusted=reading, relaid=()))
+        first, seconds = first or verdict, seconds + verdict.seconds
+        if verdict.outcome is not Outcome.REJECTED:
+            return replace(verdict, seconds=seconds)
+    return replace(first or verdict, seconds=seconds)
 
 
-def read_records(path: Path) -> Iterator[Record | Malformed]:
+def read_records(path: Path, *, replies: bool = False) -> Iterator[Record | Malformed]:
     """A record with no `id` gets its line, or in an array or a table its position.
 
-    A file that cannot be used at all is refused by this call, before any item is asked for.
+    With `replies`, what stands for the proof is a model's whole reply. A file that cannot be used
+    at all is refused by this call, before any item is asked for.
     """
+    if replies and (path.suffix.lower() == ".lean" or os.path.isdir(path)):  # noqa: PTH112
+        raise InputError(f"{path}: --replies needs records, each with a statement and a reply")
     if os.path.isdir(path):  # noqa: PTH112 (Path's can raise)
         return not_empty(_from_folder(path), f"{path}: the folder has no .lean files to check")
     if path.suffix.lower() == ".lean":
         return iter([Record(str(path), str(path), read_lean(path), "", is_proof=False)])
     rows = read_rows(path, lambda key: usual_spelling(key) in _FIELDS)
-    return not_empty(map(_from_file, rows), f"{path}: it has no records")
+    records = (_with_json_id(record) for row in rows for record in _from_row(row, replies))
+    return not_empty(records, f"{path}: it has no records")
 
 
 def not_empty(items: Iterator[T], complaint: str) -> Iterator[T]:
@@ -87,8 +108,17 @@ def given_rows(records: Iterable[object]) -> Iterator[Row | Malformed]:
     return (_as_row(one, number, f"record {number}") for number, one in enumerate(records, 1))
 
 
+def parse_records(
+    records: Iterable[object], *, replies: bool = False
+) -> Iterator[Record | Malformed]:
+    """Of mappings. One whose field holds several replies gives a record for each."""
+    return (record for row in given_rows(records) for record in _from_row(row, replies))
+
+
 def parse_record(fields: object, number: int, place: str) -> Record | Malformed:
-    return _from_row(_as_row(fields, number, place))
+    """A mapping with a statement and either a `proof` or one whole `reply`; or with `code`."""
+    record, *others = _from_row(_as_row(fields, number, place), replies=False)
+    return Malformed(record.id, place, "it has several replies; give one") if others else record
 
 
 def _as_row(fields: object, number: int, place: str) -> Row | Malformed:
@@ -110,8 +140,7 @@ def _from_folder(folder: Path) -> Iterator[Record | Malformed]:
             yield Record(str(file), str(file), text, "", is_proof=False, source=file)
 
 
-def _from_file(row: Row | Malformed) -> Record | Malformed:
-    record = _from_row(row)
+def _with_json_id(record: Record | Malformed) -> Record | Malformed:
     try:
         return replace(record, id=_as_json(record.id))
     except RecursionError:
@@ -128,52 +157,105 @@ def _as_json(value: object) -> object:
     return value if is_number or value is None else str(value)
 
 
-def _from_row(row: Row | Malformed) -> Record | Malformed:
+def _from_row(row: Row | Malformed, replies: bool) -> Sequence[Record | Malformed]:
     if isinstance(row, Malformed):
-        return row
+        return [row]
     fields = Fields(row)
     identifier: object = row.number
     try:
-        if (given := fields.value("id")) is not None:
-            identifier = given
-        return _record(identifier, row.place, fields)
+        given = next((value for name in IDS if (value := fields.value(name)) is not None), None)
+        identifier = row.number if given is None else given
+        # Goedel-Prover-V2 gives each sample an id of its own.
+        problem = fields.label("origin_problem_id") or (None if given is None else str(given))
+        blank = Record(identifier, row.place, "", "", is_proof=True, problem=problem)
+        return _records(blank, fields, replies)
     except InputError as error:
-        return Malformed(identifier, row.place, str(error))
+        return [Malformed(identifier, row.place, str(error))]
+    except RecursionError:
+        return [Malformed(None, row.place, "`id` is nested too deeply")]
 
 
-def _record(identifier: object, place: str, fields: Fields) -> Record:
-    header, statement = fields.exact("header") or "", fields.exact("formal_statement")
-    proof, code = (fields.exact(name, PROOF_CHARACTERS) for name in ("proof", "code"))
-    if header and not header.endswith("\n"):
-        header += "\n"
-    if code is not None:
+def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
+    if not replies and (code := fields.text("code", PROOF_CHARACTERS)) is not None:
         # Passing `code` alone would seem to vouch for a statement that was never looked at.
-        if statement is not None or proof is not None:
-            clash = "proof" if statement is None else "formal_statement"
-            raise InputError(f"it has both `code` and `{clash}`; give one or the other")
+        for clash in ("formal_statement", "proof"):
+            if fields.value(clash) is not None:
+                raise InputError(f"it has both `code` and `{clash}`; give one or the other")
         # The whole text may well have its header in it. Were nothing left, the header would be
         # taken for a user's file, and would pass by its own declarations.
-        return Record(identifier, place, header, code.removeprefix(header) or "\n", is_proof=False)
-    if statement is None:
-        statement = fields.exact("statement")
-    if statement is None or proof is None:
-        parts = {"`formal_statement`": statement, "`proof`": proof}
-        missing = " or ".join(name for name, text in parts.items() if text is None)
-        raise InputError(f"it has no {missing}, and no `code`")
-    statement = _PLACEHOLDER.sub(":=" if _OWN_BY.match(proof) else r":=\1", statement)
-    layout, relaid = _layouts(statement, proof)
-    return Record(identifier, place, header + statement, layout, True, relaid)
+        header = _header(fields, ["header"])
+        code = code.removeprefix(header) or "\n"
+        return [replace(blank, trusted=header, untrusted=code, is_proof=False)]
+    statements = (text for name in _ANY_STATEMENT if (text := fields.statement(name)) is not None)
+    statement, proof = next(statements, None), None if replies else _proof(fields)
+    said = _replies(fields, replies) if proof is None else []
+    if statement is None or (proof is None and not said):
+        wanted = "`reply`" if replies else "`proof`"
+        parts = {"`formal_statement`": statement is None, wanted: proof is None and not said}
+        missing = " or ".join(name for name, is_missing in parts.items() if is_missing)
+        raise InputError(f"it has no {missing}{'' if replies else _advice(fields)}")
+    header = _header(fields, HEADERS)
+    if import_header(statement) and statement.lstrip().startswith(header.strip()):
+        header = ""
+    if proof is not None:
+        return [_joined(blank, header, statement, [proof])]
+    last = next(reversed(list(declarations(statement))), None)
+    before, stated = (statement[: last.start], last.statement) if last else ("", posed(statement))
+    problem = Problem("", header + before, stated, last.name if last else "")
+    # Only the tactics are taken from a reply, so it cannot alter what it has to prove.
+    readings = ([f"\n{tactics}" for tactics in proofs_in(reply, problem)] for reply in said)
+    return [_joined(blank, header, before + stated, proofs) for proofs in readings]
 
 
-def _layouts(statement: str, proof: str) -> tuple[str, str | None]:
-    """A proof that would run into `by` gets a line of its own.
+def _header(fields: Fields, names: Iterable[str]) -> str:
+    header = next(filter(None, map(fields.text, names)), "")
+    return header if not header or header.endswith("\n") else header + "\n"
 
-    If all its later lines are indented, either its first line was stripped, or they go on with it.
-    """
-    if not statement.endswith("by") or not proof or proof[0].isspace():
-        return proof, None
-    later = [line for line in proof.split("\n")[1:] if line.strip()]
-    margin = min((len(line) - len(line.lstrip()) for line in later), default=0)
-    # Lean ends a declaration at a tactic in column 0.
-    shifted = ("\n" + proof).replace("\n", "\n  ")
-    return ("\n" + " " * margin + proof, shifted) if margin else (shifted, None)
+
+def _joined(blank: Record, header: str, statement: str, proofs: list[str]) -> Record:
+    joined = [join(statement, proof) for proof in proofs]
+    first, *others = (reading for one in joined for reading in one.readings)
+    trusted = header + joined[0].statement
+    return replace(blank, trusted=trusted, untrusted=first, relaid=tuple(others))
+
+
+def _proof(fields: Fields) -> str | None:
+    """miniCTX keeps each theorem's own proof among its metadata."""
+    proof = fields.text("proof", PROOF_CHARACTERS)
+    kept = as_mapping(fields.value("proof_metadata")).get("proof")
+    if proof is None and kept is not None and fields.value("reply") is None:
+        return checked_text("proofMetadata.proof", kept, PROOF_CHARACTERS)
+    return proof
+
+
+def _replies(fields: Fields, asked_for: bool) -> list[str]:
+    """Unasked, only fields that can mean nothing else are read. Goedel-Prover-V2 has two."""
+    names = _WHOLE_REPLIES if asked_for else ("reply", "full_code", "model_output")
+    name = next((name for name in names if fields.value(name) is not None), None)
+    if name is None:
+        return []
+    value = fields.value(name)
+    samples = value if isinstance(value, list) and not _is_chat(value) else [value]
+    # A problem that got no sample is unproved, and stays among the problems.
+    return [checked_text(name, _last_word(one), PROOF_CHARACTERS) for one in samples] or [""]
+
+
+def _is_chat(value: object) -> TypeGuard[list[object]]:
+    return isinstance(value, list) and bool(value) and all("role" in as_mapping(m) for m in value)
+
+
+def _last_word(sample: object) -> object:
+    """Of a chat, what the assistant said last. Anything else is returned as it is."""
+    messages = [sample] if "role" in as_mapping(sample) else sample
+    if not _is_chat(messages):
+        return sample
+    own = [message for message in map(as_mapping, messages) if message["role"] == "assistant"]
+    content = (own[-1].get("content") if own else None) or ""
+    if isinstance(content, list):
+        return "".join(str(as_mapping(part).get("text") or "") for part in content)
+    return content
+
+
+def _advice(fields: Fields) -> str:
+    name = next((name for name in REPLIES if name in fields.names), None)
+    return ", and no `code`" + (f"; to read `{name}` as a reply, pass --replies" if name else "")

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
-from tacwright.core.text import Scopes
+from tacwright.core.text import Scopes, mask
 from tacwright.datasets.declarations import (
     THEOREMS,
     as_header,
     declarations,
-    mask,
     with_answers,
 )
 from tacwright.datasets.files import lean_files_in, read_text

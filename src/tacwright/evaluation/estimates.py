@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.runs.records import Definition, Result
 
 Score = tuple[tuple[int, int], ...]
@@ -90,3 +90,28 @@ def pass_at(definition: Definition, scores: Counter[Score], passes: Sequence[int
 def budgets(passes: int) -> list[int]:
     """The powers of two below `passes`, and `passes`."""
     return [*(1 << n for n in range((passes - 1).bit_length())), passes] if passes else []
+
+
+class SampleTally:
+    """pass@k over proofs that were sampled elsewhere, and that share a problem's name."""
+
+    def __init__(self) -> None:
+        self._judged: Counter[object] = Counter()
+        self._proved: Counter[object] = Counter()
+
+    def add(self, problem: str | None, outcome: Outcome) -> None:
+        """A sample with no name is a problem of its own. One that was not judged is left out."""
+        if outcome not in (*FAILURES, Outcome.SKIPPED):
+            key = len(self._judged) if problem is None else problem
+            self._judged[key] += 1
+            self._proved[key] += outcome is Outcome.PROVED
+
+    def pass_at_k(self) -> dict[int, Rate]:
+        """Empty if no problem has two samples. One with fewer than `k` is left out at that `k`."""
+        scores = Counter((count, self._proved[key]) for key, count in self._judged.items())
+        most, rates = max(self._judged.values(), default=0), {}
+        for k in budgets(most) if most > 1 else ():
+            enough = {score: count for score, count in scores.items() if score[0] >= k}
+            solved = sum(count * (1 - all_fail(*score, k)) for score, count in enough.items())
+            rates[k] = wilson(solved, sum(enough.values()))
+        return rates

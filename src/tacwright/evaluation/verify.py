@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +39,8 @@ class Verified:
     seconds: float
     input_error: str | None
     """Set, with the record's place, if it is malformed or its imports cannot be loaded."""
+    problem: str | None = None
+    """The same for all attempts at one problem: their id, or their `origin_problem_id`."""
 
     @property
     def valid(self) -> bool:
@@ -110,7 +112,8 @@ async def _verify(executor: Executor, settings: Settings, record: Record | Malfo
         except ImportFailure as error:
             input_error = f"{record.place}: {error}"
             verdict = Verdict(Outcome.BROKEN_STATEMENT, input_error)
-    return _verified(record.id, verdict, input_error)
+    problem = record.problem if isinstance(record, Record) else None
+    return replace(_verified(record.id, verdict, input_error), problem=problem)
 
 
 async def _audit(executor: Executor, settings: Settings, record: Record) -> Verdict:

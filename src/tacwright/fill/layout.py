@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tacwright.core.script import bullet, indent
-from tacwright.datasets.declarations import mask
+from tacwright.core.text import mask
 from tacwright.lean.document import Edit, Hole
 
 WIDTH = 100

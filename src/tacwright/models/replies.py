@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tacwright.core.joining import value_start
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
-from tacwright.core.text import CLOSING, OPENING, opaque_spans
+from tacwright.core.text import opaque_spans
 
 _FENCE = re.compile(r"```(?: ?([\w-]*) *\n|(?:lean4? )?(?=[^`\n]+```))(.*?)(?:```|\Z)", re.DOTALL)
 _MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +){0,6}"
@@ -21,7 +22,6 @@ _COMMAND = re.compile(
 )
 _LITERAL = r"""(?<!\\)"(?:[^"\\\n]++|\\.)*+"|(?<![\w'])'[^\w\s]'"""
 """A string ends with its line, so that a stray quote in prose hides nothing."""
-_SIGNATURE_MARK = re.compile(r":=|[(\[{⟨⦃]|[)\]}⟩⦄]|(?<![\w'.])(?:let|have)I?(?![\w'])")
 _BY = re.compile(r"\s*by(?![\w'])")
 _EXPECTS_MORE = re.compile(r"(?:(?<![\w'])(?:by|calc|from|using|at)|:=|=>|[,\[(⟨]|<;>)\s*\Z")
 _ARM = re.compile(r"^[ \t]*\|.*=>", re.MULTILINE)
@@ -73,6 +73,28 @@ def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
         if proof := _proof(declarations[place]):
             proof = "\n".join([*_lemmas(declarations[:place], proof, problem.header), proof])
     return _complete_part(proof, block) if truncated and answer.endswith(block) else proof
+
+
+def proofs_in(reply: str, problem: Problem) -> list[str]:
+    """The tactics in a reply to an unknown prompt: each way to read them, the likeliest first.
+
+    A chat model restates the theorem in a fenced block. A base model goes on from `:= by`, and then
+    closes the fence that its prompt opened.
+    """
+    restated = restated_proof(reply, problem, truncated=False)
+    answer = without_reasoning(reply)
+    code, _, rest = answer.partition("```")
+    opens_block = rest.partition("\n")[0].strip() or answer.count("```") % 2 == 0
+    is_indented = code.lstrip("\n").startswith(" ")
+    if rest and opens_block and not is_indented:
+        return [restated]
+    continued = (
+        "" if _declarations(code.lstrip().partition("\n")[0]) else continued_proof(code, False)
+    )
+    is_restated = any(found.name == problem.name for found in _declarations(answer))
+    is_continued = not is_restated and (is_indented or not opens_block)
+    readings = [continued, restated] if is_continued else [restated, continued]
+    return [proof for proof in dict.fromkeys(readings) if proof] or [""]
 
 
 def signature(statement: str) -> str:
@@ -134,21 +156,10 @@ def _declarations(code: str) -> list[_Declaration]:
 
 
 def _split(text: str) -> tuple[str, str] | None:
-    """A declaration's signature and value. Brackets, `let` and `have` hold `:=`s of their own."""
-    masked, depth, owed, outer = _masked(text), 0, 0, []
-    for mark in _SIGNATURE_MARK.finditer(masked):
-        if mark[0] in OPENING:
-            depth += 1
-        elif mark[0] in CLOSING:
-            depth -= 1
-        elif depth == 0 and mark[0] != ":=":
-            owed += 1
-        elif depth == 0:
-            outer.append(mark)
-            if not owed:
-                return text[: mark.start()], text[mark.end() :]
-            owed -= 1
-    return (text[: outer[-1].start()], text[outer[-1].end() :]) if outer else None
+    """A declaration's signature, and what follows its `:=` if it has one."""
+    masked = _masked(text)
+    value = value_start(masked, 0, len(masked))
+    return (text[:value], text[value + 2 :]) if masked.startswith(":=", value) else None
 
 
 def _proof(declaration: _Declaration) -> str:

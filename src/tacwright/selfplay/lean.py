@@ -10,8 +10,8 @@ from tacwright.core.errors import LeanFailure, SetupError
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
-from tacwright.core.text import CLOSING, NAME, OPENING
-from tacwright.datasets.declarations import THEOREMS, mask
+from tacwright.core.text import CLOSING, NAME, OPENING, mask
+from tacwright.datasets.declarations import THEOREMS
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.check import Checked, with_contradiction
 from tacwright.executors.executor import Executor

@@ -65,22 +65,12 @@ class Verifier:
     async def _check_proof(
         self, reader: Reader, point: Point, command: Reply, trusted: int, allow: Allowed
     ) -> Verdict:
-        if command["errors"]:
-            error = command["errors"][0]
-            in_statement = reader.offset(error) < len(reader.data[:trusted].rstrip())
-            return of_error(Outcome.BROKEN_STATEMENT if in_statement else Outcome.REJECTED, error)
-        if command["value"] is None or command["value"][1] <= trusted:
-            return rejected("the proof text is not the value of the statement's declaration")
-        start, stop = command["value"]
-        following = await reader.read(point.past(command))
-        if stop != command["span"][1] or not following["end"] or following["errors"]:
-            line, column = reader.place(command["next"])
-            return rejected(
-                f"{line}:{column}: the proof is followed by text that is not part of it"
-            )
-        ran = await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
-        if "refused" in ran:
-            return rejected(ran["refused"])
+        refusal = await self._misread(reader, point, command, trusted)
+        ran = {} if refusal else await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
+        if refusal or "refused" in ran:
+            broken = await self._statement_alone(reader, point, command, trusted)
+            return broken or refusal or rejected(ran["refused"])
+        start = command["value"][0]
         if ran["errors"]:
             is_early = any(reader.offset(error) < start for error in ran["errors"])
             broken = is_early and await self._statement_error(reader, point, start)
@@ -98,6 +88,49 @@ class Verifier:
         if not all(constant["claim"] for constant in stated):
             return Verdict(Outcome.SKIPPED, "the statement is not a proposition")
         return verdict
+
+    async def _misread(
+        self, reader: Reader, point: Point, command: Reply, trusted: int
+    ) -> Verdict | None:
+        """Why the proof text is not exactly the value of `command`."""
+        if command["errors"]:
+            return of_error(Outcome.REJECTED, command["errors"][0])
+        following = await reader.read(point.past(command))
+        if command["value"] is None or command["value"][1] <= trusted:
+            # Lean takes `by` with no tactics for a whole proof, and what comes next for a command.
+            if command["span"][1] <= trusted and (
+                errors := following["errors"] or (await reader.run(point, _SCRATCH))["errors"]
+            ):
+                return of_error(Outcome.REJECTED, errors[0])
+            return rejected("the proof text is not the value of the statement's declaration")
+        if (
+            command["value"][1] == command["span"][1]
+            and following["end"]
+            and not following["errors"]
+        ):
+            return None
+        line, column = reader.place(command["next"])
+        complaint = "".join(f": {error['text']}" for error in following["errors"][:1])
+        return rejected(
+            f"{line}:{column}: the proof is followed by text that is not part of it{complaint}"
+        )
+
+    async def _statement_alone(
+        self, reader: Reader, point: Point, command: Reply, trusted: int
+    ) -> Verdict | None:
+        """Parses the statement again, so that the proof has no say in whether it is broken."""
+        if (command["span"][0] or 0) >= trusted:
+            return None
+        errors = []
+        for placeholder in (" sorry", "\n  := sorry"):
+            alone = Reader(self._link, "statement", reader.data[:trusted].decode() + placeholder)
+            await alone.open()
+            parsed = await alone.read(point, trusted)
+            if not parsed["errors"]:
+                value = parsed["value"]
+                return await self._statement_error(alone, point, value[0]) if value else None
+            errors += parsed["errors"]
+        return of_error(Outcome.BROKEN_STATEMENT, errors[0])
 
     async def _statement_error(self, reader: Reader, point: Point, value: int) -> Verdict | None:
         """Elaborates the statement without the proof, to tell whose fault an error is."""

@@ -1,18 +1,17 @@
 """The work behind the routes, on one pool whose workers trust no text."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tacwright.core.errors import InputError, ModelUnavailable, Notify, SetupError
+from tacwright.core.joining import posed
 from tacwright.core.outcomes import NO_STATEMENT, Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
-from tacwright.datasets.declarations import mask
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Context, Locator
@@ -26,8 +25,6 @@ from tacwright.server.http.imports import ImportRules
 from tacwright.server.http.metrics import Metrics
 from tacwright.server.http.refusals import Backlog
 from tacwright.server.http.settings import ServeSettings
-
-_ENDING = re.compile(r":=(?:\s*by\b)?(?:\s*sorry)?\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +50,7 @@ def pose(header: str, statement: str) -> Problem:
     """The statement may end in `:=`, `:= by`, either with a `sorry`, or none; and in comments."""
     if header and not header.endswith("\n"):
         header += "\n"
-    statement = statement.rstrip()
-    code = mask(statement).code.rstrip()
-    if ending := _ENDING.match(code, max(code.rfind(":="), 0)):
-        opening = statement[: ending.start()]
-    else:
-        opening = statement + (" " if len(code) == len(statement) else "\n  ")
-    return Problem("request", header, opening + ":= by")
+    return Problem("request", header, posed(statement))
 
 
 class Service:

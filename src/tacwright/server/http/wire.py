@@ -29,12 +29,13 @@ class _Request(BaseModel):
 
 
 class ProofRecord(BaseModel):
-    """As for `tacwright verify`: `formal_statement` and `proof`, or else `code`."""
+    """As for `tacwright verify`: `formal_statement` and `proof` or `reply`, or else `code`."""
 
     id: str | int | None = Field(None, description="By default its place in the batch, from 1.")
     header: str | None = Field(None, description="Imports, options and earlier declarations.")
     formal_statement: str | None = Field(None, examples=[_STATEMENT])
     proof: str | None = Field(None, examples=["exact h.symm"])
+    reply: str | None = Field(None, description="A model's whole reply.", examples=[None])
     code: str | None = Field(None, description="A whole text.", examples=[None])
 
 

@@ -53,21 +53,48 @@ private def checkStatement (before : Snapshot) (input : Parser.InputContext) (co
   let result ← quiet.elaborate input { command with stx := rebuild (admitted.raw.setInfo (.fromRef value)) } limits
   if let some error := result.errors[0]? then fail "broken_statement" error
 
+/--
+The same, for a command that the proof has spoilt before it could be elaborated. The statement is
+parsed again without it, so that the proof has no say in whether the statement is broken.
+-/
+private def checkStatementAlone (request : Request) (before : Snapshot) (limits : Limits) : CheckM Unit := do
+  let stated := String.Pos.Raw.extract request.text 0 ⟨request.trusted⟩
+  let parses := #[" sorry", "\n  := sorry"].map fun placeholder =>
+    let input := Parser.mkInputContext (stated ++ placeholder) "<input>" (normalizeLineEndings := false)
+    (input, before.parse input)
+  for (input, command) in parses do
+    if let (true, some (value, rebuild)) := (command.errors.isEmpty, findValue? request.trusted command.stx) then
+      return ← checkStatement before input command value rebuild limits
+  -- If a placeholder is not even part of the command, the statement has a whole proof already.
+  if parses.all (!·.2.errors.isEmpty) then
+    for (_, command) in parses do command.errors.forM (fail "broken_statement")
+
+/-- The value that the proof is, and how to put another there, if it may be elaborated. -/
+private def readProof (request : Request) (before : Snapshot) (input : Parser.InputContext)
+    (command : Parsed) (limits : Limits) : CheckM (Syntax × (Syntax → Syntax)) := do
+  command.errors.forM (fail "rejected")
+  let following := { before with parser := command.next }.parse input
+  let some (value, rebuild) := findValue? request.trusted command.stx
+    | -- Lean takes `by` with no tactics for a whole proof, and what comes next for a command.
+      if command.stx.getTailPos?.any (·.byteIdx ≤ request.trusted) then
+        following.errors.forM (fail "rejected")
+        (← before.elaborate input command limits).errors.forM (fail "rejected")
+      throw (.rejected "the proof text is not the value of the statement's declaration")
+  unless value.getTailPos? == command.stx.getTailPos? && following.stx.isOfKind ``Parser.Command.eoi
+      && following.errors.isEmpty do
+    let place := input.fileMap.toPosition command.next.pos
+    let complaint ← following.errors[0]?.mapM fun error => return s!": {← error.data.toString}"
+    throw (.rejected s!"{place.line}:{place.column}: the proof is followed by text that is not part of it{complaint.getD ""}")
+  screen request command
+  return (value, rebuild)
+
 private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (input : Parser.InputContext)
     (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo))
     (claims : IO.Ref (Array (Added × ConstantInfo))) : CheckM Verdict := do
   let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
-  if let some error := command.errors[0]? then
-    let statementEnd := (input.extract 0 ⟨request.trusted⟩).trimAsciiEnd.utf8ByteSize
-    fail (if offset error < statementEnd then "broken_statement" else "rejected") error
-  let some (value, rebuild) := findValue? request.trusted command.stx
-    | throw (.rejected "the proof text is not the value of the statement's declaration")
-  let following := { before with parser := command.next }.parse input
-  unless value.getTailPos? == command.stx.getTailPos? && following.stx.isOfKind ``Parser.Command.eoi
-      && following.errors.isEmpty do
-    let place := input.fileMap.toPosition command.next.pos
-    throw (.rejected s!"{place.line}:{place.column}: the proof is followed by text that is not part of it")
-  screen request command
+  let (value, rebuild) ← tryCatchThe Verdict (readProof request before input command limits) fun refusal => do
+    if command.stx.getPos?.all (·.byteIdx < request.trusted) then checkStatementAlone request before limits
+    throw refusal
   -- A proof with `where` clauses has tactics outside the strict block, which need the kernel on.
   let strict? := Hooks.strict? value
   let unchecked := strict?.isSome && value[2].getPos?.isNone && value[3].isNone

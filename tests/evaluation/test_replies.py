@@ -1,0 +1,116 @@
+"""`verify` on what models write: whole replies, several samples of a problem, and pass@k."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.commands import json_lines, tacwright, write_records
+from support.holes import audit_proof
+
+from tacwright.core.outcomes import Outcome
+from tacwright.datasets.records import Malformed, judge, parse_records, read_records
+from tacwright.evaluation.estimates import SampleTally
+
+FAULTS = Path(__file__).parents[1] / "cases" / "faults"
+T = "theorem t (a b : Nat) : a + b = b + a"
+RIGHT = f"Commute.\n```lean4\n{T} := by\n  omega\n```\nThat is all."
+WEAKENED = "```lean4\ntheorem t : True := by\n  exact True.intro\n```"
+
+
+@pytest.fixture
+def outcomes(pool, context):
+    async def audit(record):
+        return await audit_proof(pool, context, record.trusted, record.untrusted)
+
+    async def of(records):
+        return [(await judge(record, audit)).outcome for record in records]
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (RIGHT, "proved"),
+        (f"<think>\n```lean4\n{T} := by\n  sorry\n```\n</think>\n{RIGHT}", "proved"),
+        (
+            f"```lean\nlemma h (a b : Nat) : b + a = a + b := by omega\n{T} := (h a b).symm\n```",
+            "proved",
+        ),
+        ("  skip\n  omega\n```\nThis follows at once.", "proved"),
+        ("omega\n```", "proved"),
+        ("\n  omega\n\ntheorem next : False := by\n  sorry", "proved"),
+        ("Here:\n```\nomega\n```", "proved"),
+        (
+            [{"role": "user", "content": WEAKENED}, {"role": "assistant", "content": RIGHT}],
+            "proved",
+        ),
+        (WEAKENED, "rejected"),
+        (f"```lean4\naxiom c : False\n{T} := c.elim\n```", "rejected"),
+        (f"```lean4\n{T} := by\n  sorry\n```", "rejected"),
+        ("I cannot prove this.", "rejected"),
+        ("", "rejected"),
+    ],
+)
+async def test_a_reply_is_judged_against_the_records_own_statement(outcomes, reply, outcome):
+    record = {"formal_statement": f"{T} := by\n", "reply": reply}
+    assert await outcomes(parse_records([record])) == [outcome]
+
+
+async def test_other_fields_are_replies_only_on_request(outcomes):
+    records = [
+        {"statement": T, name: RIGHT} for name in ("completion", "Response", "proof", "code")
+    ]
+    assert await outcomes(parse_records(records, replies=True)) == ["proved"] * 4
+    (unasked,) = parse_records(records[:1])
+    assert isinstance(unasked, Malformed) and "pass --replies" in unasked.cause
+
+
+async def test_goedels_outputs_are_held_to_their_statement(outcomes):
+    assert await outcomes(read_records(FAULTS / "model_output.json")) == ["proved"]
+    (sample,) = json.loads((FAULTS / "model_output.json").read_bytes())
+    bent = {**sample, "full_code": "theorem tri : True := by\n  exact True.intro"}
+    records = list(parse_records([bent, {**sample, "full_code": "None"}]))
+    assert await outcomes(records) == ["rejected"] * 2
+    assert {(record.id, record.problem) for record in records} == {("tri_g0", "tri")}
+
+
+async def test_formalmaths_answers_continue_its_prompt(outcomes):
+    prompt = f"\nComplete the following Lean 4 code:\n```lean4\nimport Init\n\n{T} := by\n"
+    row = {"theorem_names": "t", "autoformalization": prompt, "answers": ["  omega\n```", "  rfl"]}
+    records = list(parse_records([row], replies=True))
+    assert [record.id for record in records] == ["t", "t"]
+    assert await outcomes(records) == ["proved", "rejected"]
+
+
+async def test_minictxs_own_proofs_are_checked(outcomes):
+    assert await outcomes(read_records(FAULTS / "layout_minictx.jsonl")) == ["proved"]
+
+
+def test_pass_at_k_leaves_out_what_was_not_judged():
+    tally = SampleTally()
+    for problem, outcome in [
+        ("a", "proved"),
+        ("b", "rejected"),
+        (None, "proved"),
+        ("b", "crashed"),
+    ]:
+        tally.add(problem, Outcome(outcome))
+    assert tally.pass_at_k() == {}
+    for outcome in ("rejected", "timeout", "rejected"):
+        tally.add("a", Outcome(outcome))
+    rates = {k: (rate.rate, rate.problems) for k, rate in tally.pass_at_k().items()}
+    assert rates == {1: (pytest.approx(1.25 / 3, abs=1e-6), 3), 2: (0.5, 1), 4: (1.0, 1)}
+
+
+def test_the_command_gives_pass_at_k_when_ids_repeat(context, tmp_path):
+    samples = [("name", "a", RIGHT), ("name", "a", WEAKENED), *[("problem_id", "b", "")] * 2]
+    records = [
+        {key: name, "formal_statement": T, "completion": said} for key, name, said in samples
+    ]
+    file = write_records(tmp_path / "r.jsonl", records)
+    done = tacwright("verify", file, "--replies", "--json", "--jobs", 1)
+    rows = [(row["id"], row["valid"]) for row in json_lines(done.stdout)]
+    assert (done.returncode, rows) == (1, [("a", True), ("a", False), ("b", False), ("b", False)])
+    figures = [line.split()[:4] for line in done.stderr.splitlines() if line.startswith("pass@")]
+    assert figures == [["pass@1", "25.0%", "of", "2"], ["pass@2", "50.0%", "of", "2"]]
