@@ -112,5 +112,5 @@ def test_the_command_gives_pass_at_k_when_ids_repeat(context, tmp_path):
     done = tacwright("verify", file, "--replies", "--json", "--jobs", 1)
     rows = [(row["id"], row["valid"]) for row in json_lines(done.stdout)]
     assert (done.returncode, rows) == (1, [("a", True), ("a", False), ("b", False), ("b", False)])
-    figures = [line.split()[:4] for line in done.stderr.splitlines() if line.startswith("pass@")]
+    figures = [part.split()[:4] for part in done.stderr.splitlines()[-1].split("; ")[1:]]
     assert figures == [["pass@1", "25.0%", "of", "2"], ["pass@2", "50.0%", "of", "2"]]
