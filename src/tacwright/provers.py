@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from tacwright import machine
 from tacwright.builtin import BuiltinPolicy, turned_off
@@ -50,6 +51,16 @@ class ProverBundle:
     prover: Prover
     models: Models
     settings: ProverSettings
+    planned: PlannedProver | None = None
+    """The part of `prover` that follows plans, if the settings have any."""
+    wrap: Callable[[Prover], Prover] = lambda prover: prover
+    """Adds to that part, or to a plain search, all else that `prover` does."""
+
+    def replanned(self, **changes: Any) -> Self:
+        """The same, with those fields of `planned` changed."""
+        assert self.planned
+        planned = replace(self.planned, **changes)
+        return replace(self, prover=self.wrap(planned), planned=planned)
 
     def in_flight(self, jobs: int) -> int:
         """How many attempts to run at once, so that Lean has work while models answer."""
@@ -91,14 +102,16 @@ async def open_prover(
             tally = isinstance(settings, TallySettings)
             alone = WholeProofProver(writer, settings.samples, settings.repairs, tally=tally)
             provers = [replace(alone, finisher=searcher) for searcher in searchers] or [alone]
-        prover = flat = provers[0]
+        flat, planned = provers[0], None
+
+        def wrap(prover: Prover) -> Prover:
+            return Disprover(prover, flat) if settings.disprove else prover
+
         with ExitStack() as stack:
             if settings.plans:
                 subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
-                prover = await _planned(settings, models, provers[1:] or provers, subgoals, given)
-            yield ProverBundle(
-                Disprover(prover, flat) if settings.disprove else prover, models, settings
-            )
+                planned = await _planned(settings, models, provers[1:] or provers, subgoals, given)
+            yield ProverBundle(wrap(planned or flat), models, settings, planned, wrap)
     if given and given.unused and isinstance(settings, ProveSettings):
         notify(
             f"{settings.plan}: no hole took the plan for {', '.join(given.unused[:_NAMES_TOLD])}"

@@ -18,7 +18,7 @@ from tacwright import Outcome, TacwrightError
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.schedule import Watcher
-from tacwright.executors.local import open_executor
+from tacwright.executors.choose import open_executor
 from tacwright.learning.searches import Searcher
 from tacwright.runs.reader import read_run
 

@@ -20,7 +20,7 @@ from tacwright.core.settings import ProveSettings
 
 if TYPE_CHECKING:
     from tacwright.fill.results import FileResult, HoleResult
-    from tacwright.fill.run import Input
+    from tacwright.fill.schedule import Input
 
 _COLOURS = {"+": "32", "-": "31", "@": "36"}
 

@@ -28,7 +28,6 @@ def serve(**flags: Any) -> int:
             raise SetupError(f"`tacwright serve` needs {module}: `pip install 'tacwright[serve]'`")
 
     from tacwright.server.http.app import serve
-    from tacwright.server.http.service import guarded_context
 
-    drained = asyncio.run(serve(settings, guarded_context(settings, tell), address, key, tell))
+    drained = asyncio.run(serve(settings, address, key, tell))
     return 0 if drained else Status.INTERRUPTED

@@ -9,15 +9,21 @@ A = TypeVar("A")
 T = TypeVar("T")
 
 
+async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
+    """Returns once they have ended. Their errors are not raised."""
+    tasks = list(tasks)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def together(works: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """Their results, in order. The first error is raised as it is, once the rest are cancelled."""
     tasks = [asyncio.create_task(work) for work in works]
     try:
         return await asyncio.gather(*tasks)
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
 
 
 async def in_order(
@@ -42,9 +48,7 @@ async def in_order(
         while in_flight:
             yield await oldest()
     finally:
-        for task, _ in in_flight:
-            task.cancel()
-        await asyncio.gather(*(task for task, _ in in_flight), return_exceptions=True)
+        await cancel_all(task for task, _ in in_flight)
 
 
 async def each(items: Iterable[A], work: Callable[[A], Awaitable[T]], at_once: int) -> list[T]:

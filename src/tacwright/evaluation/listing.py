@@ -16,7 +16,6 @@ from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher
 from tacwright.executors.executor import Executor
-from tacwright.executors.isabelle import IsabelleExecutor
 from tacwright.runs.records import Definition
 from tacwright.runs.writer import Writer
 
@@ -30,7 +29,7 @@ async def problems_from(dataset: Path | None, settings: EvalSettings, executor: 
         async for problem in library_problems(settings.library, runtime.pool, runtime.locator):
             yield problem
         return
-    if isinstance(executor, IsabelleExecutor):
+    if executor.isabelle:
         items = read_isabelle_problems(dataset, settings.header)
     else:
         items = read_problems(dataset, header=settings.header, checkout=settings.checkout)

@@ -16,9 +16,8 @@ from tacwright.datasets.layouts import plain_split
 from tacwright.datasets.problems import dataset_hash, header_option
 from tacwright.evaluation.listing import list_problems, problems_from
 from tacwright.evaluation.schedule import Relocate, Schedule, Watcher
+from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
-from tacwright.executors.isabelle import IsabelleExecutor
-from tacwright.executors.local import open_executor
 from tacwright.planning.store import SubgoalTables
 from tacwright.runs.identity import identity, require_same
 from tacwright.runs.records import Definition
@@ -54,17 +53,12 @@ async def evaluate(
 def definition_of(
     settings: EvalSettings, executor: Executor, dataset: Path | None = None, digest: str = ""
 ) -> Definition:
-    if isinstance(executor, IsabelleExecutor):
-        checker, project = executor.version, None
-    else:
-        context = executor.runtime.default
-        checker, project = context.program.toolchain.version, context.folder
     return Definition(
         str(dataset.absolute()) if dataset else None,
         digest,
         identity(settings),
-        checker,
-        _packages(project),
+        executor.environment.version,
+        _packages(executor.environment.project),
         settings.passes,
         settings.shares_subgoals,
         # At seed 0 the built-in policy's first pass is greedy, and its later ones sample.
@@ -105,13 +99,9 @@ async def sit(
 
 
 def surroundings(executor: Executor) -> dict[str, Any]:
-    if isinstance(executor, IsabelleExecutor):
-        checker = executor.version
-    else:
-        checker = executor.runtime.default.program.toolchain.build
     return {
         "tacwright": version("tacwright"),
-        "lean": checker,
+        "lean": executor.environment.build,
         "python": platform.python_version(),
         "platform": platform.platform(),
         "jobs": executor.jobs,

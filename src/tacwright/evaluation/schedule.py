@@ -11,6 +11,7 @@ from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Planning
 from tacwright.core.problem import Problem
+from tacwright.core.tasks import cancel_all
 from tacwright.executors.executor import Case, Executor, Provers
 from tacwright.runs.records import SETTLING, Entry, Result
 from tacwright.runs.trace import Trace
@@ -101,9 +102,7 @@ class Schedule:
                 runners.remove(runner)
                 runner.result()
         finally:
-            for runner in runners:
-                runner.cancel()
-            await asyncio.gather(*runners, return_exceptions=True)
+            await cancel_all(runners)
 
     async def _runner(self) -> None:
         job = None

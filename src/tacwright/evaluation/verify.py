@@ -14,8 +14,8 @@ from tacwright.core.settings import Settings
 from tacwright.core.tasks import in_order
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.datasets.theories import Claim
+from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
-from tacwright.executors.local import open_executor
 from tacwright.isabelle.checker import Checker, open_checker
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure

@@ -1,14 +1,18 @@
-"""Where Lean's work is done. Algorithms see these protocols, and never a pool or a cluster."""
+"""Where Lean's work is done. Algorithms see these interfaces, and never a pool or a cluster."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from tacwright.core.errors import Notify
 from tacwright.core.plans import Planning, SubgoalStore
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.executors.runtime import LeanRuntime
+from tacwright.isabelle.checker import Checker
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.runs.records import Result
@@ -41,23 +45,49 @@ class Provers(Protocol):
     def describe(self) -> dict[str, Any]:
         """For a run's record."""
 
-    def open(self, problem: Problem) -> Case: ...
+    @property
+    def open(self) -> Callable[[Problem], Case]: ...
 
 
-class Executor(Protocol):
+@dataclass(frozen=True, slots=True)
+class Environment:
+    """What checks the proofs, as a run records it."""
+
+    version: str
+    build: str
+    project: Path | None = None
+
+
+class Executor(ABC):
     """Its workers stay warm from one piece of work to the next."""
+
+    isabelle: Checker | None = None
+    """Set if it checks proofs in place of Lean."""
+
+    def __init__(self, runtime: LeanRuntime, notify: Notify) -> None:
+        self._runtime, self._notify = runtime, notify
 
     @property
     def runtime(self) -> LeanRuntime:
         """Lean on this machine."""
+        return self._runtime
 
     @property
-    def jobs(self) -> int: ...
+    def environment(self) -> Environment:
+        context = self.runtime.default
+        toolchain = context.program.toolchain
+        return Environment(toolchain.version, toolchain.build, context.folder)
+
+    @property
+    def jobs(self) -> int:
+        return self.runtime.pool.jobs
 
     @property
     def cpu_seconds(self) -> float:
-        """What Lean has taken so far."""
+        """What the checker has taken so far."""
+        return self.runtime.cpu_seconds
 
+    @abstractmethod
     def provers(
         self, settings: EvalSettings, subgoals: SubgoalStore | None = None
     ) -> AbstractAsyncContextManager[Provers]: ...
@@ -70,3 +100,4 @@ class Executor(Protocol):
         `work` and its result must pickle, and `work` may be run more than once.
         `LeanFailure` is raised if every node that it is sent to is lost.
         """
+        return await work(self.runtime.pool, await self.runtime.context(source))

@@ -1,10 +1,13 @@
 """Lean on one machine: its workers, and the context of each file."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, Notify
+from tacwright.core.settings import Settings
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool, Worker
 
@@ -38,3 +41,14 @@ class LeanRuntime:
         if self.default.folder and not source.exists():
             raise InputError(f"{source}: it is gone, and its options with it; put it back")
         return self.locator.context(source)
+
+
+@asynccontextmanager
+async def open_runtime(
+    settings: Settings, near: Path | None, notify: Notify, *, keep_warm: bool = False
+) -> AsyncIterator[LeanRuntime]:
+    """`near` decides the project. `keep_warm` is for work that comes back to the same files."""
+    locator = Locator(settings, notify)
+    default = await asyncio.to_thread(locator.context, near)
+    async with Pool(settings.jobs, settings.memory_bytes, keep_warm=keep_warm) as pool:
+        yield LeanRuntime(locator, default, pool)

@@ -65,6 +65,12 @@ class Progress:
     def activity(self, runner: int, description: str) -> None:
         """What one of the parallel runners is doing now; empty when it is idle."""
 
+    def proving(self, runner: int, path: Path, line: int, declaration: str) -> None:
+        self.activity(runner, f"{path}:{line}: {declaration}")
+
+    def auditing(self, runner: int, path: Path) -> None:
+        self.activity(runner, f"{path}: auditing")
+
     def planned(self, runner: int, planning: Planning) -> None:
         """How the plan for that runner's hole stands."""
 

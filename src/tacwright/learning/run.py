@@ -7,7 +7,7 @@ from pathlib import Path
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.run import definition_of, surroundings
-from tacwright.executors.local import open_executor
+from tacwright.executors.choose import open_executor
 from tacwright.extraction.reader import Extraction, open_extraction
 from tacwright.extraction.run import ExtractSettings, extract
 from tacwright.extraction.theories import extract_theories

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from tacwright.core.tasks import cancel_all
 from tacwright.search.attempt import Attempt
 
 
@@ -22,7 +23,5 @@ async def first_proof(
             if attempts[-1].proof is not None:
                 break
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
     return attempts

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tacwright.core.outcomes import Outcome
 from tacwright.datasets.tables import read_rows, write_rows
-from tacwright.executors.isabelle import IsabelleExecutor
 from tacwright.learning.examples import TextExample
 from tacwright.learning.iteration.critic import CriticStages
 from tacwright.learning.loop import Loop
@@ -164,7 +163,7 @@ class SelfPlay:
 
 
 def _language(recipe: SelfPlayRecipe, loop: Loop) -> Language:
-    if isinstance(loop.executor, IsabelleExecutor):
-        return Isabelle(loop.executor.checker)
+    if loop.executor.isabelle:
+        return Isabelle(loop.executor.isabelle)
     seconds = (recipe.conjecture or Conjecturing()).timeout
     return Lean(loop.executor, conjecture_format(recipe.format), seconds)

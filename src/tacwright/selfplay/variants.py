@@ -17,8 +17,8 @@ from tacwright.core.usage import Usage
 from tacwright.datasets.files import read_text
 from tacwright.datasets.seen import Seen
 from tacwright.evaluation.library import problems_in, scan
+from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Provers
-from tacwright.executors.local import open_executor
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context

@@ -56,7 +56,7 @@ async def open_cluster(
         await fleet.gather()
         searches = Searches(fleet, place, notify)
         try:
-            yield ClusterExecutor(runtime, fleet, searches, place)
+            yield ClusterExecutor(runtime, notify, searches)
         finally:
             await searches.replicas.close()
 
@@ -84,16 +84,10 @@ async def _supervised(fleet: Fleet) -> AsyncIterator[Fleet]:
         fleet.failure.result()
 
 
-class ClusterExecutor:
-    def __init__(
-        self,
-        runtime: LeanRuntime,
-        fleet: Fleet,
-        searches: Searches,
-        place: Callable[[Path | None], Place | None],
-    ) -> None:
-        self.runtime = runtime
-        self._fleet, self._searches, self._place = fleet, searches, place
+class ClusterExecutor(Executor):
+    def __init__(self, runtime: LeanRuntime, notify: Notify, searches: Searches) -> None:
+        super().__init__(runtime, notify)
+        self._fleet, self._searches, self._place = searches.fleet, searches, searches.place
 
     @property
     def jobs(self) -> int:

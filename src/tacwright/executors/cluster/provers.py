@@ -24,7 +24,6 @@ from tacwright.executors.cluster.models import DriverModels, for_hosts
 from tacwright.executors.cluster.placement import Berth
 from tacwright.executors.cluster.replicas import Replicas
 from tacwright.executors.cluster.shift import Docket, JobSpec
-from tacwright.executors.cluster.teams import planned_in
 from tacwright.executors.cluster.wire import Call, Lost, Request
 from tacwright.executors.executor import Provers
 from tacwright.lean.header import import_header, normalize
@@ -129,8 +128,7 @@ class _Search:
             update={"jobs": self._fleet.jobs or 1}
         )
         self._plan = read_text(bundle.settings.plan) if bundle.settings.plan else None
-        planned = planned_in(bundle.prover)
-        self._store = planned.cache.store if planned else None
+        self._store = bundle.planned.cache.store if bundle.planned else None
         self._singly = replace(bundle, settings=bundle.settings.model_copy(update={"provers": 1}))
 
     def room(self, jobs: int) -> int:

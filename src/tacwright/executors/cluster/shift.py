@@ -87,11 +87,9 @@ class Shift:
         bundle = await self._stack.enter_async_context(
             open_prover(settings, notify, self.mirror, models)
         )
-        if planned := teams.planned_in(bundle.prover):
+        if planned := bundle.planned:
             self.mirror.cache, self._team = planned.cache, planned.team
-            bundle = replace(
-                bundle, prover=teams.spanning(bundle.prover, self._peer, job_spec.shift)
-            )
+            bundle = bundle.replanned(team=teams.spanning(planned.team, self._peer, job_spec.shift))
         self._bundle = bundle
         self._runtime.pool.share(job_spec.room)
 

@@ -16,11 +16,9 @@ from tacwright.core.target import Target
 from tacwright.core.usage import Usage
 from tacwright.executors.cluster.wire import Call, Peer
 from tacwright.planning.chain import Link
-from tacwright.planning.prover import PlannedProver
 from tacwright.planning.subgoal import SubgoalTarget
 from tacwright.planning.team import Metered, Team
 from tacwright.search.attempt import Attempt, Pass, Prover
-from tacwright.search.disprove import Disprover
 from tacwright.search.graph import Graph
 from tacwright.search.memo import Memo
 
@@ -52,19 +50,11 @@ class _Report:
     seconds: float
 
 
-def planned_in(prover: Prover) -> PlannedProver | None:
-    inner = prover.prover if isinstance(prover, Disprover) else prover
-    return inner if isinstance(inner, PlannedProver) else None
-
-
-def spanning(prover: Prover, peer: Peer, shift: int) -> Prover:
-    """`prover`, with all of its team but the first asking the driver where to work."""
-    if isinstance(prover, Disprover):
-        return replace(prover, prover=spanning(prover.prover, peer, shift))
-    assert isinstance(prover, PlannedProver)
-    first, *rest = prover.team.provers
+def spanning(team: Team, peer: Peer, shift: int) -> Team:
+    """`team`, with all of its provers but the first asking the driver where to work."""
+    first, *rest = team.provers
     roving = [_Roving(member, own, peer, shift) for member, own in enumerate(rest, 1)]
-    return replace(prover, team=replace(prover.team, provers=[first, *roving]))
+    return replace(team, provers=[first, *roving])
 
 
 @dataclass(frozen=True, slots=True)

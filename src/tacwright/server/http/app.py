@@ -15,7 +15,6 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tacwright.core.errors import Notify, TacwrightError
-from tacwright.lean.locate import Context
 from tacwright.server.http.kimina import kimina_routes
 from tacwright.server.http.middleware import RequestMiddleware
 from tacwright.server.http.refusals import Json, Refusal
@@ -109,11 +108,9 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def serve(
-    settings: ServeSettings, context: Context, address: Address, key: str | None, notify: Notify
-) -> bool:
+async def serve(settings: ServeSettings, address: Address, key: str | None, notify: Notify) -> bool:
     """Whether it answered all that it had accepted. A second signal gives that up."""
-    async with open_service(settings, context, notify) as service:
+    async with open_service(settings, notify) as service:
         states = States(service)
         middleware = make_middleware(service, states, key)
         server, drained = Server(middleware), True

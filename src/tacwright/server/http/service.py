@@ -1,4 +1,4 @@
-"""The work behind the routes, on one pool whose workers trust no text."""
+"""The work behind the routes, on a local executor whose workers trust no text."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,12 +13,14 @@ from tacwright.core.problem import Problem
 from tacwright.core.target import Unworkable
 from tacwright.core.usage import Usage
 from tacwright.datasets.records import Malformed, Record, judge
+from tacwright.executors.executor import Executor
+from tacwright.executors.local import LocalExecutor
+from tacwright.executors.runtime import LeanRuntime, open_runtime
 from tacwright.lean.audit import audit_text
-from tacwright.lean.locate import Context, Locator
-from tacwright.lean.pool import ImportFailure, Pool, Worker
+from tacwright.lean.pool import ImportFailure, Worker
 from tacwright.lean.snippet import Report, check_snippet
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
-from tacwright.provers import ProverBundle, open_prover
+from tacwright.provers import ProverBundle
 from tacwright.search.attempt import Pass
 from tacwright.search.memo import Memo
 from tacwright.server.http.imports import ImportRules
@@ -36,16 +38,6 @@ class Costs:
     memory: int
 
 
-def guarded_context(settings: ServeSettings, notify: Notify) -> Context:
-    context = None if settings.repl else Locator(settings, notify).context(Path.cwd()).guarded()
-    if context is None:
-        raise SetupError(
-            "`tacwright serve` does not run on the REPL, whose guard on code is too weak for "
-            "strangers' text; use a Lean with which the worker builds"
-        )
-    return context
-
-
 def pose(header: str, statement: str) -> Problem:
     """The statement may end in `:=`, `:= by`, either with a `sorry`, or none; and in comments."""
     if header and not header.endswith("\n"):
@@ -54,14 +46,13 @@ def pose(header: str, statement: str) -> Problem:
 
 
 class Service:
-    def __init__(
-        self, settings: ServeSettings, context: Context, pool: Pool, bundle: ProverBundle
-    ) -> None:
+    def __init__(self, settings: ServeSettings, executor: Executor, bundle: ProverBundle) -> None:
+        context, pool = executor.runtime.default, executor.runtime.pool
         self.settings, self.pool = settings, pool
         self.imports = ImportRules(context, settings.imports)
         self.backlog = Backlog(settings.max_queue, settings.max_batch)
         self.metrics = Metrics()
-        self._context, self._bundle = context, bundle
+        self._executor, self._context, self._bundle = executor, context, bundle
         # Checks wait here and not at a worker, so that none is stuck behind an endless one.
         self.lanes = asyncio.Semaphore(pool.jobs)
         self._searches = asyncio.Semaphore(bundle.in_flight(pool.jobs))
@@ -175,11 +166,16 @@ class Service:
 
 
 @asynccontextmanager
-async def open_service(
-    settings: ServeSettings, context: Context, notify: Notify
-) -> AsyncIterator[Service]:
-    async with (
-        Pool(settings.jobs, settings.memory_bytes) as pool,
-        open_prover(settings, notify) as bundle,
-    ):
-        yield Service(settings, context, pool, bundle)
+async def open_service(settings: ServeSettings, notify: Notify) -> AsyncIterator[Service]:
+    refusal = SetupError(
+        "`tacwright serve` does not run on the REPL, whose guard on code is too weak for "
+        "strangers' text; use a Lean with which the worker builds"
+    )
+    if settings.repl:
+        raise refusal
+    async with open_runtime(settings, Path.cwd(), notify) as trusting:
+        if (context := trusting.default.guarded()) is None:
+            raise refusal
+        executor = LocalExecutor(LeanRuntime(trusting.locator, context, trusting.pool), notify)
+        async with executor.provers(settings) as provers:
+            yield Service(settings, executor, provers.bundle)

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
@@ -20,12 +20,10 @@ from tacwright.planning.chain import place as state_step
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import validate
-from tacwright.planning.prover import PlannedProver
 from tacwright.planning.steps import Claim, PlanStep
 from tacwright.planning.subgoal import untagged
 from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass, Prover
-from tacwright.search.disprove import Disprover
 from tacwright.server.mcp import results
 from tacwright.server.mcp.calls import Call
 from tacwright.server.mcp.holes import Place
@@ -55,7 +53,9 @@ async def prove_with_plan(
             result = await job.conclude()
         else:
             async with workspace.bundle(file, settings) as bundle:
-                follower = _Follower(bundle.prover, steps)
+                # No model replans: that is for the caller.
+                planned = bundle.replanned(planner=None, given=GivenPlans.single(steps))
+                follower = _TargetRecorder(planned.prover)
                 result = await fill(file, [hole], replace(bundle, prover=follower), settings, call)
             target = follower.target
         found = result_for(result, hole)
@@ -88,20 +88,15 @@ def _read_plan(plan: str, call: Call) -> list[PlanStep]:
     return steps
 
 
-class _Follower:
-    """The server's provers on the caller's plan. No model replans: that is for the caller."""
-
-    def __init__(self, prover: Prover, steps: list[PlanStep]) -> None:
-        usual = prover.prover if isinstance(prover, Disprover) else prover
-        assert isinstance(usual, PlannedProver)
-        own = replace(usual, planner=None, given=GivenPlans.single(steps))
-        self._prover = replace(prover, prover=own) if isinstance(prover, Disprover) else own
-        self.target: Target | None = None
-        """That of the last attempt. A hole may have several goals."""
+@dataclass(slots=True)
+class _TargetRecorder:
+    prover: Prover
+    target: Target | None = None
+    """That of the last attempt. A hole may have several goals."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         self.target = target
-        return await self._prover.attempt(target, turn, usage)
+        return await self.prover.attempt(target, turn, usage)
 
 
 async def _objection(file: OpenFile, hole: Hole, steps: list[PlanStep]) -> str | None:
