@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from tacwright.core.errors import InputError
+from tacwright.core.plugin import with_plugins
 from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_toml
 
@@ -15,7 +16,11 @@ _COMMANDS = ("prove", "eval", "serve")
 
 
 def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[str, Any]) -> S:
-    """`chosen`, over the file's table for `command`, over its top-level keys."""
+    """`chosen`, over the file's table for `command`, over its top-level keys.
+
+    `chosen` may name Python code, so it must hold flags or arguments, and nothing from a request.
+    """
+    chosen = with_plugins(chosen)
     path = _find(Path(chosen.get("project") or near or "."))
     if path is None:
         return kind.checked(**chosen)

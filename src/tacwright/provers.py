@@ -8,7 +8,9 @@ from typing import Any, Self
 from tacwright import machine
 from tacwright.builtin import BuiltinPolicy, turned_off
 from tacwright.core.errors import InputError, Notify
+from tacwright.core.models import Critic, ProofWriter
 from tacwright.core.plans import SubgoalStore
+from tacwright.core.plugin import Plugin
 from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings, TallySettings
 from tacwright.core.states import Policy, TacticBudget
 from tacwright.lean.cache import cache_folder
@@ -23,10 +25,21 @@ from tacwright.planning.planner import PlannerConfig
 from tacwright.planning.prover import PlannedProver
 from tacwright.planning.store import cached_subgoals
 from tacwright.planning.team import Team
+from tacwright.plugins.calling import UserCode
+from tacwright.plugins.provers import PluginProver, PluginWriter
+from tacwright.plugins.roles import (
+    PluginCritic,
+    PluginOrder,
+    PluginPlanner,
+    PluginPolicy,
+    PluginStrategy,
+)
 from tacwright.search.attempt import Pass, Prover
 from tacwright.search.best_first import SearchSettings
 from tacwright.search.disprove import Disprover
-from tacwright.search.frontier import Likelihood
+from tacwright.search.frontier import Likelihood, Order
+from tacwright.search.mcts import Mcts
+from tacwright.search.proof_search import Strategy
 from tacwright.search.tactic_prover import TacticProver
 from tacwright.search.whole_proof import WholeProofProver
 
@@ -34,8 +47,8 @@ _BUILTIN_TEMPERATURE = 0.5
 _LEAN_DEFAULT_HEARTBEATS = 200_000
 _MODEL_ALPHA = 0.5
 """That of BFS-Prover's evaluation."""
-_CRITIC_WIDTH = 32
-"""How many of the built-in policy's tactics a state gets when a critic orders the states."""
+_EAGER_WIDTH = 32
+"""How many of the built-in policy's tactics a state gets at a time, if the search is not lazy."""
 _TACTIC_SHARE = 0.25
 """Of the time: the most that one of the built-in policy's tactics may take."""
 _SERVED_PER_JOB = 48
@@ -68,7 +81,7 @@ class ProverBundle:
             return self.settings.concurrency
         if not self.settings.searches_with_models:
             searches = jobs * _PLANNED_PER_JOB if self.settings.planner else jobs
-        elif self.models.any_local:
+        elif self.models.any_local or not self.models.any_served:
             searches = max(jobs, _LOCAL_IN_FLIGHT)
         else:
             searches = jobs * _SERVED_PER_JOB
@@ -93,15 +106,7 @@ async def open_prover(
     turned_off(settings.without)
     given = GivenPlans.read(settings.plan) if settings.plan else None
     async with models or Models(settings, notify) as models:
-        searchers = await _searchers(settings, models)
-        provers: list[Prover] = list(searchers)
-        if settings.prover:
-            writer = await models.writer(settings.prover)
-            if settings.repairs and not writer.can_repair:
-                raise InputError(f"--repairs needs a chat model, which {settings.prover} is not")
-            tally = isinstance(settings, TallySettings)
-            alone = WholeProofProver(writer, settings.samples, settings.repairs, tally=tally)
-            provers = [replace(alone, finisher=searcher) for searcher in searchers] or [alone]
+        provers = await _provers(settings, models, notify)
         flat, planned = provers[0], None
 
         def wrap(prover: Prover) -> Prover:
@@ -110,7 +115,8 @@ async def open_prover(
         with ExitStack() as stack:
             if settings.plans:
                 subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
-                planned = await _planned(settings, models, provers[1:] or provers, subgoals, given)
+                planner = await _planner(settings, models, notify)
+                planned = _planned(settings, planner, provers[1:] or provers, subgoals, given)
             yield ProverBundle(wrap(planned or flat), models, settings, planned, wrap)
     if given and given.unused and isinstance(settings, ProveSettings):
         notify(
@@ -118,22 +124,52 @@ async def open_prover(
         )
 
 
-async def _planned(
+async def _provers(settings: ProverSettings, models: Models, notify: Notify) -> list[Prover]:
+    searchers = await _searchers(settings, models, notify)
+    if not settings.prover:
+        return list(searchers)
+    writer: ProofWriter
+    if not isinstance(settings.prover, Plugin):
+        writer = await models.writer(settings.prover)
+    elif not (code := UserCode(settings.prover, "prover", notify)).has("attempt"):
+        writer = PluginWriter(code)
+    elif settings.policy or settings.critic or settings.repairs:
+        raise InputError(
+            f"--prover {settings.prover} makes whole attempts by itself, so it has no use for "
+            "--policy, --critic or --repairs"
+        )
+    else:
+        return [PluginProver(code)]
+    if settings.repairs and not writer.can_repair:
+        raise InputError(f"--repairs needs a chat model, which {settings.prover} is not")
+    tally = isinstance(settings, TallySettings)
+    alone = WholeProofProver(writer, settings.samples, settings.repairs, tally=tally)
+    return [replace(alone, finisher=searcher) for searcher in searchers] or [alone]
+
+
+async def _planner(
+    settings: ProverSettings, models: Models, notify: Notify
+) -> PlannerConfig | None:
+    name, limits = (
+        settings.planner,
+        (settings.replans, settings.plan_requests, settings.plan_tokens),
+    )
+    if not name:
+        return None
+    if isinstance(name, Plugin):
+        return PlannerConfig(PluginPlanner(UserCode(name, "planner", notify)), name, *limits)
+    chat = ChatPlanner(await models.language_model(name))
+    return PlannerConfig(chat, parse_model(name, "--planner").model, *limits)
+
+
+def _planned(
     settings: ProverSettings,
-    models: Models,
+    planner: PlannerConfig | None,
     provers: list[Prover],
     subgoals: SubgoalStore,
     given: GivenPlans | None,
 ) -> PlannedProver:
-    size, planner = settings.provers, None
-    if settings.planner:
-        planner = PlannerConfig(
-            ChatPlanner(await models.language_model(settings.planner)),
-            parse_model(settings.planner, "--planner").model,
-            settings.replans,
-            settings.plan_requests,
-            settings.plan_tokens,
-        )
+    size = settings.provers
     # A prover that waits for a model leaves its worker to another.
     lanes = size if settings.searches_with_models else settings.jobs or machine.default_jobs()
     team = Team([provers[number % len(provers)] for number in range(size)], min(size, lanes))
@@ -141,21 +177,45 @@ async def _planned(
     return PlannedProver(team, SubgoalCache(subgoals), planner, given, settings.spread, for_people)
 
 
-async def _searchers(settings: ProverSettings, models: Models) -> list[TacticProver]:
+async def _searchers(
+    settings: ProverSettings, models: Models, notify: Notify
+) -> list[TacticProver]:
     """One that mixes the policies; then one for each, if there are provers enough to go round."""
     named = settings.policies
-    sampled = [(name, await models.policy(name)) for name in named if name not in MODEL_FREE]
-    critic = await models.critic(settings.critic) if settings.critic else None
+    sampled: list[tuple[str, Policy]] = []
+    for name in named:
+        if isinstance(name, Plugin):
+            sampled.append((name, PluginPolicy(UserCode(name, "policy", notify), settings.width)))
+        elif name not in MODEL_FREE:
+            sampled.append((name, await models.policy(name)))
+    critic: Critic | None = None
+    if isinstance(settings.critic, Plugin):
+        critic = PluginCritic(UserCode(settings.critic, "critic", notify))
+    elif settings.critic:
+        critic = await models.critic(settings.critic)
+    order, own = _order(settings.order, notify), _own_strategy(settings.strategy, notify)
 
     def searcher(settings: ProverSettings) -> TacticProver:
         policy = _policy(
             settings, [policy for name, policy in sampled if name in settings.policies]
         )
-        return TacticProver(policy, _search_settings(settings), critic, settings.strategy)
+        return TacticProver(
+            policy, _search_settings(settings, order), critic, settings.strategy, own
+        )
 
     apart = named if settings.provers >= len(named) > 1 else ()
     singles = [searcher(settings.model_copy(update={"policy": (name,)})) for name in apart]
     return [searcher(settings), *singles] if named else []
+
+
+def _order(name: str | None, notify: Notify) -> Order | None:
+    return PluginOrder(UserCode(name, "order", notify)) if isinstance(name, Plugin) else None
+
+
+def _own_strategy(name: str, notify: Notify) -> Strategy | None:
+    if isinstance(name, Plugin):
+        return PluginStrategy(UserCode(name, "strategy", notify))
+    return Mcts() if name == "mcts" else None
 
 
 def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass], Policy]:
@@ -180,7 +240,7 @@ def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass],
     return choose
 
 
-def _search_settings(settings: ProverSettings) -> SearchSettings:
+def _search_settings(settings: ProverSettings, order: Order | None = None) -> SearchSettings:
     """The papers' search for models, and a lazy one over separate goals for the built-in policy."""
     builtin = "builtin" in settings.policies
     model_free = all(name in MODEL_FREE for name in settings.policies)
@@ -188,15 +248,15 @@ def _search_settings(settings: ProverSettings) -> SearchSettings:
     if settings.policies == ("builtin",):
         tactic_seconds = max(1.0, settings.timeout * _TACTIC_SHARE)
     width = settings.width if model_free else None  # A model takes --width as its sample count.
+    eager = settings.critic or order or not settings.has_frontier
+    alpha = settings.alpha if settings.alpha is not None else 0.0 if builtin else _MODEL_ALPHA
+    apart = builtin or not settings.has_frontier
     return SearchSettings(
         expansions=settings.expansions,
-        width=width
-        or (_CRITIC_WIDTH * len(settings.policies) if builtin and settings.critic else None),
-        order=Likelihood(
-            settings.alpha if settings.alpha is not None else 0.0 if builtin else _MODEL_ALPHA
-        ),
-        lazy=builtin,
-        apart=builtin if settings.split_goals is None else settings.split_goals,
+        width=width or (_EAGER_WIDTH * len(settings.policies) if builtin and eager else None),
+        order=order or Likelihood(alpha),
+        lazy=builtin and order is None,
+        apart=apart if settings.split_goals is None else settings.split_goals,
         tactic=TacticBudget(
             settings.tactic_heartbeats or _LEAN_DEFAULT_HEARTBEATS,
             settings.tactic_timeout or tactic_seconds,

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import shutil
+import threading
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from support.projects import lake_build, write_files
 from support.servers import ScriptedServer
 
 from tacwright import Outcome, TacwrightError
+from tacwright.core.plugin import with_plugins
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.evaluation.schedule import Watcher
@@ -119,6 +121,26 @@ async def test_nodes_ask_a_server_within_one_limit_and_passes_share_a_memo(clust
         assert all(edge.remembered for edge in run.trace(1, 1).nodes[0].edges)
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert b"secret-key" not in stored + "".join(cluster.notes).encode()
+
+
+async def test_nodes_run_python_code_by_name_or_as_an_object(cluster, tmp_path, monkeypatch):
+    (tmp_path / "on_a_node.py").write_text(
+        "import os\ndef policy(goals):\n    return [f\"omega -- {os.environ['NODE_NAME']}\"]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    tactic, lock = "grind", threading.Lock()
+
+    async def result(name, policy):
+        settings = with_plugins({"policy": policy, "strategy": "mcts", "tactic_timeout": 600})
+        return (await search(cluster, tmp_path / name, sums([1]), **settings))[0][0]
+
+    named = await result("named", "python:on_a_node:policy")
+    assert named.proof.strip() in ("omega -- a", "omega -- b")
+    assert (await result("given", lambda goals: [tactic])).proof.strip() == tactic
+    with pytest.raises(TacwrightError, match="1 model_error"):
+        await result("raises", lambda goals: 1 / 0)
+    with pytest.raises(TacwrightError, match="cannot be sent to the cluster"):
+        await result("locked", lambda goals: lock)
 
 
 async def test_an_endless_attempt_is_stopped(cluster):

@@ -15,12 +15,15 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 
 from tacwright.core.defaults import CHECK_SECONDS, MODEL_PASS_SECONDS, PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import BadSetting
+from tacwright.core.plugin import PLUGGABLE, Plugin, names_code
 
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0, le=1_000_000_000)]
@@ -144,7 +147,9 @@ class Searching(Table):
     """What a recipe may choose for each of its searches. None leaves a choice to the prover."""
 
     passes: Count = setting(1, "Attempts at each problem.", "K", free=True)
-    strategy: Literal["best-first", "critic", "hybrid"] = setting("best-first", "How to search.")
+    strategy: Literal["best-first", "critic", "hybrid", "mcts"] = setting(
+        "best-first", "How to search, unless it is your own python:module:name."
+    )
     width: Count | None = setting(None, "Tactics for each state.", "W", shown="the format's")
     expansions: Count | None = setting(None, "States that a pass may expand.", shown="no limit")
     alpha: NonNegative | None = setting(
@@ -153,7 +158,9 @@ class Searching(Table):
     logprob: Literal["mean", "sum"] = setting(
         "mean", "How a tactic's score is made from its tokens'."
     )
-    split_goals: bool | None = setting(None, "Solve independent goals apart.", shown="with builtin")
+    split_goals: bool | None = setting(
+        None, "Solve independent goals apart.", shown="with builtin or mcts"
+    )
     tactic_timeout: Seconds | None = setting(
         None, "Seconds for one tactic.", "S", shown="12; with builtin, --timeout / 4"
     )
@@ -166,6 +173,15 @@ class Searching(Table):
     )
     beam: bool | None = setting(None, "Beam search in place of sampling.", shown="the format's")
     max_tokens: Count | None = setting(None, "For each completion.", shown="the format's")
+
+    @property
+    def needs_critic(self) -> bool:
+        return self.strategy in ("critic", "hybrid")
+
+    @property
+    def has_frontier(self) -> bool:
+        """Whether the search is best-first, under whichever order."""
+        return self.strategy == "best-first" or self.needs_critic
 
 
 class ProverSettings(Searching, Settings):
@@ -181,12 +197,15 @@ class ProverSettings(Searching, Settings):
 
     policy: Names = setting(
         (),
-        "Proposes tactics: builtin, portfolio, a hub id, a folder or MODEL@URL. Repeat it to mix "
-        "policies.",
+        "Proposes tactics: builtin, portfolio, a hub id, a folder, MODEL@URL or "
+        "python:module:name. Repeat it to mix policies.",
         "MODEL",
         shown="builtin",
     )
-    critic: str | None = setting(None, "Scores states, under --strategy critic or hybrid.", "MODEL")
+    critic: str | None = setting(
+        None, "Scores states, under --strategy critic, hybrid or mcts.", "MODEL"
+    )
+    order: str | None = setting(None, "Your own priority of states, for best-first.", "python:M:N")
     prover: str | None = setting(None, "Writes whole proofs.", "MODEL")
     format: str | None = setting(
         None, "The prompt format, if a model's name does not tell; or A,B."
@@ -221,12 +240,45 @@ class ProverSettings(Searching, Settings):
                     )
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_code_from_files(cls, values: Any) -> Any:
+        """A file can come with a project that the user has only cloned."""
+        for role in PLUGGABLE if isinstance(values, dict) else ():
+            named = values.get(role)
+            for name in named if isinstance(named, list | tuple) else [named]:
+                if names_code(name) and not isinstance(name, Plugin):
+                    raise ValueError(
+                        f"`{role}` is {name}, and only a flag or an argument may name Python code"
+                    )
+        return values
+
+    @field_validator(*PLUGGABLE, mode="wrap")
+    @classmethod
+    def _keep_plugins(
+        cls, value: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        """Validation would turn each into a plain string."""
+        if isinstance(value, Plugin):
+            return (value,) if info.field_name == "policy" else value
+        checked = check(value)
+        if isinstance(value, list | tuple):
+            pairs = zip(value, checked, strict=True)
+            return tuple(old if isinstance(old, Plugin) else new for old, new in pairs)
+        return checked
+
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
-        if self.strategy != "best-first" and not self.critic:
+        if self.order and not isinstance(self.order, Plugin):
+            raise ValueError("--order takes Python code, as python:module:name")
+        if self.order and (self.strategy not in ("best-first", "hybrid") or not self.policies):
+            raise ValueError("--order is for a policy's search, under best-first or hybrid")
+        if not self.has_frontier and not self.policies:
+            raise ValueError("--strategy guides a search; with --prover, name a --policy too")
+        if self.needs_critic and not self.critic:
             raise ValueError(f"--strategy {self.strategy} needs --critic")
         if self.critic and self.strategy == "best-first":
-            raise ValueError("--critic has no use without --strategy critic or hybrid")
+            raise ValueError("--critic has no use without --strategy critic or hybrid, or mcts")
         if self.critic and not self.policies:
             raise ValueError("--critic guides a search; with --prover, name a --policy too")
         if self.repairs and not self.prover:

@@ -121,7 +121,7 @@ class Loop:
     async def search_settings(
         self, search: Search, seed: int, model: str | None = None, **more: Any
     ) -> dict[str, Any]:
-        """Keywords for `EvalSettings`. Until there is a critic, every search is best-first."""
+        """Keywords for `EvalSettings`. A search that lacks its critic so far is best-first."""
         values = {**self.settings.model_dump(), **search.flags(), "seed": seed}
         values["borrow"] = False  # An earlier proof in a library's file may be a held-out one.
         if not search.builtin:
@@ -131,7 +131,7 @@ class Loop:
             values["critic"] = self.critic
             formats = values.get("format"), recorded_format(Path(self.critic))
             values["format"] = ",".join(filter(None, formats))
-        else:
+        elif search.needs_critic:
             values["strategy"] = "best-first"
         return values | more
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.models import Critic, LanguageModel, ProofWriter, Sampling
+from tacwright.core.plugin import Plugin
 from tacwright.core.settings import MODEL_FREE, ProverSettings
 from tacwright.core.states import Policy
 from tacwright.models.format_choice import Role, chosen_format, inferred_format, listed_formats
@@ -35,7 +36,8 @@ class Models:
         self._listed = listed_formats(settings.format)
         named = [("policy", name) for name in settings.policy if name not in MODEL_FREE]
         named += [("critic", settings.critic or ""), ("prover", settings.prover or "")]
-        self._is_only_model = len({_spelt(name, role) for role, name in named if name}) <= 1
+        named = [(role, name) for role, name in named if name and not isinstance(name, Plugin)]
+        self._is_only_model = len({_spelt(name, role) for role, name in named}) <= 1
         self._open = AsyncExitStack()
         self._servers: dict[str, Server] = {}
         self._models: dict[ModelSpec, LanguageModel] = {}
@@ -46,6 +48,10 @@ class Models:
 
     async def __aexit__(self, *_: object) -> None:
         await self._open.aclose()
+
+    @property
+    def any_served(self) -> bool:
+        return bool(self._servers)
 
     async def language_model(self, name: str, role: str = "planner") -> LanguageModel:
         """The bare model, for a caller that writes its own prompts."""

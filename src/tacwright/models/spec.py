@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from tacwright.core.errors import InputError
+from tacwright.core.plugin import names_code
 
 _SERVED = re.compile(r"(.*?)@([A-Za-z][\w+.-]*://.*)", re.DOTALL)
 _NO_SCHEME = re.compile(r"@(localhost|[\w.-]+:\d+|\d+(\.\d+){3})(/|$)")
@@ -27,6 +28,8 @@ def parse_model(text: str, flag: str) -> ModelSpec:
     served = _SERVED.fullmatch(text)
     if served and served[1]:
         return ModelSpec(served[1], _url(served[2], flag))
+    if names_code(text):
+        raise InputError(f"{flag} {text}: this takes a language model, and not Python code")
     if "://" in text:
         raise InputError(f"{flag}: name the model before the URL, {_EXAMPLE}")
     if _NO_SCHEME.search(text) and not os.path.exists(text):  # noqa: PTH110 (Path's can raise)

@@ -61,7 +61,8 @@ class Attempt:
     proof: Proof | None = None
     """Set if the verdict passed. If it is `disproved`, this proves the negation."""
     strategy: str = ""
-    """One of "best-first", "critic", "whole-proof" and "planned"; empty if nothing was tried."""
+    """One of "best-first", "critic", "mcts", "whole-proof" and "planned", or a plug-in's name;
+    empty if nothing was tried."""
     graph: Graph | None = None
     samples: tuple[Sample, ...] = ()
     expansions: int = 0

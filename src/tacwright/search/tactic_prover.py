@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.models import Critic
@@ -16,6 +15,7 @@ from tacwright.search.attempt import Attempt, Pass
 from tacwright.search.best_first import SearchSettings, best_first
 from tacwright.search.frontier import CriticOrder
 from tacwright.search.graph import Graph
+from tacwright.search.proof_search import ProofSearch, Strategy, search_with
 
 
 async def in_session(
@@ -36,8 +36,10 @@ class TacticProver:
     policy: Callable[[Pass], Policy]
     settings: SearchSettings
     critic: Critic | None = None
-    strategy: Literal["best-first", "critic", "hybrid"] = "best-first"
-    """Under "hybrid" the passes take turns, best-first leading."""
+    strategy: str = "best-first"
+    """Or "critic"; or "hybrid", whose passes take turns, best-first leading; or `own`'s name."""
+    own: Strategy | None = None
+    """A strategy that keeps no frontier, such as MCTS."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         return await in_session(target, usage, partial(self.search, target, turn, usage))
@@ -57,17 +59,18 @@ class TacticProver:
             # A state's value says nothing of its tactics, so they are all tried at once.
             settings = replace(settings, order=CriticOrder(self.critic), lazy=False)
             strategy = "critic"
-        attempt = await best_first(
-            session,
-            self.policy(turn),
-            partial(target.audit, session),
-            settings,
-            random=turn.random(session.name, *await session.goals(session.root)),
-            memo=turn.memo,
-            stop=turn.stop,
-            usage=usage,
-            openings=openings,
-        )
+        parts = session, self.policy(turn), partial(target.audit, session), settings
+        random = turn.random(session.name, *await session.goals(session.root))
+        memo, stop = turn.memo, turn.stop
+        if self.own:
+            search = ProofSearch(
+                *parts, random=random, memo=memo, stop=stop, usage=usage, critic=self.critic
+            )
+            attempt, strategy = await search_with(self.own, search, openings), str(self.strategy)
+        else:
+            attempt = await best_first(
+                *parts, random=random, memo=memo, stop=stop, usage=usage, openings=openings
+            )
         if turn.traced and attempt.proof and attempt.graph:
             await _print_siblings(session, attempt.graph)
         return replace(attempt, strategy=strategy, name=session.name)

@@ -127,7 +127,7 @@ class SelfPlayRecipe(Recipe):
         if self.format not in RAW_FORMATS:
             raise ValueError(f"format: {self.format!r} is none of {', '.join(RAW_FORMATS)}")
         for key, search in {**self.searches(), "search": self.search}.items():
-            if search and search.strategy != "best-first" and not self.critic:
+            if search and search.needs_critic and not self.critic:
                 raise ValueError(f"{key}.strategy: {search.strategy} needs a [critic] table")
             if search and search.samples > 1 and (self.role == "policy" or search.builtin):
                 raise ValueError(f"{key}.samples is for whole proofs; a tactic search has passes")

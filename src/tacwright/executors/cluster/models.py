@@ -6,8 +6,11 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+from ray import cloudpickle
+
 from tacwright.core.errors import Notify
 from tacwright.core.models import Completion, LanguageModel, Prompt, Sampling
+from tacwright.core.plugin import PLUGGABLE, Plugin
 from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.core.usage import Usage
 from tacwright.executors.cluster.dispatch import Dispatcher
@@ -19,6 +22,7 @@ from tacwright.models.registry import Models
 from tacwright.models.roles import Scorer
 from tacwright.models.served.connection import Connection
 from tacwright.models.spec import ModelSpec, parse_model
+from tacwright.plugins.loading import portable
 
 S = TypeVar("S", bound=ProverSettings)
 
@@ -38,9 +42,12 @@ def for_hosts(settings: S) -> S:
     def renamed(role: str, name: Any) -> Any:
         if isinstance(name, tuple):
             return tuple(renamed(role, each) for each in name)
-        return _alias(parse_model(name, f"--{role}")) if name and name not in MODEL_FREE else name
+        if isinstance(name, Plugin):
+            return portable(name, role, cloudpickle.dumps)
+        is_model = role in MODEL_ROLES and name and name not in MODEL_FREE
+        return _alias(parse_model(name, f"--{role}")) if is_model else name
 
-    return settings.model_copy(update={r: renamed(r, getattr(settings, r)) for r in MODEL_ROLES})
+    return settings.model_copy(update={r: renamed(r, getattr(settings, r)) for r in PLUGGABLE})
 
 
 @dataclass(frozen=True, slots=True)

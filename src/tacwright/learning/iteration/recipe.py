@@ -77,7 +77,7 @@ class IterateRecipe(Recipe):
         if self.format not in TACTIC_FORMATS:
             raise ValueError(f"format: {self.format!r} is none of {', '.join(TACTIC_FORMATS)}")
         for key, search in self.searches().items():
-            if search.strategy != "best-first" and not self.critic:
+            if search.needs_critic and not self.critic:
                 raise ValueError(f"{key}.strategy: {search.strategy} needs a [critic] table")
             if search.strategy == "hybrid" and search.passes < 2:
                 raise ValueError(f"{key}.passes: hybrid needs 2 or more, for its two strategies")

@@ -1,0 +1,1 @@
+"""Users' Python code in the roles of policy, critic, order, strategy, prover and planner."""
