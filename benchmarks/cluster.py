@@ -112,7 +112,7 @@ def ceiling(attempts: int, jobs: int) -> None:
                     yield replace(bundle, prover=NoOp())
 
             super().__init__()
-            patch("tacwright.executors.cluster.shift.open_prover", idle_bundle).start()
+            patch("tacwright.executors.cluster.node_job.open_prover", idle_bundle).start()
 
     for travel, count, concurrency in (("batched", attempts, None), ("singly", attempts // 10, 1)):
         settings = EvalSettings(ray="local", jobs=jobs, concurrency=concurrency)

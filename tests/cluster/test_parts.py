@@ -14,12 +14,12 @@ from support.projects import write_files
 from tacwright import TacwrightError
 from tacwright.core.plans import Status, SubgoalKey
 from tacwright.core.usage import Usage
-from tacwright.executors.cluster.connect import Node
+from tacwright.executors.cluster.connect import RayNode
 from tacwright.executors.cluster.dispatch import Dispatcher
+from tacwright.executors.cluster.fingerprint import EnvironmentFingerprint, Paths, fingerprint_of
 from tacwright.executors.cluster.fleet import allot
-from tacwright.executors.cluster.likeness import Likeness, Paths, likeness_of
-from tacwright.executors.cluster.placement import Berth, Placement
-from tacwright.executors.cluster.replica import Wanted
+from tacwright.executors.cluster.placement import HostHandle, Placement
+from tacwright.executors.cluster.replica import ModelRef
 from tacwright.executors.cluster.replicas import Replicas
 from tacwright.executors.cluster.subgoals import Mirror, history, make
 from tacwright.executors.cluster.wire import Lost, Peer
@@ -30,8 +30,8 @@ from tacwright.planning.store import SubgoalTables
 def placed(*jobs):
     placement = Placement()
     for number, count in enumerate(jobs):
-        placement.add(Berth(str(number), count, Peer()))
-    return placement, *placement.berths
+        placement.add(HostHandle(str(number), count, Peer()))
+    return placement, *placement.hosts
 
 
 async def queued(placement, headers):
@@ -49,7 +49,7 @@ async def test_work_waits_for_room_and_then_goes_where_its_imports_are():
     assert await wants_b is b
     placement.give_back(b)
     assert await new is b
-    placement.add(joined := Berth("c", 1, Peer()))
+    placement.add(joined := HostHandle("c", 1, Peer()))
     assert await wants_a is joined
 
 
@@ -112,7 +112,7 @@ async def test_a_batch_that_overtakes_another_waits_for_it():
 
 def test_workers_go_where_cpus_and_memory_are_free():
     def node(name, memory=80, free_cpus=8, free_memory=80):
-        return Node(name, name, 8, memory, 0, free_cpus, free_memory)
+        return RayNode(name, name, 8, memory, 0, free_cpus, free_memory)
 
     nodes = [node("held", free_cpus=0), node("part", free_memory=35), node("small", 20), node("z")]
     assert allot(nodes, Counter(), 10, None) == [0, 3, 2, 8]
@@ -132,21 +132,21 @@ async def test_a_request_outlives_a_node_with_many_replicas():
     reported = asyncio.Queue()
     dispatcher = Dispatcher(reported.put_nowait)
     dispatcher.update({number: actor(dead) for number in range(8)}, None)
-    asking = asyncio.create_task(dispatcher.ask(Wanted("generate", "m"), (), Usage()))
+    asking = asyncio.create_task(dispatcher.ask(ModelRef("generate", "m"), (), Usage()))
     await reported.get()
     dispatcher.update({8: actor(alive)}, None)
     assert await asking == "answer"
 
 
 async def test_models_move_to_a_gpu_and_never_back(monkeypatch):
-    cpu, gpu = (Node(name, name, 1, 1, gpus, 1, 1) for gpus, name in enumerate(["cpu", "gpu"]))
+    cpu, gpu = (RayNode(name, name, 1, 1, gpus, 1, 1) for gpus, name in enumerate(["cpu", "gpu"]))
     living = set()
     monkeypatch.setattr("ray.kill", living.remove)
     monkeypatch.setattr(
         "tacwright.executors.cluster.replicas.start_actor",
         lambda _, node, **__: living.add(node) or node,
     )
-    fleet = SimpleNamespace(greeters=[], placement=Placement(), working_nodes=lambda: [cpu])
+    fleet = SimpleNamespace(on_join=[], placement=Placement(), working_nodes=lambda: [cpu])
     fleet.spawn = lambda work: work.close()
     replicas = Replicas(fleet, print)
     for nodes, had, where in (([cpu], False, cpu), ([cpu, gpu], True, gpu), ([cpu], True, gpu)):
@@ -174,29 +174,34 @@ async def test_a_copy_of_the_subgoal_store_follows_it():
 
 
 def test_revisions_and_builds_are_compared():
-    driver = Likeness({"the revision of mathlib": "abc"}, {"A.lean": "1"}, {"A": "7"})
-    assert Likeness(driver.facts, driver.sources, {"A": "7", "B": "8"}).differences(driver) == []
-    assert Likeness({"the revision of mathlib": "def"}, driver.sources, {}).differences(driver) == [
-        "the revision of mathlib is def there and abc here"
-    ]
-    assert Likeness(driver.facts, driver.sources, {"A": "6"}).differences(driver) == [
+    driver = EnvironmentFingerprint({"the revision of mathlib": "abc"}, {"A.lean": "1"}, {"A": "7"})
+    assert (
+        EnvironmentFingerprint(driver.facts, driver.sources, {"A": "7", "B": "8"}).differences(
+            driver
+        )
+        == []
+    )
+    assert EnvironmentFingerprint(
+        {"the revision of mathlib": "def"}, driver.sources, {}
+    ).differences(driver) == ["the revision of mathlib is def there and abc here"]
+    assert EnvironmentFingerprint(driver.facts, driver.sources, {"A": "6"}).differences(driver) == [
         "it has another build, or none, of A (run `lake build`)"
     ]
 
 
 def test_the_builds_of_dependencies_are_compared(context, tmp_path):
-    def likeness(name, files):
+    def fingerprint(name, files):
         library = write_files(tmp_path / name, files)
-        return likeness_of(replace(context, search_path=(str(library), *context.search_path)))
+        return fingerprint_of(replace(context, search_path=(str(library), *context.search_path)))
 
     built = {"Dep/A.olean": "", "Dep/A.trace": '{"depHash": "1"}', "Dep/ByHand.olean": "1"}
-    driver = likeness("driver", built)
-    assert likeness("same", built).differences(driver) == []
+    driver = fingerprint("driver", built)
+    assert fingerprint("same", built).differences(driver) == []
     for name, files in {
         "unbuilt": {},
         "stale": built | {"Dep/A.trace": '{"depHash": "2"}', "Dep/ByHand.olean": "2"},
     }.items():
-        assert likeness(name, files).differences(driver) == [
+        assert fingerprint(name, files).differences(driver) == [
             "it has another build, or none, of Dep.A, Dep.ByHand (run `lake build`)"
         ]
 

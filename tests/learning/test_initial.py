@@ -11,7 +11,7 @@ from tacwright.extraction.reader import (
     open_extraction,
     table_path,
 )
-from tacwright.extraction.records import SPLITS, Step, Theorem
+from tacwright.extraction.records import SPLITS, ExtractedTheorem, TacticStep
 from tacwright.learning.initial import InitialData, types_in
 from tacwright.learning.sets import Statements
 from tacwright.learning.training.sources import gather
@@ -22,16 +22,17 @@ def extraction(folder, *rows):
     for split in SPLITS:
         own = [row for row in rows if row[1] == split]
         theorems = [
-            Theorem(
+            ExtractedTheorem(
                 name, "M", "M.lean", 0, 1, split, f"theorem {name} : {claim} := by", "", "", key
             )
             for name, _, claim, key in own
         ]
         steps = [
-            Step(name, 0, claim, "simp", "no goals", (), -1, split) for name, _, claim, _ in own
+            TacticStep(name, 0, claim, "simp", "no goals", (), -1, split)
+            for name, _, claim, _ in own
         ]
-        write_rows(table_path(folder, THEOREMS, split), Theorem, theorems)
-        write_rows(table_path(folder, STEPS, split), Step, steps)
+        write_rows(table_path(folder, THEOREMS, split), ExtractedTheorem, theorems)
+        write_rows(table_path(folder, STEPS, split), TacticStep, steps)
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT}))
     return open_extraction(folder)
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from tacwright.evaluation.estimates import paired_gain
-from tacwright.learning.checkpoints import Checkpoints, Ending
+from tacwright.learning.checkpoints import Checkpoints, RoundModels
 from tacwright.learning.iteration import rules
 
 
@@ -64,7 +64,7 @@ def test_the_start_the_best_and_the_latest_outlast_pruning(tmp_path):
         for name in ("policy", "critic"):
             (folder / name).mkdir(parents=True)
         model = users if number == 1 else folder / "policy"
-        checkpoints.rounds.append(Ending(str(model), str(folder / "critic"), rate))
+        checkpoints.rounds.append(RoundModels(str(model), str(folder / "critic"), rate))
         checkpoints.prune(1)
     kept = sorted(path.parent.name for path in tmp_path.glob("rounds/*/critic"))
     assert kept == ["0", "2", "5", "6"]

@@ -4,7 +4,7 @@ import pytest
 from support.servers import ScriptedServer
 
 from tacwright.core.errors import ModelUnavailable
-from tacwright.learning.recipe import Server
+from tacwright.learning.recipe import ServerConfig
 from tacwright.learning.serving import ModelServer
 
 
@@ -15,7 +15,7 @@ def noting(*words):
 async def test_the_server_is_restarted_once_for_each_checkpoint(tmp_path):
     with ScriptedServer(lambda _: "omega") as running:
         url = running.spec("m").partition("@")[2]
-        table = Server(url=url, restart=noting("up", "{checkpoint}"), stop=noting("down"))
+        table = ServerConfig(url=url, restart=noting("up", "{checkpoint}"), stop=noting("down"))
         server = ModelServer(table, tmp_path, tmp_path / "log")
         assert await server.serve("a b; c") == f"a b; c@{url}"
         await server.serve("a b; c")
@@ -36,6 +36,6 @@ async def test_the_server_is_restarted_once_for_each_checkpoint(tmp_path):
 )
 async def test_a_command_that_fails_stops_the_run(tmp_path, command, message):
     with ScriptedServer(lambda _: "omega") as running:
-        table = Server(url=running.spec("m").partition("@")[2], restart=command)
+        table = ServerConfig(url=running.spec("m").partition("@")[2], restart=command)
         with pytest.raises(ModelUnavailable, match=f"server.restart: .*{message}"):
             await ModelServer(table, tmp_path, tmp_path / "log").serve("a")

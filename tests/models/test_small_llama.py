@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.tiny_models import Tiny
 
-from tacwright.models.local.rows import Network
+from tacwright.models.local.rows import ForwardPass
 from tacwright.models.local.small_llama import speed_up
 
 
@@ -19,7 +19,7 @@ def with_trained_norms(model):
 
 @torch.inference_mode()
 def outputs(model):
-    network = Network(model)
+    network = ForwardPass(model)
     (rows, first), (other, second) = network.start([1, 5, 6, 7, 8]), network.start([9])
     rows.absorb([other])
     rows.select([0, 1, 1])

@@ -41,7 +41,7 @@ def test_it_is_resumed(folder):
     with write_run(folder) as run:
         require_same(run, wanted, EvalSettings)
         assert list(run.unfinished()) == [(2, [1])]
-        run.sit({})
+        run.begin_invocation({})
         run.record(2, result(1, "P"), Trace())
     (summary,) = tacwright.report(folder)
     assert (summary["complete"], summary["proved"], summary["attempts"]) == (True, 2, 6)

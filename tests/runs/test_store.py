@@ -96,7 +96,7 @@ def test_only_a_failure_of_the_machinery_is_made_again(tmp_path):
     make_run(tmp_path, {"a": "Pt", "b": "!t", "c": "mu", "d": "P."}, traces={("b", 0): old})
     with write_run(tmp_path) as run:
         assert list(run.unfinished()) == [(2, [0]), (3, [0, 1]), (4, [1])]
-        run.sit({})
+        run.begin_invocation({})
         run.record(2, result(0, "P"), Trace())
         assert run.trace(2, 0) == Trace()
         with pytest.raises(sqlite3.IntegrityError):
@@ -135,7 +135,7 @@ from tacwright.runs.records import Outcome, Result
 from tacwright.runs.trace import Trace
 from tacwright.runs.writer import write_run
 with write_run(pathlib.Path(sys.argv[1])) as run:
-    run.sit({})
+    run.begin_invocation({})
     run.record(1, Result(1, Outcome.EXHAUSTED), Trace())
     print("ready", flush=True)
     input()

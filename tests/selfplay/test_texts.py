@@ -9,7 +9,7 @@ import pytest
 from tacwright.core.errors import InputError
 from tacwright.core.models import Completion
 from tacwright.core.problem import Problem
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.learning.recipe_file import read_recipe
 from tacwright.models.conjectures import TRIVIAL_LEMMA, conjecture_format
 from tacwright.models.formats import PROOF_FORMATS, namespace_after
@@ -34,7 +34,7 @@ def test_stps_conjecturer_gets_its_own_strings():
     format, seed = conjecture_format("stp"), replace(SEED, statement="theorem s : 1 = 1 := by")
     body = "<lemma>\ntheorem true: True\n<easy theorem>\ntheorem s : 1 = 1 := by\n  rfl\n"
     assert format.prompt(seed, "rfl", TRIVIAL_LEMMA) == f"{OPEN}{body}<hard theorem>\n theorem"
-    assert format.lesson(seed, "rfl", TRIVIAL_LEMMA, "theorem t : 2 = 2 := by") == (
+    assert format.example(seed, "rfl", TRIVIAL_LEMMA, "theorem t : 2 = 2 := by") == (
         f"{OPEN}import Mathlib\nimport Aesop\nset_option maxHeartbeats 0\n"
         f"open BigOperators Real Nat Topology Rat\n\n{body}<hard theorem>",
         "\ntheorem t : 2 = 2 := by\n</hard theorem>",
@@ -49,7 +49,7 @@ def test_the_compact_formats_show_no_header_and_no_name():
     assert prover.prompt(SEED) == "Nat\n(n : Nat) : n + 0 = n := by"
     text = "induction n with\n| zero => rfl\n| succ n ih =>\n  simp"
     assert prover.read(SEED, reply(prover.target(SEED, text))) == text
-    prompt, target = format.lesson(SEED, "rfl", "theorem a.b : P", "theorem t :\n  2 = 2 := by")
+    prompt, target = format.example(SEED, "rfl", "theorem a.b : P", "theorem t :\n  2 = 2 := by")
     assert prompt == "<lemma>\na.b : P\n<easy>\nNat\n(n : Nat) : n + 0 = n := by\nrfl\n<hard>\n"
     assert format.read(reply(target)) == "theorem variant : 2 = 2 := by"
 
@@ -60,7 +60,7 @@ def test_the_namespace_is_that_of_the_scopes_still_open():
 
 
 def theorem(name, lemmas="", file="f", statement="", goal="", context=""):
-    return Theorem(
+    return ExtractedTheorem(
         name,
         "",
         file,

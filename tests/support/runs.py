@@ -39,7 +39,7 @@ def begin(run, problems, defined):
         for item in problems:
             add(item, None)
         run.define(defined)
-    run.sit({})
+    run.begin_invocation({})
 
 
 def make_run(folder, table, passes=None, traces=None, **fields):

@@ -7,17 +7,17 @@ import pytest
 from torch import tensor
 
 from tacwright.learning.settings import Training
-from tacwright.learning.training.batches import Plan, Room, share_of
-from tacwright.learning.training.encoding import Item, Row
+from tacwright.learning.training.batches import BatchPlan, Room, share_of
+from tacwright.learning.training.encoding import EncodedExample, TokenRow
 from tacwright.learning.training.losses import dpo_loss, pairwise_loss, weighted_loss
 
 
 def row(length):
-    return Row(np.zeros(length + 1, np.int32), length, 0)
+    return TokenRow(np.zeros(length + 1, np.int32), length, 0)
 
 
 def items(*lengths):
-    return [Item((row(length),)) for length in lengths]
+    return [EncodedExample((row(length),)) for length in lengths]
 
 
 def lengths(parts):
@@ -51,12 +51,12 @@ def test_the_dpo_loss():
     ],
 )
 def test_the_rate_rises_and_then_follows_its_schedule(settings, rates):
-    plan = Plan(items(1, 1, 1, 1, 1), Training(batch=1, rate=6, **settings))
+    plan = BatchPlan(items(1, 1, 1, 1, 1), Training(batch=1, rate=6, **settings))
     assert [plan.rate(step) for step in range(plan.steps)] == pytest.approx(rates)
 
 
 def test_each_epoch_has_every_example_once_in_an_order_of_its_own():
-    steps = lengths(Plan(items(*range(1, 10)), Training(batch=4, epochs=2.3)).batches())
+    steps = lengths(BatchPlan(items(*range(1, 10)), Training(batch=4, epochs=2.3)).batches())
     assert [len(step) for step in steps] == [3] * 7
     first, second = ([n for step in steps[start : start + 3] for n in step] for start in (0, 3))
     assert first != second
@@ -64,8 +64,8 @@ def test_each_epoch_has_every_example_once_in_an_order_of_its_own():
 
 
 def test_pairs_of_a_theorem_come_in_bundles():
-    pairs = [Item((row(1), row(1)), theorem=str(n // 4)) for n in range(64)]
-    for step in Plan(pairs, Training(batch=32)).batches():
+    pairs = [EncodedExample((row(1), row(1)), theorem=str(n // 4)) for n in range(64)]
+    for step in BatchPlan(pairs, Training(batch=32)).batches():
         assert len({item.theorem for item in step}) == 8
 
 
@@ -78,7 +78,7 @@ def test_a_pass_holds_what_fits_and_any_single_example():
 
 def test_a_shared_row_takes_room_once():
     shared = row(6)
-    pairs = [Item((shared, row(2))) for _ in range(4)]
+    pairs = [EncodedExample((shared, row(2))) for _ in range(4)]
     assert [len(part) for part in Room(12, None).split(pairs)] == [3, 1]
 
 

@@ -18,7 +18,7 @@ from tacwright.core.states import Failure
 from tacwright.datasets.tables import write_rows
 from tacwright.extraction.reader import FORMAT, MANIFEST, THEOREMS, table_path
 from tacwright.extraction.reader import STEPS as STEP_TABLE
-from tacwright.extraction.records import SPLITS, Step, Theorem
+from tacwright.extraction.records import SPLITS, ExtractedTheorem, TacticStep
 from tacwright.learning.examples import Comparison, Preference, TacticExample
 from tacwright.learning.training.sources import gather
 from tacwright.runs.trace import Trace, TracedEdge, TracedNode
@@ -41,13 +41,13 @@ def extraction(tmp_path):
     for split in SPLITS:
         root, left, right = (f"⊢ {split} {name}" for name in ("root", "left", "right"))
         steps = [
-            Step(split, 0, root, "constructor", f"{left}\n\n{right}", (), -1, split),
-            Step(split, 1, left, "rfl", "no goals", ("constructor",), 0, split),
-            Step(split, 2, right, "exact it", "no goals", ("constructor",), 0, split, False),
+            TacticStep(split, 0, root, "constructor", f"{left}\n\n{right}", (), -1, split),
+            TacticStep(split, 1, left, "rfl", "no goals", ("constructor",), 0, split),
+            TacticStep(split, 2, right, "exact it", "no goals", ("constructor",), 0, split, False),
         ]
-        theorem = Theorem(split, "M", "M.lean", 0, 1, split, "", "", root, split)
-        write_rows(table_path(folder, STEP_TABLE, split), Step, steps)
-        write_rows(table_path(folder, THEOREMS, split), Theorem, [theorem])
+        theorem = ExtractedTheorem(split, "M", "M.lean", 0, 1, split, "", "", root, split)
+        write_rows(table_path(folder, STEP_TABLE, split), TacticStep, steps)
+        write_rows(table_path(folder, THEOREMS, split), ExtractedTheorem, [theorem])
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT}))
     return folder
 

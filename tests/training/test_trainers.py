@@ -17,7 +17,13 @@ from tacwright.core.models import Sampling
 from tacwright.core.usage import Usage
 from tacwright.learning.examples import TacticExample, TextExample
 from tacwright.learning.settings import Scratch
-from tacwright.learning.training import NothingToLearn, embed, state_values, tactic_losses, team
+from tacwright.learning.training import (
+    NothingToLearn,
+    embed,
+    processes,
+    state_values,
+    tactic_losses,
+)
 from tacwright.models.format_choice import recorded_format
 from tacwright.models.formats import TACTIC_FORMATS
 from tacwright.models.local import load_model
@@ -221,8 +227,8 @@ async def test_a_training_that_diverges_leaves_no_model(llama, tmp_path):
 def test_a_small_model_takes_one_thread_unless_told_otherwise(monkeypatch, chosen, size, threads):
     taken = []
     monkeypatch.setenv("OMP_NUM_THREADS", chosen)
-    monkeypatch.setattr(team, "usable_cores", lambda: 8)
+    monkeypatch.setattr(processes, "usable_cores", lambda: 8)
     monkeypatch.setattr(torch, "set_num_threads", taken.append)
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
-    team.use_cores(size)
+    processes.use_cores(size)
     assert taken == [threads]

@@ -48,7 +48,7 @@ class Citations:
     """At the states of authors' proofs: which of the retrieved lemmas does the rest cite?"""
 
     def __init__(self, folder: Path) -> None:
-        self.steps: defaultdict[str, list[records.Step]] = defaultdict(list)
+        self.steps: defaultdict[str, list[records.TacticStep]] = defaultdict(list)
         for step in open_extraction(folder).steps():
             self.steps[step.theorem].append(step)
 
@@ -74,7 +74,9 @@ class Citations:
         return {"lemmas": rows}
 
 
-def _follows(step: records.Step, start: records.Step, steps: list[records.Step]) -> bool:
+def _follows(
+    step: records.TacticStep, start: records.TacticStep, steps: list[records.TacticStep]
+) -> bool:
     while step.index > start.index and step.parent >= 0:
         step = steps[step.parent]
     return step is start

@@ -49,7 +49,7 @@ def conjecture(
     from tacwright.models.formats import PROOF_FORMATS
     from tacwright.models.spec import parse_model
     from tacwright.selfplay.recipe import RAW_FORMATS
-    from tacwright.selfplay.records import Fate
+    from tacwright.selfplay.records import FilterStage
     from tacwright.selfplay.variants import propose
 
     formats = [name for name in RAW_FORMATS if name not in ISABELLE_FORMATS]
@@ -63,7 +63,7 @@ def conjecture(
     if not (flags.get("prover") or flags.get("policy")):
         flags = flags | {"prover" if format in PROOF_FORMATS else "policy": model}
     defaults = {"samples": _SAMPLES, "timeout": PROVE_SECONDS, "proof_timeout": VERIFY_SECONDS}
-    settings, funnel = TallySettings.checked(**defaults | flags), dict[Fate, int]()
+    settings, funnel = TallySettings.checked(**defaults | flags), dict[FilterStage, int]()
 
     async def work() -> None:
         show = partial(_show, as_json=as_json)
@@ -73,7 +73,7 @@ def conjecture(
         tell("Interrupted.")
         return Status.INTERRUPTED
     tell("Conjectures: " + ", ".join(f"{number} {fate}" for fate, number in funnel.items()))
-    return Status.OK if funnel[Fate.NOT_VACUOUS] else Status.SOME_NOT
+    return Status.OK if funnel[FilterStage.NOT_VACUOUS] else Status.SOME_NOT
 
 
 def _show(variant: Variant, *, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.extraction.settings import ExtractSettings
 
 if TYPE_CHECKING:
-    from tacwright.extraction.run import FileResult
+    from tacwright.extraction.run import ExtractedFile
 
 _REASONS = {
     "failed": "with errors",
@@ -57,7 +57,7 @@ def extract(
     return Status.SOME_NOT if counts["failures"] else Status.OK
 
 
-def _show_progress(result: FileResult, done: int, total: int) -> None:
+def _show_progress(result: ExtractedFile, done: int, total: int) -> None:
     if not result.reused and not result.failure:
         sizes = f"{counted(result.theorems, 'theorem')}, {counted(result.steps, 'step')}"
         tell(f"[{done}/{total}] {result.file}: {sizes}")

@@ -27,14 +27,14 @@ _METAVARS = {int: "N", float: "N", str: "NAME", Path: "PATH"}
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class CommandSpec:
     run: Callable[..., None]
     epilog: str
 
 
 def command(
     example: str, done: str, some_not: str = "", *, flags: Flags | None = None, note: str = ""
-) -> Callable[[Callable[..., int]], Command]:
+) -> Callable[[Callable[..., int]], CommandSpec]:
     """The function gets in its `**flags` those that were typed, and returns the exit status.
 
     `done` and `some_not` say what statuses 0 and 1 mean for it.
@@ -48,7 +48,7 @@ def command(
         for name, kind in (flags or {}).items()
     }
 
-    def declare(function: Callable[..., int]) -> Command:
+    def declare(function: Callable[..., int]) -> CommandSpec:
         @functools.wraps(function)
         def run(**values: Any) -> None:
             typed = {k: v for k, v in values.items() if k not in added or v not in (None, [])}
@@ -61,7 +61,7 @@ def command(
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         run.__signature__ = signature.replace(parameters=[*own, *added.values()])  # type: ignore[attr-defined]
         run.__annotations__ = {p.name: p.annotation for p in [*own, *added.values()]}
-        return Command(run, epilog)
+        return CommandSpec(run, epilog)
 
     return declare
 

@@ -22,7 +22,7 @@ SUFFIX = ".thy"
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class IsabelleProof:
     """A proof to verify."""
 
     id: object
@@ -76,24 +76,24 @@ def _problems(path: Path, header: str | None) -> Iterator[Problem | Malformed]:
             yield Malformed(row.number, row.place, str(error))
 
 
-def read_claims(path: Path | Iterable[Mapping[str, object]]) -> Iterator[Claim | Malformed]:
+def read_claims(path: Path | Iterable[Mapping[str, object]]) -> Iterator[IsabelleProof | Malformed]:
     """Those of a file, or of records. A file that has nothing to verify is refused by this call."""
     if not isinstance(path, Path):
         return map(_claim, given_rows(path))
     return not_empty(_claims(path), f"{path}: it has no records or theorems")
 
 
-def _claims(path: Path) -> Iterator[Claim | Malformed]:
+def _claims(path: Path) -> Iterator[IsabelleProof | Malformed]:
     files = theory_files(path)
     for file in files or ():
         for problem, one in theorems_in(file):
-            yield Claim(problem.id, str(file), problem, one.proof)
+            yield IsabelleProof(problem.id, str(file), problem, one.proof)
     if files is None:
         rows = read_rows(path, lambda key: usual_spelling(key) == "proof" or is_read(key))
         yield from map(_claim, rows)
 
 
-def _claim(row: Row | Malformed) -> Claim | Malformed:
+def _claim(row: Row | Malformed) -> IsabelleProof | Malformed:
     if isinstance(row, Malformed):
         return row
     given = dict(row.pairs).get("id")
@@ -107,7 +107,7 @@ def _claim(row: Row | Malformed) -> Claim | Malformed:
             raise InputError("its statement goes on with a proof; put all of that in `proof`")
     except InputError as error:
         return Malformed(identifier, row.place, str(error))
-    return Claim(identifier, row.place, problem, proof)
+    return IsabelleProof(identifier, row.place, problem, proof)
 
 
 def _from_row(row: Row, header: str | None) -> tuple[Problem, str]:

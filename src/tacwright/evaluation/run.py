@@ -47,7 +47,7 @@ async def evaluate(
                 await list_problems(run, source, wanted, settings, watcher)
             tell_faults(run, notify)
             relocate = partial(_relocated, run.definition.dataset, dataset)
-            await sit(run, executor, settings, watcher, notify, relocate)
+            await make_attempts(run, executor, settings, watcher, notify, relocate)
 
 
 def definition_of(
@@ -80,7 +80,7 @@ def resolved(dataset: Path | None, settings: EvalSettings) -> EvalSettings:
     return settings.model_copy(update={"header": header, "split": split})
 
 
-async def sit(
+async def make_attempts(
     run: Writer,
     executor: Executor,
     settings: EvalSettings,
@@ -93,7 +93,9 @@ async def sit(
         return
     subgoals = SubgoalTables(run.database) if settings.plans else None
     async with executor.provers(settings, subgoals) as provers:
-        run.sit({**surroundings(executor), "concurrency": provers.in_flight, **provers.describe()})
+        run.begin_invocation(
+            {**surroundings(executor), "concurrency": provers.in_flight, **provers.describe()}
+        )
         watcher.began(run)
         await Schedule(run, executor, provers, relocate, watcher, notify).work()
 

@@ -42,7 +42,7 @@ class Watcher:
 
 
 @dataclass(eq=False)
-class _Job:
+class _OpenProblem:
     """An open problem."""
 
     entry: Entry
@@ -68,7 +68,7 @@ class Schedule:
         self._relocate, self._watcher, self._notify = relocate, watcher, notify
         self._stop_early = run.definition.stop_early
         self._unopened = run.unfinished()
-        self._open: dict[_Job, None] = {}
+        self._open: dict[_OpenProblem, None] = {}
         self._unsaved: list[tuple[int, Result, Trace | bytes]] = []
         self._is_drained = False
         self._started, self._cpu_before = time.monotonic(), executor.cpu_seconds
@@ -114,10 +114,10 @@ class Schedule:
                 self._close(job)
         self._is_drained = True
 
-    def _next_job(self) -> _Job | None:
+    def _next_job(self) -> _OpenProblem | None:
         if unopened := next(self._unopened, None):
             number, passes = unopened
-            job = _Job(self._run.entry(number), deque(passes))
+            job = _OpenProblem(self._run.entry(number), deque(passes))
             self._open[job] = None
             return job
         if self._is_drained:
@@ -125,12 +125,12 @@ class Schedule:
         waiting = [job for job in self._open if job.waiting]
         return max(waiting, key=lambda job: len(job.waiting) / (job.running + 1), default=None)
 
-    def _close(self, job: _Job) -> None:
+    def _close(self, job: _OpenProblem) -> None:
         del self._open[job]
         if job.case:
             job.case.close()
 
-    async def _attempt(self, job: _Job, number: int) -> None:
+    async def _attempt(self, job: _OpenProblem, number: int) -> None:
         self._watcher.started(job.entry, number)
         outcome, spared = None, 0
         try:
@@ -161,14 +161,14 @@ class Schedule:
                     self._run.record(*attempt)
                 self._run.clock(time.monotonic() - self._started, cpu_seconds)
 
-    async def _prove(self, job: _Job, number: int) -> tuple[Result, Trace | bytes]:
+    async def _prove(self, job: _OpenProblem, number: int) -> tuple[Result, Trace | bytes]:
         if job.entry.fault:
             return Result(number, Outcome.SKIPPED, detail=job.entry.fault), Trace()
         job.case = job.case or self._provers.open(self._relocate(job.entry.problem))
         watch = partial(self._watcher.planned, job.entry, number)
         return await job.case.attempt(number, lambda: job.stopped, watch)
 
-    def _give_up(self, job: _Job, cause: str) -> None:
+    def _give_up(self, job: _OpenProblem, cause: str) -> None:
         self._unloadable += not job.stopped
         job.stopped = True
         if cause not in self._causes and len(self._causes) < _CAUSES_TOLD:

@@ -81,7 +81,7 @@ def tally_of(run: Run) -> Tally:
 
 
 def summarize(run: Run) -> Summary:
-    tally, sittings = tally_of(run), run.sittings()
+    tally, invocations = tally_of(run), run.invocations()
     definition, problems, costs = tally.definition, tally.problems, tally.costs
     passes = range(definition.passes)
     strategies = None
@@ -111,8 +111,8 @@ def summarize(run: Run) -> Summary:
             "lean": round(costs["seconds"] - costs["model_seconds"], 3),
             "model": round(costs["model_seconds"], 3),
             "on_settled": round(tally.settled_seconds, 3),
-            "lean_cpu": round(sum(sitting.lean_cpu_seconds for sitting in sittings), 3),
-            "wall": round(sum(sitting.seconds for sitting in sittings), 3),
+            "lean_cpu": round(sum(invocation.lean_cpu_seconds for invocation in invocations), 3),
+            "wall": round(sum(invocation.seconds for invocation in invocations), 3),
         },
         **{name: costs[name] for name in _COSTS if not name.endswith("seconds")},
         "dataset": definition.dataset,
@@ -120,7 +120,9 @@ def summarize(run: Run) -> Summary:
         "settings": definition.settings,
         "lean": definition.lean,
         "packages": definition.packages,
-        "sittings": [{"started": sitting.started, **sitting.details} for sitting in sittings],
+        "sittings": [
+            {"started": invocation.started, **invocation.details} for invocation in invocations
+        ],
         "rounds": [],
     }
     return summary | learning_figures(run)

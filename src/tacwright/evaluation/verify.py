@@ -13,14 +13,14 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Settings
 from tacwright.core.tasks import in_order
 from tacwright.datasets.records import Malformed, Record, judge
-from tacwright.datasets.theories import Claim
+from tacwright.datasets.theories import IsabelleProof
 from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
 from tacwright.isabelle.checker import Checker, open_checker
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure
 
-T = TypeVar("T", bound=Record | Claim | Malformed)
+T = TypeVar("T", bound=Record | IsabelleProof | Malformed)
 
 _WINDOW_PER_JOB = 256
 """Records in flight: enough that one slow record does not leave the other workers idle."""
@@ -59,7 +59,7 @@ async def verify_records(
 
 
 async def verify_claims(
-    claims: Iterable[Claim | Malformed], settings: Settings, notify: Notify
+    claims: Iterable[IsabelleProof | Malformed], settings: Settings, notify: Notify
 ) -> AsyncGenerator[Verified, None]:
     """The same in Isabelle."""
     async with open_checker(settings, notify) as checker:
@@ -79,13 +79,15 @@ def _in_order(
     return in_order(weighed(), lambda: _CHARACTERS_PER_JOB * jobs())
 
 
-def _size(item: Record | Claim | Malformed) -> int:
+def _size(item: Record | IsabelleProof | Malformed) -> int:
     if isinstance(item, Record):
         return len(item.trusted) + len(item.untrusted)
-    return len(item.problem.header) + len(item.proof) if isinstance(item, Claim) else 0
+    return len(item.problem.header) + len(item.proof) if isinstance(item, IsabelleProof) else 0
 
 
-async def _verify_claim(checker: Checker, seconds: float, claim: Claim | Malformed) -> Verified:
+async def _verify_claim(
+    checker: Checker, seconds: float, claim: IsabelleProof | Malformed
+) -> Verified:
     if isinstance(claim, Malformed):
         error = f"{claim.place}: {claim.cause}"
         return _verified(claim.id, Verdict(Outcome.SKIPPED, error), error)

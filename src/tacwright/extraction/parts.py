@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from tacwright.extraction.records import Step, Theorem
+from tacwright.extraction.records import ExtractedTheorem, TacticStep
 from tacwright.lean.header import imported_modules
 from tacwright.lean.locate import Context
 
@@ -18,20 +18,20 @@ _TRACER = 1
 
 
 @dataclass(frozen=True)
-class Entry:
+class LibraryEntry:
     """A theorem that a library would pose as a problem. Its split is not yet chosen."""
 
     name: str
-    theorem: Theorem | None = None
+    theorem: ExtractedTheorem | None = None
     """None if it is left out."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[TacticStep, ...] = ()
     text_key: str = ""
 
 
 @dataclass(frozen=True)
 class Part:
     stamp: str
-    entries: tuple[Entry, ...]
+    entries: tuple[LibraryEntry, ...]
     left_out: dict[str, int]
     errors: int
     first_error: str

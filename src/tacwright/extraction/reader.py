@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tacwright.core.errors import InputError
 from tacwright.datasets.tables import read_rows
-from tacwright.extraction.records import SPLITS, Step, Theorem
+from tacwright.extraction.records import SPLITS, ExtractedTheorem, TacticStep
 
 T = TypeVar("T")
 
@@ -31,11 +31,11 @@ class Extraction:
     folder: Path
     manifest: dict[str, Any]
 
-    def theorems(self, split: str | None = None) -> Iterator[Theorem]:
-        return self._rows(THEOREMS, Theorem, split)
+    def theorems(self, split: str | None = None) -> Iterator[ExtractedTheorem]:
+        return self._rows(THEOREMS, ExtractedTheorem, split)
 
-    def steps(self, split: str | None = None) -> Iterator[Step]:
-        return self._rows(STEPS, Step, split)
+    def steps(self, split: str | None = None) -> Iterator[TacticStep]:
+        return self._rows(STEPS, TacticStep, split)
 
     def _rows(self, table: str, kind: type[T], split: str | None) -> Iterator[T]:
         if split is not None and split not in SPLITS:

@@ -7,7 +7,7 @@ SPLITS = (TRAIN, VALIDATION, TEST)
 
 
 @dataclass(frozen=True)
-class Theorem:
+class ExtractedTheorem:
     """One that elaborates and rests on the standard axioms alone."""
 
     name: str
@@ -37,7 +37,7 @@ class Theorem:
 
 
 @dataclass(frozen=True)
-class Step:
+class TacticStep:
     theorem: str
     index: int
     """Its place among the steps of its theorem, from 0."""

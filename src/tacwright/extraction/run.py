@@ -25,7 +25,7 @@ from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.project import find_project
 
-__all__ = ["ExtractSettings", "FileResult", "extract"]
+__all__ = ["ExtractSettings", "ExtractedFile", "extract"]
 
 _NO_REPL = (
     "extract needs Tacwright's own worker, and cannot use leanprover-community/repl: leave out "
@@ -34,7 +34,7 @@ _NO_REPL = (
 
 
 @dataclass(frozen=True, slots=True)
-class FileResult:
+class ExtractedFile:
     file: str
     theorems: int = 0
     steps: int = 0
@@ -45,7 +45,7 @@ class FileResult:
     failure: str = ""
 
 
-Progress = Callable[[FileResult, int, int], None]
+Progress = Callable[[ExtractedFile, int, int], None]
 """Hears of each file as it ends, with the number that have ended and the number in all."""
 
 
@@ -65,7 +65,7 @@ async def extract(
     locator = Locator(settings, notify)
     files = await asyncio.to_thread(source_files, names, locator)
     version = await asyncio.to_thread(_prepare_lean, files, locator)
-    results: dict[Path, FileResult] = {}
+    results: dict[Path, ExtractedFile] = {}
     # With the largest first, no core is left alone with one at the end.
     waiting = iter(sorted(files, key=_size, reverse=True))
 
@@ -114,7 +114,7 @@ def _claimed(out: Path) -> Iterator[None]:
 
 async def _extract_file(
     file: Path, out: Path, pool: Pool, locator: Locator, settings: ExtractSettings, notify: Notify
-) -> FileResult:
+) -> ExtractedFile:
     path = part_path(out, file)
     try:
         text = normalize(read_text(file))
@@ -129,17 +129,17 @@ async def _extract_file(
     except (TacwrightError, LeanFailure) as error:
         failure = str(error).removeprefix(f"{file}:").strip()
         notify(f"{file}: not extracted: {failure}")
-        return FileResult(str(file), failure=failure)
+        return ExtractedFile(str(file), failure=failure)
     if part.errors:
         others = f" (and errors in {part.errors - 1} more commands)" if part.errors > 1 else ""
         notify(f"{file}:{part.first_error}{others}")
     theorems = sum(entry.theorem is not None for entry in part.entries)
     steps = sum(len(entry.steps) for entry in part.entries)
-    return FileResult(str(file), theorems, steps, round(part.seconds, 2), kept is not None)
+    return ExtractedFile(str(file), theorems, steps, round(part.seconds, 2), kept is not None)
 
 
 def _finish(
-    out: Path, results: Sequence[FileResult], settings: ExtractSettings, version: str
+    out: Path, results: Sequence[ExtractedFile], settings: ExtractSettings, version: str
 ) -> dict[str, Any]:
     traced = [result for result in results if not result.failure]
     (out / MANIFEST).unlink(missing_ok=True)

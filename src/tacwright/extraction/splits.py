@@ -11,7 +11,14 @@ from tacwright.datasets.seen import Seen
 from tacwright.datasets.tables import write_rows
 from tacwright.extraction.parts import read_part
 from tacwright.extraction.reader import STEPS, THEOREMS, table_path
-from tacwright.extraction.records import SPLITS, TEST, TRAIN, VALIDATION, Step, Theorem
+from tacwright.extraction.records import (
+    SPLITS,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    ExtractedTheorem,
+    TacticStep,
+)
 from tacwright.extraction.settings import ExtractSettings
 
 LEFT_OUT = ("failed", "unaudited", "unsupported", "duplicate")
@@ -25,7 +32,7 @@ class _Place:
     keys: tuple[str, str]
 
 
-def split_of(theorem: Theorem, settings: ExtractSettings) -> str:
+def split_of(theorem: ExtractedTheorem, settings: ExtractSettings) -> str:
     """It depends on nothing but the theorem, so adding files moves none that were there."""
     unit = theorem.name if settings.split_by == "theorem" else theorem.module
     digest = hashlib.sha256(f"{settings.seed}\n{unit}".encode()).digest()
@@ -41,7 +48,7 @@ def write_tables(out: Path, parts: Sequence[Path], settings: ExtractSettings) ->
     places = _places(parts, settings, left_out)
     tally: Counter[str] = Counter()
 
-    def chosen(split: str) -> Iterator[tuple[Theorem, tuple[Step, ...]]]:
+    def chosen(split: str) -> Iterator[tuple[ExtractedTheorem, tuple[TacticStep, ...]]]:
         for path, found in places.items():
             wanted = [place for place in found if place.split == split]
             entries = read_part(path).entries if wanted else ()
@@ -50,7 +57,7 @@ def write_tables(out: Path, parts: Sequence[Path], settings: ExtractSettings) ->
                 assert entry.theorem is not None
                 yield replace(entry.theorem, name=place.name, split=split), entry.steps
 
-    def theorems(split: str) -> Iterator[Theorem]:
+    def theorems(split: str) -> Iterator[ExtractedTheorem]:
         for theorem, steps in chosen(split):
             tally.update(
                 term_proofs=theorem.is_term,
@@ -59,14 +66,16 @@ def write_tables(out: Path, parts: Sequence[Path], settings: ExtractSettings) ->
             )
             yield theorem
 
-    def steps(split: str) -> Iterator[Step]:
+    def steps(split: str) -> Iterator[TacticStep]:
         for theorem, own in chosen(split):
             yield from (replace(step, theorem=theorem.name, split=split) for step in own)
 
     splits = {
         split: {
-            THEOREMS: write_rows(table_path(out, THEOREMS, split), Theorem, theorems(split)),
-            STEPS: write_rows(table_path(out, STEPS, split), Step, steps(split)),
+            THEOREMS: write_rows(
+                table_path(out, THEOREMS, split), ExtractedTheorem, theorems(split)
+            ),
+            STEPS: write_rows(table_path(out, STEPS, split), TacticStep, steps(split)),
         }
         for split in SPLITS
     }

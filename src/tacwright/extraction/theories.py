@@ -11,7 +11,7 @@ from tacwright.datasets.seen import Seen
 from tacwright.datasets.tables import write_rows
 from tacwright.datasets.theories import theorems_in, theory_files
 from tacwright.extraction.reader import FORMAT, MANIFEST, STEPS, THEOREMS, table_path
-from tacwright.extraction.records import SPLITS, TRAIN, Step, Theorem
+from tacwright.extraction.records import SPLITS, TRAIN, ExtractedTheorem, TacticStep
 from tacwright.isabelle import guard
 from tacwright.isabelle.syntax import head_of, tokens
 
@@ -27,14 +27,14 @@ def extract_theories(paths: Sequence[Path], out: Path) -> int:
     count = 0
     for split in SPLITS:
         rows = read_theorems(list(files)) if split == TRAIN else iter(())
-        count += write_rows(table_path(out, THEOREMS, split), Theorem, rows)
-        write_rows(table_path(out, STEPS, split), Step, ())
+        count += write_rows(table_path(out, THEOREMS, split), ExtractedTheorem, rows)
+        write_rows(table_path(out, STEPS, split), TacticStep, ())
     manifest = {"format": FORMAT, "isabelle": True, "counts": {THEOREMS: count, STEPS: 0}}
     (out / MANIFEST).write_text(json.dumps(manifest) + "\n")
     return count
 
 
-def read_theorems(files: Sequence[Path]) -> Iterator[Theorem]:
+def read_theorems(files: Sequence[Path]) -> Iterator[ExtractedTheorem]:
     """Those with a whole proof, in file order.
 
     A name in a proof means the latest theorem of its file that has it, or else the only one in
@@ -54,7 +54,7 @@ def read_theorems(files: Sequence[Path]) -> Iterator[Theorem]:
                     context = problem.header[head.start() : head.end()] + "\n"
                 named = (_meant(t[0], file.stem, earlier, homes) for t in tokens(one.proof))
                 name = seen.distinct(problem.id)
-                yield Theorem(
+                yield ExtractedTheorem(
                     name=name,
                     module=file.stem,
                     file=str(file),

@@ -8,8 +8,8 @@ from pathlib import Path
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.datasets.declarations import statement_from
 from tacwright.datasets.fingerprint import statement_key
-from tacwright.extraction.parts import Entry, Part
-from tacwright.extraction.records import Step, Theorem
+from tacwright.extraction.parts import LibraryEntry, Part
+from tacwright.extraction.records import ExtractedTheorem, TacticStep
 from tacwright.extraction.settings import ExtractSettings
 from tacwright.extraction.sources import module_of
 from tacwright.lean.audit import Allowances, wire_setup
@@ -62,15 +62,15 @@ async def _reports(
     return reports
 
 
-def _entries(reports: list[Reply], data: bytes, module: str, file: Path) -> Iterator[Entry]:
+def _entries(reports: list[Reply], data: bytes, module: str, file: Path) -> Iterator[LibraryEntry]:
     for index, report in enumerate(report for report in reports if report["name"]):
         name, start, traced = report["name"], report["start"], report["theorem"]
         if traced is None:
-            yield Entry(name)
+            yield LibraryEntry(name)
             continue
         column = len(data[data.rfind(b"\n", 0, start) + 1 : start].decode())
         statement = statement_from(data[start : traced["value"]].decode(), column)
-        theorem = Theorem(
+        theorem = ExtractedTheorem(
             name=name,
             module=module,
             file=str(file),
@@ -86,18 +86,18 @@ def _entries(reports: list[Reply], data: bytes, module: str, file: Path) -> Iter
             context=traced["context"],
             lemmas=tuple(traced["lemmas"]),
         )
-        yield Entry(
+        yield LibraryEntry(
             name, theorem, _steps(name, traced), statement_key(statement, traced["written"])
         )
 
 
-def _steps(name: str, traced: Reply) -> tuple[Step, ...]:
-    steps: list[Step] = []
+def _steps(name: str, traced: Reply) -> tuple[TacticStep, ...]:
+    steps: list[TacticStep] = []
     for index, wire in enumerate(traced["steps"]):
         parent = None if wire["parent"] is None else steps[wire["parent"]]
         runs = not wire["refused"] and not (traced["usesOwn"] and wire["namesOwn"])
         steps.append(
-            Step(
+            TacticStep(
                 theorem=name,
                 index=index,
                 state=state_text(wire["goals"]),

@@ -15,7 +15,7 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.settings import Settings
 from tacwright.isabelle import guard
-from tacwright.isabelle.server import IsabelleFailure, Server, Session, TaskFailed
+from tacwright.isabelle.server import IsabelleFailure, IsabelleServer, IsabelleSession, TaskFailed
 from tacwright.isabelle.theory import Theory, imports_of
 
 UNTRIED = "note: Tacwright's Isabelle verifier has not been run against real Isabelle."
@@ -34,14 +34,14 @@ _JOBS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class ProofCheck:
     verdict: Verdict
     lemmas: dict[str, str] = field(default_factory=dict)
     """The statements of the named theorems that a proof uses, by their full names."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Answer:
+class _TheoryOutput:
     """What a theory said, if it went through without a fault."""
 
     fault: Verdict | None = None
@@ -59,7 +59,7 @@ async def open_checker(settings: Settings, notify: Notify) -> AsyncIterator["Che
     notify(UNTRIED)
     jobs = settings.jobs or min(_JOBS, machine.default_jobs())
     with tempfile.TemporaryDirectory(prefix="tacwright-") as folder:
-        server = Server(settings.logic, jobs, Path(folder).resolve())
+        server = IsabelleServer(settings.logic, jobs, Path(folder).resolve())
         try:
             checker = Checker(server, jobs, settings.allow_native)
             await checker.start()
@@ -71,7 +71,7 @@ async def open_checker(settings: Settings, notify: Notify) -> AsyncIterator["Che
 class Checker:
     """Its methods raise `InputError` if a header's imports cannot be loaded."""
 
-    def __init__(self, server: Server, jobs: int, allow_native: bool) -> None:
+    def __init__(self, server: IsabelleServer, jobs: int, allow_native: bool) -> None:
         self.server, self.jobs, self.allow_native = server, jobs, allow_native
         self.statements: dict[str, str] = {}
         """Of all the lemmas that `check` has reported."""
@@ -93,11 +93,11 @@ class Checker:
         *,
         step: float | None = STEP_SECONDS,
         with_lemmas: bool = True,
-    ) -> Checked:
+    ) -> ProofCheck:
         try:
             text = guard.plain_proof(proof, allow_native=self.allow_native)
         except guard.Refused as error:
-            return Checked(Verdict(Outcome.REJECTED, str(error)))
+            return ProofCheck(Verdict(Outcome.REJECTED, str(error)))
 
         def write(theory: Theory, statement: str, commands: Set[str]) -> Theory:
             guard.require_proof(text, commands)
@@ -109,7 +109,7 @@ class Checker:
         named = (words for words in used if words and not words[0].startswith(_LOGIC))
         lemmas = {name: _as_lemma(name, rest) for name, *rest in named}
         self.statements |= lemmas
-        return Checked(replace(verdict, seconds=answer.seconds, lemmas=tuple(lemmas)), lemmas)
+        return ProofCheck(replace(verdict, seconds=answer.seconds, lemmas=tuple(lemmas)), lemmas)
 
     async def objection(self, problem: Problem) -> Verdict | None:
         """None if the statement is one theorem, and Isabelle accepts it."""
@@ -133,7 +133,7 @@ class Checker:
             return None
         return any(answer.theory.seed in text for text in found)
 
-    def _audited(self, answer: _Answer) -> Verdict:
+    def _audited(self, answer: _TheoryOutput) -> Verdict:
         reports = answer.reports("oracles")
         if len(reports) != 1:
             return Verdict(Outcome.UNAUDITED, "Isabelle did not report on the theorem")
@@ -150,7 +150,7 @@ class Checker:
         write: Callable[[Theory, str, Set[str]], Theory],
         seconds: float = PROOF_SECONDS,
         step: float | None = None,
-    ) -> _Answer:
+    ) -> _TheoryOutput:
         imports, refusal = imports_of(problem.header, problem.source), Outcome.BROKEN_STATEMENT
         try:
             statement = guard.plain(problem.statement)
@@ -162,11 +162,11 @@ class Checker:
                 theory = write(Theory(imports, problem.header), statement, commands)
                 return await self._run(session, theory, seconds, step)
         except guard.Refused as error:
-            return _Answer(Verdict(refusal, str(error)))
+            return _TheoryOutput(Verdict(refusal, str(error)))
         except IsabelleFailure as error:
-            return _Answer(Verdict(Outcome.CRASHED, str(error)))
+            return _TheoryOutput(Verdict(Outcome.CRASHED, str(error)))
 
-    async def _load(self, session: Session, imports: str) -> frozenset[str]:
+    async def _load(self, session: IsabelleSession, imports: str) -> frozenset[str]:
         """Outside any proof's time. Returns the commands that the imports define."""
         if imports not in session.imports and imports not in self._unloadable:
             try:
@@ -174,7 +174,7 @@ class Checker:
             except TaskFailed as error:
                 if not _BAD_IMPORT.search(str(error)):
                     raise
-                answer = _Answer(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
+                answer = _TheoryOutput(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
             commands = frozenset(word for words in answer.reports("commands") for word in words)
             if answer.fault and answer.fault.outcome is Outcome.BROKEN_STATEMENT:
                 self._unloadable[imports] = answer.fault.detail
@@ -190,13 +190,13 @@ class Checker:
         return self._commands[imports]
 
     async def _run(
-        self, session: Session, theory: Theory, seconds: float, step: float | None
-    ) -> _Answer:
+        self, session: IsabelleSession, theory: Theory, seconds: float, step: float | None
+    ) -> _TheoryOutput:
         started = time.monotonic()
 
-        def faulty(outcome: Outcome, detail: str) -> _Answer:
+        def faulty(outcome: Outcome, detail: str) -> _TheoryOutput:
             detail = detail.replace("\\<^here>", "").replace(theory.name, "Scratch")
-            return _Answer(Verdict(outcome, detail), seconds=time.monotonic() - started)
+            return _TheoryOutput(Verdict(outcome, detail), seconds=time.monotonic() - started)
 
         try:
             async with asyncio.timeout(seconds):
@@ -222,7 +222,7 @@ class Checker:
         if not (results.ok and status.ok and is_done) or results.errors or status.failed:
             return faulty(Outcome.UNAUDITED, "Isabelle did not finish the theory")
         output = tuple(message.message for message in messages if message.kind == "writeln")
-        return _Answer(None, output, theory, time.monotonic() - started)
+        return _TheoryOutput(None, output, theory, time.monotonic() - started)
 
 
 def _blame(theory: Theory, line: int, text: str) -> tuple[Outcome, str]:

@@ -44,7 +44,7 @@ class TaskFailed(IsabelleFailure):
 
 
 @dataclass
-class Session:
+class IsabelleSession:
     """One ML process, which checks one theory at a time."""
 
     id: str
@@ -56,20 +56,20 @@ class Session:
     """Whether a command may still be running. Only the session's end is sure to stop one."""
 
 
-class Server:
+class IsabelleServer:
     def __init__(self, logic: str, jobs: int, folder: Path) -> None:
         self.name = "Isabelle"
         """With its version, once it has answered."""
         self.logic, self._folder = logic, folder
         self._places, self._starting = asyncio.Semaphore(jobs), asyncio.Lock()
-        self._idle: list[Session] = []
+        self._idle: list[IsabelleSession] = []
         self._process: asyncio.subprocess.Process | None = None
         self._client: IsabelleClient | None = None
         self._output: asyncio.Task[bytes] | None = None
         self._cpu_seconds = 0.0
 
     @asynccontextmanager
-    async def session(self) -> AsyncIterator[Session]:
+    async def session(self) -> AsyncIterator[IsabelleSession]:
         async with self._places:
             session = await self._ready()
             try:
@@ -77,7 +77,9 @@ class Server:
             finally:
                 self._idle.append(session)
 
-    async def use(self, session: Session, name: str, text: str, step: float) -> UseTheoriesResults:
+    async def use(
+        self, session: IsabelleSession, name: str, text: str, step: float
+    ) -> UseTheoriesResults:
         """Checks the theory `name`, and gives up once nothing has changed for `step` seconds."""
         from isabelle_client.data_models import UseTheoriesResults
 
@@ -128,7 +130,7 @@ class Server:
             if self._output:
                 self._output.cancel()
 
-    async def _ready(self) -> Session:
+    async def _ready(self) -> IsabelleSession:
         while self._idle:
             session = self._idle.pop()
             if session.client is not self._client:
@@ -145,11 +147,11 @@ class Server:
             try:
                 async with asyncio.timeout(_BUILD_SECONDS):
                     started = await self._ask(client, "session_start", arguments)
-                return Session(str(started["session_id"]), client)
+                return IsabelleSession(str(started["session_id"]), client)
             except (TimeoutError, LookupError):
                 raise IsabelleFailure(f"the session {self.logic} did not start") from None
 
-    async def _end(self, session: Session) -> None:
+    async def _end(self, session: IsabelleSession) -> None:
         try:
             async with asyncio.timeout(_STOP_SECONDS):
                 await self._ask(session.client, "session_stop", {"session_id": session.id})

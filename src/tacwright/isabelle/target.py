@@ -17,7 +17,7 @@ from tacwright.isabelle.checker import Checker
 
 
 @dataclass(slots=True)
-class _Sitting:
+class _WholeProofSession:
     """As much of a `Session` as whole proofs need. No tactic can be run."""
 
     name: str
@@ -50,7 +50,7 @@ class IsabelleTarget:
                 self._is_known = found is None or found.outcome not in FAILURES
             if self._objection:
                 raise Unworkable(self._objection)
-        yield cast(Session, _Sitting(self._problem.name, State(self._problem.id)))
+        yield cast(Session, _WholeProofSession(self._problem.name, State(self._problem.id)))
 
     async def problem(self, session: Session) -> Problem:
         return self._problem
@@ -58,7 +58,9 @@ class IsabelleTarget:
     async def audit(self, session: Session, proof: Proof) -> Verdict:
         asked, text = time.monotonic(), "\n".join(script(proof))
         checked = await self._check(text)
-        cast(_Sitting, session).waited += time.monotonic() - asked - checked.verdict.seconds
+        cast(_WholeProofSession, session).waited += (
+            time.monotonic() - asked - checked.verdict.seconds
+        )
         return checked.verdict
 
     def negation(self) -> None:

@@ -13,7 +13,7 @@ from tacwright.lean.process import Cause, Reply, Unanswered
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class SnippetReport:
     """Messages and sorries have the form that leanprover-community/repl gives them."""
 
     verdict: Verdict
@@ -28,7 +28,7 @@ class Report:
 
 async def check_snippet(
     worker: Worker, context: Context, text: str, *, allow_native: bool, seconds: float
-) -> Report:
+) -> SnippetReport:
     """All of `text` is untrusted. Raises `ImportFailure`."""
     request = {
         "op": "snippet",
@@ -41,12 +41,14 @@ async def check_snippet(
         try:
             wire = (await worker.persist(lambda: worker.call(request, seconds)))["report"]
             messages, sorries = tuple(wire["messages"]), tuple(wire["sorries"])
-            report = Report(read_verdict(wire["verdict"]), messages, sorries, wire["isEmpty"])
+            report = SnippetReport(
+                read_verdict(wire["verdict"]), messages, sorries, wire["isEmpty"]
+            )
         except LeanFailure as error:
             if isinstance(error, Unanswered) and error.cause is Cause.TIME:
                 verdict = Verdict(Outcome.TIMEOUT, f"no verdict within {seconds:g} s")
             else:
                 verdict = Verdict(Outcome.CRASHED, str(error))
-            report = Report(verdict, answered=False)
+            report = SnippetReport(verdict, answered=False)
         spent = time.monotonic() - worker.setup.seconds - started
         return replace(report, verdict=replace(report.verdict, seconds=spent))

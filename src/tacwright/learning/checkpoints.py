@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
+class RoundModels:
     """The models at the end of a round. One that did not train has those of the round before."""
 
     model: str
@@ -18,7 +18,7 @@ class Ending:
 @dataclass
 class Checkpoints:
     folder: Path
-    rounds: list[Ending] = field(default_factory=list)
+    rounds: list[RoundModels] = field(default_factory=list)
     """The start first."""
 
     @property

@@ -10,7 +10,7 @@ from itertools import combinations, groupby
 from random import Random
 
 from tacwright.core.states import Failure
-from tacwright.extraction.records import Step
+from tacwright.extraction.records import TacticStep
 from tacwright.learning.examples import Comparison, Preference, TacticExample
 from tacwright.models.formats import state_text
 from tacwright.runs.reader import Run
@@ -107,7 +107,7 @@ def path_pairs(theorem: str, states: Sequence[str]) -> list[Comparison]:
     return [Comparison(theorem, later, earlier) for earlier, later in combinations(states, 2)]
 
 
-def pairs_along(steps: Iterable[Step]) -> Iterator[Comparison]:
+def pairs_along(steps: Iterable[TacticStep]) -> Iterator[Comparison]:
     """The path pairs of every branch of an extraction's proofs."""
     for theorem, group in groupby(steps, lambda step: step.theorem):
         paths: dict[int, list[str]] = {}

@@ -7,7 +7,7 @@ from random import Random
 
 from tacwright.core.problem import Problem
 from tacwright.extraction.reader import Extraction
-from tacwright.extraction.records import TRAIN, Step, Theorem
+from tacwright.extraction.records import TRAIN, ExtractedTheorem, TacticStep
 from tacwright.learning.examples import Comparison, TacticExample
 from tacwright.learning.harvest import pairs_along
 from tacwright.learning.sets import Statements
@@ -24,7 +24,7 @@ class InitialData:
     most: int | None
     random: Random
 
-    def theorems(self) -> Iterator[Theorem]:
+    def theorems(self) -> Iterator[ExtractedTheorem]:
         return (t for t in self._training_split() if t.name in self._names)
 
     def examples(self) -> Iterator[TacticExample]:
@@ -47,9 +47,9 @@ class InitialData:
         allowed = sorted(names - barred)
         return frozenset(self.random.sample(allowed, min(len(allowed), self.most or len(allowed))))
 
-    def _training_split(self) -> Iterator[Theorem]:
+    def _training_split(self) -> Iterator[ExtractedTheorem]:
         return (theorem for each in self.extractions for theorem in each.theorems(TRAIN))
 
-    def _steps(self) -> Iterator[Step]:
+    def _steps(self) -> Iterator[TacticStep]:
         steps = (step for each in self.extractions for step in each.steps(TRAIN))
         return (step for step in steps if step.theorem in self._names)

@@ -14,11 +14,11 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.executors.executor import Executor
 from tacwright.extraction.reader import Extraction
-from tacwright.learning.checkpoints import Checkpoints, Ending
+from tacwright.learning.checkpoints import Checkpoints, RoundModels
 from tacwright.learning.initial import InitialData, types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.places import from_home, located
-from tacwright.learning.recipe import Lesson, Recipe, Search
+from tacwright.learning.recipe import FinetuneConfig, Recipe, Search
 from tacwright.learning.searches import Searcher, attempts_at, gain
 from tacwright.learning.serving import ModelServer
 from tacwright.learning.sets import HELD_OUT, Statements, open_set, problems_of
@@ -166,11 +166,11 @@ class Loop:
         self.journal.credit(attempts_at(self.pool, folder))
         return figures
 
-    def origin(self, lesson: Lesson) -> str | Scratch:
-        """The weights from which a lesson starts."""
-        if lesson.start_from == "current":
+    def origin(self, finetune: FinetuneConfig) -> str | Scratch:
+        """The weights from which a fine-tuning starts."""
+        if finetune.start_from == "current":
             return self.model
-        return self.checkpoints.rounds[0].model if lesson.start_from == "start" else self.base
+        return self.checkpoints.rounds[0].model if finetune.start_from == "start" else self.base
 
     def data(self, round: int, name: str) -> Path:
         """Where the examples go from which the stage `name` trains."""
@@ -243,7 +243,7 @@ class Loop:
         if not number or figures.get("kind") == "reset":
             await self.test(method, number)
         checkpoints = self.checkpoints
-        checkpoints.rounds.append(Ending(self.model, self.critic, rate))
+        checkpoints.rounds.append(RoundModels(self.model, self.critic, rate))
 
         async def conclude() -> Figures:
             outcomes = [standing.outcome for standing in self.pool.standings()]

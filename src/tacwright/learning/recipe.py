@@ -64,7 +64,7 @@ class Sweep(Search):
     """The most that it takes on. Those that have been tried least go first."""
 
 
-class Lesson(Training):
+class FinetuneConfig(Training):
     """A training after the start."""
 
     start_from: Literal["current", "start", "base"] = "current"
@@ -98,7 +98,7 @@ class Start(Table):
         return self
 
 
-class Critic(Table):
+class CriticConfig(Table):
     model: Name | None = None
     """What it is trained from. None is the policy's start."""
     format: Name = "plain"
@@ -110,10 +110,10 @@ class Critic(Table):
     """Of the open problems, the share that the next round takes, by the value of their roots."""
     bootstrap: Annotated[int, Field(ge=0)] = 0
     """The most rounds for which `top`, growth and negations wait for it to overtake best-first."""
-    train: Lesson
+    train: FinetuneConfig
 
 
-class Server(Table):
+class ServerConfig(Table):
     """A model server of the user's, which searches ask in place of loading a checkpoint."""
 
     url: Name
@@ -159,8 +159,8 @@ class Recipe(Table):
         default_factory=dict
     )
     """Further searches of the test set, after the last round."""
-    critic: Critic | None = None
-    server: Server | None = None
+    critic: CriticConfig | None = None
+    server: ServerConfig | None = None
 
     @property
     def role(self) -> Literal["policy", "prover"]:
@@ -194,7 +194,7 @@ class Recipe(Table):
     def _adapters_have_a_base(self) -> Self:
         for key, training in self.trainings().items() if self.start.scratch else ():
             # A critic's base is a model that it names, or the start once that is trained.
-            is_first = not isinstance(training, Lesson) or training.start_from == "base"
+            is_first = not isinstance(training, FinetuneConfig) or training.start_from == "base"
             if training.lora and is_first and not key.startswith("critic."):
                 raise ValueError(f"{key}.lora: it starts from scratch, with no model to adapt")
         return self

@@ -65,7 +65,7 @@ async def learn(
 
             lister = Lister(recipe, home, executor, notify)
             await journal.stage(0, "sets", partial(lister.list_sets, run, types))
-            run.sit(surroundings(executor))
+            run.begin_invocation(surroundings(executor))
             extractions = [*_own_extraction(recipe, folder), *given]
             searcher = Searcher(executor, watch, notify)
             loop = Loop(recipe, home, settings, journal, executor, searcher, extractions, notify)

@@ -11,7 +11,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.evaluation.estimates import paired_gain
 from tacwright.evaluation.listing import given_problems, list_problems
-from tacwright.evaluation.run import definition_of, sit
+from tacwright.evaluation.run import definition_of, make_attempts
 from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.summary import failure_counts, summarize
 from tacwright.executors.executor import Executor
@@ -41,7 +41,7 @@ class Searcher:
                 await list_problems(run, given_problems(problems), definition, settings, Watcher())
             for _ in range(_TRIES):
                 with self.watch() as watcher:
-                    await sit(run, self.executor, settings, watcher, self.notify)
+                    await make_attempts(run, self.executor, settings, watcher, self.notify)
             summary = summarize(run)
         if 2 * summary["infrastructure_failures"] > summary["attempts"]:
             raise SetupError(f"{folder}: most attempts failed: {failure_counts(summary)}")

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tacwright.core.errors import ModelUnavailable
-from tacwright.learning.recipe import Server
+from tacwright.learning.recipe import ServerConfig
 from tacwright.models.spec import parse_model
 
 _POLL_SECONDS = 0.5
 
 
 class ModelServer:
-    def __init__(self, table: Server, home: Path, log: Path) -> None:
+    def __init__(self, table: ServerConfig, home: Path, log: Path) -> None:
         self._table, self._home, self._log = table, home, log
         self._url = parse_model(f"model@{table.url}", "server.url").url
         self._serving: str | None = None

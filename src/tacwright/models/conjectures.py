@@ -31,7 +31,7 @@ class ConjectureFormat(Protocol):
 
     def prompt(self, seed: Problem, proof: str, lemma: str) -> str: ...
 
-    def lesson(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
+    def example(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
         """The prompt and the reply to train on."""
 
     def read(self, completion: Completion) -> str:
@@ -44,7 +44,7 @@ class StpConjectures:
     def prompt(self, seed: Problem, proof: str, lemma: str) -> str:
         return f"{OPEN}{self._input(seed, proof, lemma)}\n theorem"
 
-    def lesson(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
+    def example(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
         return OPEN + STP_HEADER + self._input(seed, proof, lemma), f"\n{conjecture}\n{_STP_END}"
 
     def read(self, completion: Completion) -> str:
@@ -69,7 +69,7 @@ class CompactConjectures:
         shown = " ".join(lemma.split()[1:])
         return f"<lemma>\n{shown}\n<easy>\n{easy}\n{proof[:_PROOF_CHARACTERS]}\n<hard>\n"
 
-    def lesson(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
+    def example(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
         return self.prompt(seed, proof, lemma), one_line(conjecture)
 
     def read(self, completion: Completion) -> str:

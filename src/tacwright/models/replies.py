@@ -29,7 +29,7 @@ _PROSE = re.compile(r"\n\n(?=[A-Z][a-z]* [a-z])")
 
 
 @dataclass(frozen=True, slots=True)
-class _Declaration:
+class _ReplyDeclaration:
     kind: str
     name: str
     text: str
@@ -140,7 +140,7 @@ def _line_starts(masked: str) -> Iterator[tuple[int, int]]:
         yield line.start(), line.end()
 
 
-def _declarations(code: str) -> list[_Declaration]:
+def _declarations(code: str) -> list[_ReplyDeclaration]:
     masked = _masked(code)
     heads = {
         head.end(): (start, head)
@@ -150,7 +150,7 @@ def _declarations(code: str) -> list[_Declaration]:
     ordered = sorted(heads.values(), key=lambda pair: pair[0])
     ends = [start for start, _ in ordered[1:]] + [len(code)]
     return [
-        _Declaration(head[1], head[2], code[head.end() : end])
+        _ReplyDeclaration(head[1], head[2], code[head.end() : end])
         for (_, head), end in zip(ordered, ends, strict=False)
     ]
 
@@ -162,7 +162,7 @@ def _split(text: str) -> tuple[str, str] | None:
     return (text[:value], text[value + 2 :]) if masked.startswith(":=", value) else None
 
 
-def _proof(declaration: _Declaration) -> str:
+def _proof(declaration: _ReplyDeclaration) -> str:
     parts = _split(declaration.text)
     signature = _masked(parts[0] if parts else declaration.text)
     arm = _ARM.search(signature)
@@ -180,7 +180,7 @@ def _proof(declaration: _Declaration) -> str:
     return "\n  ".join(["exact", *lines])
 
 
-def _lemmas(earlier: list[_Declaration], proof: str, header: str) -> list[str]:
+def _lemmas(earlier: list[_ReplyDeclaration], proof: str, header: str) -> list[str]:
     """As tactics, those of `earlier` that `proof` needs and the problem does not have."""
     known = {declaration.name for declaration in _declarations(header)} if earlier else set()
     kept: list[str] = []

@@ -17,7 +17,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderReader
-from tacwright.runs.records import Definition, Entry, Figures, Result, Sitting, Standing
+from tacwright.runs.records import Definition, Entry, Figures, Invocation, Result, Standing
 from tacwright.runs.schema import DATABASE, is_blank
 from tacwright.runs.trace import Trace, unpack
 
@@ -65,11 +65,11 @@ class Run:
                 stages.setdefault(number, {})[name] = json.loads(figures)
         return stages
 
-    def sittings(self) -> list[Sitting]:
+    def invocations(self) -> list[Invocation]:
         rows = self.database.execute(
             "SELECT started, seconds, lean_cpu_seconds, details FROM sittings ORDER BY number"
         )
-        return [Sitting(row[0], row[1], row[2], json.loads(row[3])) for row in rows]
+        return [Invocation(row[0], row[1], row[2], json.loads(row[3])) for row in rows]
 
     def entry(self, number: int) -> Entry:
         identifier, header, statement, name, split, informal, source, fault = self.database.execute(

@@ -50,7 +50,7 @@ class Definition:
 
 
 @dataclass(frozen=True, slots=True)
-class Sitting:
+class Invocation:
     """One process's work on a run, up to its last attempt."""
 
     started: str

@@ -30,7 +30,7 @@ _LOG_BYTES = 1 << 24
 
 
 class Writer(Run):
-    _sitting: int | None = None
+    _invocation: int | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -93,22 +93,22 @@ class Writer(Run):
             text = json.dumps(value)
             database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, text))
 
-    def sit(self, details: dict[str, Any]) -> None:
-        """Begins the sitting to which the attempts from now on belong."""
+    def begin_invocation(self, details: dict[str, Any]) -> None:
+        """Begins the invocation to which the attempts from now on belong."""
         started = datetime.now(UTC).isoformat(timespec="seconds")
         with self.transaction() as database:
-            self._sitting = database.execute(
+            self._invocation = database.execute(
                 "INSERT INTO sittings (started, seconds, lean_cpu_seconds, details) "
                 "VALUES (?, 0, 0, ?)",
                 (started, json.dumps(details, default=str)),
             ).lastrowid
 
     def clock(self, seconds: float, lean_cpu_seconds: float) -> None:
-        """Notes what this sitting has taken so far."""
+        """Notes what this invocation has taken so far."""
         with self.transaction() as database:
             database.execute(
                 "UPDATE sittings SET seconds = ?, lean_cpu_seconds = ? WHERE number = ?",
-                (seconds, lean_cpu_seconds, self._sitting),
+                (seconds, lean_cpu_seconds, self._invocation),
             )
 
     def record(self, number: int, result: Result, trace: Trace | bytes) -> None:
@@ -122,7 +122,7 @@ class Writer(Run):
             database.execute(
                 f"INSERT INTO attempts (problem, sitting, {', '.join(values)}) "
                 f"VALUES (?, ?{', ?' * len(values)})",
-                (number, self._sitting, *values.values()),
+                (number, self._invocation, *values.values()),
             )
             if trace != Trace():
                 packed = trace if isinstance(trace, bytes) else pack(trace)

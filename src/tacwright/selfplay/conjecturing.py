@@ -18,7 +18,7 @@ from tacwright.selfplay.matching import reweighted
 from tacwright.selfplay.play import Play
 from tacwright.selfplay.proposals import Proposals
 from tacwright.selfplay.recipe import Conjecturing
-from tacwright.selfplay.records import TRIVIAL, Conjecture, Fate, Seed, Solution
+from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed, Solution
 
 _SHOWN = 8
 
@@ -103,12 +103,12 @@ class ConjectureStages:
             sampled, play.is_held_out, play.loop.executor.jobs
         )
         write_rows(play.file(round, "check"), Conjecture, rows)
-        return _counts(rows, Fate.DISTINCT, Fate.ELABORATED, Fate.NEW)
+        return _counts(rows, FilterStage.DISTINCT, FilterStage.ELABORATED, FilterStage.NEW)
 
     async def _try(self, round: int) -> Figures:
         play, proposals = self.play, self._proposals(round)
         rows = list(play.rows(round, "check", Conjecture))
-        new = [row for row in rows if row.reached(Fate.NEW)]
+        new = [row for row in rows if row.reached(FilterStage.NEW)]
         play.loop.journal.random(round, "trial").shuffle(new)
         wanted = min(len(new), self._room(round))
         chosen = new[: play.afford(round, "trial", wanted)]
@@ -119,9 +119,9 @@ class ConjectureStages:
         rates = {tally.theorem: tally.rate for tally in found}
         for number, row in enumerate(rows):
             if (rate := rates.get(row.theorem)) is not None:
-                fate = Fate.PROVED if rate else Fate.TRIED
+                fate = FilterStage.PROVED if rate else FilterStage.TRIED
                 if rules.in_window(rate, self.table.low, self.table.high):
-                    fate = Fate.IN_WINDOW
+                    fate = FilterStage.IN_WINDOW
                 rows[number] = replace(row, fate=fate, rate=rate)
         write_rows(play.file(round, "tried"), Conjecture, rows)
         return figures | {"cut": len(chosen) < wanted}
@@ -148,7 +148,7 @@ class ConjectureStages:
         proofs = rules.by_theorem(play.rows(round, "vacuity", Solution))
         rows = list(read_rows(play.file(round, "tried"), Conjecture))
 
-        def advanced(numbers: list[int], fate: Fate) -> list[int]:
+        def advanced(numbers: list[int], fate: FilterStage) -> list[int]:
             for number in numbers:
                 rows[number] = replace(rows[number], fate=fate)
             return numbers
@@ -156,22 +156,26 @@ class ConjectureStages:
         def uses_lemma(row: Conjecture) -> bool:
             return rules.uses_lemma(seeds[row.input].lemma, proofs[row.theorem])
 
-        left = [number for number, row in enumerate(rows) if row.reached(Fate.IN_WINDOW)]
-        left = advanced([n for n in left if rows[n].theorem in proofs], Fate.NOT_VACUOUS)
-        left = advanced([n for n in left if uses_lemma(rows[n])], Fate.USED_LEMMA)
+        left = [number for number, row in enumerate(rows) if row.reached(FilterStage.IN_WINDOW)]
+        left = advanced([n for n in left if rows[n].theorem in proofs], FilterStage.NOT_VACUOUS)
+        left = advanced([n for n in left if uses_lemma(rows[n])], FilterStage.USED_LEMMA)
         scores = [
             rules.elegance(len(play.language.bare(rows[n].written)), proofs[rows[n].theorem])
             for n in left
         ]
         places = rules.above_quantile(scores, self.table.elegance)
-        left = advanced([left[place] for place in places], Fate.ELEGANT)
+        left = advanced([left[place] for place in places], FilterStage.ELEGANT)
         weights = await self._weights(round, [rows[number].written for number in left])
         for number, weight in zip(left, weights, strict=True):
             if weight:
-                rows[number] = replace(rows[number], fate=Fate.SELECTED, weight=weight)
+                rows[number] = replace(rows[number], fate=FilterStage.SELECTED, weight=weight)
         write_rows(play.file(round, "choice"), Conjecture, rows)
-        funnel = [[str(fate), count] for fate, count in _counts(rows, *Fate).items()]
-        return {**_counts(rows, Fate.SELECTED), "funnel": funnel, "samples": _shown(rows, seeds)}
+        funnel = [[str(fate), count] for fate, count in _counts(rows, *FilterStage).items()]
+        return {
+            **_counts(rows, FilterStage.SELECTED),
+            "funnel": funnel,
+            "samples": _shown(rows, seeds),
+        }
 
     async def _weights(self, round: int, conjectures: list[str]) -> list[float]:
         play, table, loop = self.play, self.table, self.play.loop
@@ -195,14 +199,18 @@ class ConjectureStages:
         return Proposals(play.language, list(play.rows(round, "seeds", Seed)), play.problem)
 
 
-def _counts(rows: Sequence[Conjecture], *fates: Fate) -> dict[str, int]:
+def _counts(rows: Sequence[Conjecture], *fates: FilterStage) -> dict[str, int]:
     return {fate: sum(row.reached(fate) for row in rows) for fate in fates}
 
 
 def _shown(rows: Sequence[Conjecture], seeds: Sequence[Seed]) -> list[Figures]:
     """Some that were selected, and then others that were tried, the proved first."""
-    selected = [row for row in rows if row.reached(Fate.SELECTED)]
-    others = [row for row in rows if row.reached(Fate.TRIED) and not row.reached(Fate.SELECTED)]
+    selected = [row for row in rows if row.reached(FilterStage.SELECTED)]
+    others = [
+        row
+        for row in rows
+        if row.reached(FilterStage.TRIED) and not row.reached(FilterStage.SELECTED)
+    ]
     others.sort(key=lambda row: not row.rate)
     return [
         {
@@ -210,7 +218,7 @@ def _shown(rows: Sequence[Conjecture], seeds: Sequence[Seed]) -> list[Figures]:
             "lemma": seeds[row.input].lemma or None,
             "conjecture": row.written,
             "pass_rate": round(row.rate, 4),
-            "selected": row.reached(Fate.SELECTED),
+            "selected": row.reached(FilterStage.SELECTED),
         }
         for row in [*selected[: max(_SHOWN - 2, _SHOWN - len(others))], *others][:_SHOWN]
     ]

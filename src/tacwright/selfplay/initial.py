@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from random import Random
 
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.selfplay.records import TRIVIAL
 
 
@@ -14,13 +14,13 @@ class Triple:
     """Two theorems of one file, in this order, whose proofs both use the lemma."""
 
     lemma: str
-    seed: Theorem
-    target: Theorem
+    seed: ExtractedTheorem
+    target: ExtractedTheorem
 
 
 def triples(
-    theorems: Iterable[Theorem],
-    is_usable: Callable[[str, Theorem], bool],
+    theorems: Iterable[ExtractedTheorem],
+    is_usable: Callable[[str, ExtractedTheorem], bool],
     most: int,
     trivial: float,
     random: Random,
@@ -31,7 +31,7 @@ def triples(
     theorem just before it as a seed, under the trivial lemma.
     """
     for _, file in groupby(theorems, lambda theorem: theorem.file):
-        users: dict[str, Theorem] = {}
+        users: dict[str, ExtractedTheorem] = {}
         for target in file:
             shared = [name for name in target.lemmas if name in users and is_usable(name, target)]
             chosen = random.sample(shared, min(most, len(shared)))

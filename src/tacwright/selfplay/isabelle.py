@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tacwright.core.models import Completion
 from tacwright.core.problem import Problem
 from tacwright.datasets.fingerprint import statement_key
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.isabelle.checker import PROOF_SECONDS, Checker
 from tacwright.isabelle.syntax import head_of, name_of, renamed, theorems, with_head
 from tacwright.lean.conjectures import Examined
@@ -20,7 +20,7 @@ class _Conjectures:
     def prompt(self, seed: Problem, proof: str, lemma: str) -> str:
         return texts.conjecture_prompt("", lemma, seed.statement, proof)
 
-    def lesson(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
+    def example(self, seed: Problem, proof: str, lemma: str, conjecture: str) -> tuple[str, str]:
         return self.prompt(seed, proof, lemma), texts.conjecture_target(conjecture)
 
     def read(self, completion: Completion) -> str:
@@ -38,13 +38,13 @@ class Isabelle:
     def format(self) -> ConjectureFormat:
         return _Conjectures()
 
-    def problem_of(self, theorem: Theorem) -> Problem:
+    def problem_of(self, theorem: ExtractedTheorem) -> Problem:
         return Problem(theorem.name, theorem.context, theorem.statement, name_of(theorem.statement))
 
-    def as_lemma(self, theorem: Theorem) -> str:
+    def as_lemma(self, theorem: ExtractedTheorem) -> str:
         return theorem.statement
 
-    def as_conjecture(self, theorem: Theorem) -> str:
+    def as_conjecture(self, theorem: ExtractedTheorem) -> str:
         return theorem.statement
 
     def for_training(self, problem: Problem) -> Problem:

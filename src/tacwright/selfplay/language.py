@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from tacwright.core.problem import Problem
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.lean.conjectures import Examined
 from tacwright.models.conjectures import ConjectureFormat
 
@@ -24,12 +24,12 @@ class Language(Protocol):
     @property
     def proof_seconds(self) -> float: ...
 
-    def problem_of(self, theorem: Theorem) -> Problem:
+    def problem_of(self, theorem: ExtractedTheorem) -> Problem:
         """Its header holds no other theorem."""
 
-    def as_lemma(self, theorem: Theorem) -> str: ...
+    def as_lemma(self, theorem: ExtractedTheorem) -> str: ...
 
-    def as_conjecture(self, theorem: Theorem) -> str: ...
+    def as_conjecture(self, theorem: ExtractedTheorem) -> str: ...
 
     def for_training(self, problem: Problem) -> Problem:
         """Without the theorems that stand before it in its file, which may be held out."""

@@ -15,7 +15,7 @@ from tacwright.datasets.declarations import THEOREMS
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.check import Checked, with_contradiction
 from tacwright.executors.executor import Executor
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.lean.conjectures import Examined, Surroundings, examine, surroundings
 from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context
@@ -50,14 +50,14 @@ class Lean:
                 "use a Lean with which that builds (see `tacwright doctor`)"
             )
 
-    def problem_of(self, theorem: Theorem) -> Problem:
+    def problem_of(self, theorem: ExtractedTheorem) -> Problem:
         header = STP_HEADER + (theorem.context and f"{theorem.context}\n\n")
         return Problem(theorem.name, header, theorem.statement, theorem.name)
 
-    def as_lemma(self, theorem: Theorem) -> str:
+    def as_lemma(self, theorem: ExtractedTheorem) -> str:
         return f"theorem {theorem.name} {signature(theorem.statement)}"
 
-    def as_conjecture(self, theorem: Theorem) -> str:
+    def as_conjecture(self, theorem: ExtractedTheorem) -> str:
         return f"theorem {theorem.name.rpartition('.')[2]} {closed(theorem)} := by"
 
     def for_training(self, problem: Problem) -> Problem:
@@ -122,7 +122,7 @@ async def _is_contradictory(problem: Problem, seconds: float, pool: Pool, contex
         target.close()
 
 
-def closed(theorem: Theorem) -> str:
+def closed(theorem: ExtractedTheorem) -> str:
     """Its signature, with binders for the names that Lean bound of its own accord.
 
     A conjecture may have no such name, so the conjecturer must not learn to leave them.

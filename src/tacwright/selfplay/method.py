@@ -15,10 +15,10 @@ from tacwright.models.conjectures import conjecture_format
 from tacwright.runs.records import Figures
 from tacwright.selfplay import rules
 from tacwright.selfplay.conjecturing import ConjectureStages
+from tacwright.selfplay.finetune import FinetuneStages
 from tacwright.selfplay.isabelle import Isabelle
 from tacwright.selfplay.language import Language
 from tacwright.selfplay.lean import Lean
-from tacwright.selfplay.lessons import Lessons
 from tacwright.selfplay.play import BINS, GENERATING, Play
 from tacwright.selfplay.recipe import Conjecturing, SelfPlayRecipe
 from tacwright.selfplay.records import Solution
@@ -28,7 +28,7 @@ class SelfPlay:
     def __init__(self, recipe: SelfPlayRecipe, loop: Loop) -> None:
         self._recipe, self._loop, self._journal = recipe, loop, loop.journal
         self._play = Play(recipe, loop, _language(recipe, loop))
-        self._lessons = Lessons(self._play)
+        self._finetuning = FinetuneStages(self._play)
         self._critic = CriticStages(loop, recipe.critic) if recipe.critic else None
         self._restart = 0
         """The round of the last retraining."""
@@ -40,12 +40,12 @@ class SelfPlay:
             await self._journal.stage(0, "search", partial(self._search, 0, start.search, 0.0))
 
         async def gather() -> Figures:
-            lessons, found = self._lessons, self._play.rows(0, "search", Solution)
+            finetuning, found = self._finetuning, self._play.rows(0, "search", Solution)
             return self._write(
                 0,
-                written=lessons.written_proofs(),
-                found=lessons.proofs((proof, 1.0) for proof in found),
-                triples=lessons.written_conjectures(),
+                written=finetuning.written_proofs(),
+                found=finetuning.proofs((proof, 1.0) for proof in found),
+                triples=finetuning.written_conjectures(),
             )
 
         await self._journal.stage(0, "selection", gather)
@@ -67,11 +67,11 @@ class SelfPlay:
         select = partial(self._select, number, is_spent or number == recipe.rounds)
         # A run that is extended keeps what its last round did.
         kind = (await journal.stage(number, "selection", select))["kind"]
-        lesson = recipe.train
+        finetune = recipe.train
         if kind == "reset" and recipe.retrain:
-            lesson, self._restart = recipe.retrain.train, number
-        if lesson:
-            trained = await loop.train(number, "policy", "policy", loop.origin(lesson), lesson)
+            finetune, self._restart = recipe.retrain.train, number
+        if finetune:
+            trained = await loop.train(number, "policy", "policy", loop.origin(finetune), finetune)
             loop.model = trained or loop.model
         if self._critic:
             await self._critic.train(number)
@@ -97,7 +97,7 @@ class SelfPlay:
 
     async def _select(self, number: int, is_last: bool) -> Figures:
         recipe, replay, retrain = self._recipe, self._recipe.replay, self._recipe.retrain
-        random, lessons = self._journal.random(number, "selection"), self._lessons
+        random, finetuning = self._journal.random(number, "selection"), self._finetuning
 
         def initial(share: float) -> Iterator[TextExample]:
             rows = read_rows(self._loop.data(0, "policy"), TextExample) if share else ()
@@ -106,15 +106,15 @@ class SelfPlay:
         if retrain and (number - self._restart == retrain.every or (is_last and retrain.final)):
             proofs = self._proofs(range(1, number + 1))
             kept = rules.relearnt(proofs, retrain.high, retrain.proofs, replay.length, random)
-            rows = {"proofs": lessons.proofs(kept), "initial": initial(retrain.train.initial)}
+            rows = {"proofs": finetuning.proofs(kept), "initial": initial(retrain.train.initial)}
             return {"kind": "reset", **self._write(number, **rows)}
         if not recipe.train:
             return {"kind": "selfplay"}
         proofs = self._proofs(rules.buffer_rounds(number, self._restart, replay.rounds))
         time = self._play.language.time_penalty if replay.time is None else replay.time
         rows = {
-            "proofs": lessons.proofs(rules.replayed(proofs, replay.below, replay.length, time)),
-            "conjectures": lessons.conjectures(number),
+            "proofs": finetuning.proofs(rules.replayed(proofs, replay.below, replay.length, time)),
+            "conjectures": finetuning.conjectures(number),
             "initial": initial(recipe.train.initial),
         }
         return {"kind": "selfplay", **self._write(number, **rows)}

@@ -11,7 +11,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import TallySettings
 from tacwright.core.tasks import each
 from tacwright.datasets.tables import read_rows, write_rows
-from tacwright.extraction.records import TRAIN, Theorem
+from tacwright.extraction.records import TRAIN, ExtractedTheorem
 from tacwright.learning.loop import Loop
 from tacwright.learning.recipe import Search
 from tacwright.learning.sets import HELD_OUT, open_set, problems_of
@@ -21,7 +21,7 @@ from tacwright.selfplay.language import Language
 from tacwright.selfplay.recipe import SelfPlayRecipe
 from tacwright.selfplay.records import Solution
 from tacwright.selfplay.rules import affordable, is_library_lemma, rate_counts
-from tacwright.selfplay.tally import Tally, tallies
+from tacwright.selfplay.tally import SampleTally, tallies
 
 T = TypeVar("T")
 
@@ -72,9 +72,9 @@ class Play:
         search: Search,
         problems: Iterable[Problem],
         places: Mapping[str, int],
-    ) -> tuple[Figures, list[Tally]]:
+    ) -> tuple[Figures, list[SampleTally]]:
         """The work of a stage that samples proofs. `places` has the problems' ids."""
-        loop, found = self.loop, list[Tally]()
+        loop, found = self.loop, list[SampleTally]()
         figures: Figures = {"problems": 0, "proved": 0, "tokens": 0}
         if places:
             values = await loop.search_settings(search, loop.seed(round))
@@ -131,7 +131,7 @@ class Play:
         return self._fitness[name]
 
     @cached_property
-    def library(self) -> dict[str, Theorem]:
+    def library(self) -> dict[str, ExtractedTheorem]:
         """The extracted theorems, without their proofs."""
         theorems = (t for extraction in self.loop.extractions for t in extraction.theorems(TRAIN))
         return {t.name: replace(t, proof="", goal="", context="", lemmas=()) for t in theorems}

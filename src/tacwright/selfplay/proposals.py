@@ -11,7 +11,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.tasks import each
 from tacwright.core.usage import Usage
 from tacwright.selfplay.language import Language
-from tacwright.selfplay.records import Conjecture, Fate, Seed
+from tacwright.selfplay.records import Conjecture, FilterStage, Seed
 
 _IN_FLIGHT = 256
 _DETAIL_CHARACTERS = 400
@@ -58,7 +58,7 @@ class Proposals:
         is_held_out: Callable[[Problem, str], bool],
         at_once: int,
     ) -> list[Conjecture]:
-        """The same rows, each as far as it comes towards `Fate.NEW`.
+        """The same rows, each as far as it comes towards `FilterStage.NEW`.
 
         `is_held_out` is given a conjecture and the digest of its type.
         """
@@ -67,7 +67,7 @@ class Proposals:
         for number, row in enumerate(rows):
             if row.written and (name := self.posed(row).id) not in names:
                 names.add(name)
-                rows[number] = replace(row, fate=Fate.DISTINCT, theorem=name)
+                rows[number] = replace(row, fate=FilterStage.DISTINCT, theorem=name)
                 groups[self.seeds[row.input].place].append(number)
 
         async def examine(place: int) -> list[tuple[int, str, str, str]]:
@@ -83,8 +83,14 @@ class Proposals:
         for results in await each(sorted(groups), examine, at_once):
             for number, objection, known, key in results:
                 known = known or ("it restates another conjecture" if key in keys else "")
-                fate = Fate.DISTINCT if objection else Fate.ELABORATED if known else Fate.NEW
-                if fate is Fate.NEW:
+                fate = (
+                    FilterStage.DISTINCT
+                    if objection
+                    else FilterStage.ELABORATED
+                    if known
+                    else FilterStage.NEW
+                )
+                if fate is FilterStage.NEW:
                     keys.add(key)
                 detail = (objection or known)[:_DETAIL_CHARACTERS]
                 rows[number] = replace(rows[number], fate=fate, detail=detail)

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tacwright.core.settings import Count, Seconds, Share, Table
-from tacwright.learning.recipe import Critic, Lesson, Name, Recipe, Start, Sweep
+from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Name, Recipe, Start, Sweep
 from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
 
 Natural = Annotated[int, Field(ge=0)]
@@ -91,7 +91,7 @@ class Replay(Table):
     """For each second of checking. None is 0.01 in Lean and 0 in Isabelle."""
 
 
-class Relearning(Lesson):
+class Relearning(FinetuneConfig):
     start_from: Literal["current", "start", "base"] = "base"
     initial: Share = 1.0
 
@@ -115,7 +115,7 @@ class SelfPlayRecipe(Recipe):
     search: Proving
     conjecture: Conjecturing | None = None
     replay: Replay = Replay()
-    train: Lesson | None = None
+    train: FinetuneConfig | None = None
     retrain: Retrain | None = None
 
     @property
@@ -139,7 +139,7 @@ class SelfPlayRecipe(Recipe):
             )
         return self._critic_fits(self.critic) if self.critic else self
 
-    def _critic_fits(self, critic: Critic) -> Self:
+    def _critic_fits(self, critic: CriticConfig) -> Self:
         if self.role != "policy":
             raise ValueError(f"critic: it guides a tactic search, and {self.format} has none")
         if critic.top < 1 or critic.bootstrap:

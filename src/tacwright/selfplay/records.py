@@ -36,7 +36,7 @@ class Seed:
     lemma_statement: str = ""
 
 
-class Fate(StrEnum):
+class FilterStage(StrEnum):
     """How far a conjecture came, in the order of the funnel."""
 
     SAMPLED = "sampled"
@@ -58,7 +58,7 @@ class Conjecture:
     """Its seed's row, from 0."""
     written: str
     """As the model stated it. It is untrusted until it has elaborated."""
-    fate: str = Fate.SAMPLED
+    fate: str = FilterStage.SAMPLED
     theorem: str = ""
     """Its fresh name."""
     detail: str = ""
@@ -66,8 +66,8 @@ class Conjecture:
     rate: float = 0.0
     weight: float = 0.0
 
-    def reached(self, fate: Fate) -> bool:
+    def reached(self, fate: FilterStage) -> bool:
         return _ORDER[self.fate] >= _ORDER[fate]
 
 
-_ORDER: dict[str, int] = {fate: place for place, fate in enumerate(Fate)}
+_ORDER: dict[str, int] = {fate: place for place, fate in enumerate(FilterStage)}

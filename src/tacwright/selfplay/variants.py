@@ -30,7 +30,7 @@ from tacwright.models.replies import restated_proof
 from tacwright.runs.trace import unpack
 from tacwright.selfplay.lean import Lean
 from tacwright.selfplay.proposals import Proposals
-from tacwright.selfplay.records import TRIVIAL, Conjecture, Fate, Seed
+from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed
 from tacwright.selfplay.rules import is_library_lemma
 from tacwright.selfplay.tally import tally
 
@@ -56,7 +56,7 @@ async def propose(
     settings: TallySettings,
     show: Callable[[Variant], None],
     notify: Notify,
-) -> dict[Fate, int]:
+) -> dict[FilterStage, int]:
     """Samples `count` for each theorem. Returns how many came how far."""
     text = normalize(read_text(file))
     async with open_executor(settings, file, notify) as executor:
@@ -81,20 +81,27 @@ async def propose(
         rows = await proposals.screen(sampled, lambda _, key: key in own, executor.jobs)
 
         async def attempt(provers: Provers, row: Conjecture) -> Conjecture:
-            if not row.reached(Fate.NEW):
+            if not row.reached(FilterStage.NEW):
                 return row
             problem, seed = proposals.posed(row), seeds[row.input]
             rate, proof = await _prove(provers, problem, settings.passes)
             if not proof:
                 return row
             if await lean.is_vacuous(problem):
-                return replace(row, fate=Fate.PROVED)
+                return replace(row, fate=FilterStage.PROVED)
             show(Variant(seed.theorem, seed.lemma or None, problem.statement, proof, rate))
-            return replace(row, fate=Fate.NOT_VACUOUS)
+            return replace(row, fate=FilterStage.NOT_VACUOUS)
 
         async with executor.provers(settings) as provers:
             rows = await each(rows, partial(attempt, provers), provers.in_flight)
-    told = (Fate.SAMPLED, Fate.DISTINCT, Fate.ELABORATED, Fate.NEW, Fate.PROVED, Fate.NOT_VACUOUS)
+    told = (
+        FilterStage.SAMPLED,
+        FilterStage.DISTINCT,
+        FilterStage.ELABORATED,
+        FilterStage.NEW,
+        FilterStage.PROVED,
+        FilterStage.NOT_VACUOUS,
+    )
     return {fate: sum(row.reached(fate) for row in rows) for fate in told}
 
 

@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class RayNode:
     id: str
     name: str
     cpus: int
@@ -38,11 +38,11 @@ class Node:
     """Both are what Ray had given to nobody when it was asked."""
 
 
-def living_nodes() -> list[Node]:
+def living_nodes() -> list[RayNode]:
     """It blocks."""
     free = state.available_resources_per_node()  # type: ignore[no-untyped-call]
     return [
-        Node(
+        RayNode(
             node["NodeID"],
             f"node {node['NodeName']} ({node['NodeID'][:6]})",
             *(int(node["Resources"].get(kind, 0)) for kind in ("CPU", "memory", "GPU")),
@@ -58,7 +58,7 @@ def _remote(kind: type) -> Any:
     return ray.remote(kind)
 
 
-def start_actor(kind: type, node: Node, **resources: float) -> Any:
+def start_actor(kind: type, node: RayNode, **resources: float) -> Any:
     """It waits until the node has the resources free, and ends when this process does."""
     return (
         _remote(kind)

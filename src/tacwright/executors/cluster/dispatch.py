@@ -13,7 +13,7 @@ from ray.exceptions import RayError
 
 from tacwright.core.errors import ModelFailure, ModelUnavailable
 from tacwright.core.usage import Usage
-from tacwright.executors.cluster.replica import Wanted
+from tacwright.executors.cluster.replica import ModelRef
 
 _MOST_LOSSES = 3
 
@@ -43,7 +43,7 @@ class Dispatcher:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def ask(self, wanted: Wanted, question: tuple[Any, ...], usage: Usage) -> object:
+    async def ask(self, wanted: ModelRef, question: tuple[Any, ...], usage: Usage) -> object:
         """Only the replica knows how long a request queued, so its time is charged afterwards."""
         account = self._accounts.setdefault(id(usage), _Account())
         account.requests += 1
@@ -65,7 +65,7 @@ class Dispatcher:
             raise answer
         return answer
 
-    async def _ask(self, wanted: Wanted, question: tuple[Any, ...]) -> tuple[object, Usage]:
+    async def _ask(self, wanted: ModelRef, question: tuple[Any, ...]) -> tuple[object, Usage]:
         for _ in range(_MOST_LOSSES):
             while not (ready := self._actors.keys() - self._unreached):
                 if self._failure:

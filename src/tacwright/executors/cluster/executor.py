@@ -12,14 +12,14 @@ from tacwright.core.errors import LeanFailure, Notify, SetupError
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.settings import EvalSettings, Settings
 from tacwright.executors.cluster.connect import connected
+from tacwright.executors.cluster.fingerprint import Paths, Place, fingerprint_of
 from tacwright.executors.cluster.fleet import Fleet
-from tacwright.executors.cluster.host import Charter
-from tacwright.executors.cluster.likeness import Paths, Place, likeness_of
+from tacwright.executors.cluster.host import NodeConfig
 from tacwright.executors.cluster.provers import (
     LOST_TOO_OFTEN,
     MOST_LOSSES,
     SETTLING_SECONDS,
-    Searches,
+    ClusterJobs,
 )
 from tacwright.executors.cluster.wire import Lost
 from tacwright.executors.executor import Executor, Provers
@@ -45,16 +45,16 @@ async def open_cluster(
     # The driver's own Lean is the best guess, even if it was not named.
     named = {"lean": default.program.toolchain.prefix}
     named |= {"repl": settings.repl.absolute()} if settings.repl else {}
-    charter = Charter(
+    config = NodeConfig(
         settings.model_copy(update=named),
         default.folder,
         place(near) if near and near.suffix == ".lean" else None,
-        await asyncio.to_thread(likeness_of, default),
+        await asyncio.to_thread(fingerprint_of, default),
         keep_warm,
     )
-    async with connected(settings), _supervised(Fleet(charter, notify)) as fleet:
+    async with connected(settings), _supervised(Fleet(config, notify)) as fleet:
         await fleet.gather()
-        searches = Searches(fleet, place, notify)
+        searches = ClusterJobs(fleet, place, notify)
         try:
             yield ClusterExecutor(runtime, notify, searches)
         finally:
@@ -85,7 +85,7 @@ async def _supervised(fleet: Fleet) -> AsyncIterator[Fleet]:
 
 
 class ClusterExecutor(Executor):
-    def __init__(self, runtime: LeanRuntime, notify: Notify, searches: Searches) -> None:
+    def __init__(self, runtime: LeanRuntime, notify: Notify, searches: ClusterJobs) -> None:
         super().__init__(runtime, notify)
         self._fleet, self._searches, self._place = searches.fleet, searches, searches.place
 
@@ -108,15 +108,15 @@ class ClusterExecutor(Executor):
         imports, place = import_header(normalize(text)), self._place(source)
         placement = self._fleet.placement
         for _ in range(MOST_LOSSES):
-            berth = await placement.take(imports)
+            host = await placement.take(imports)
             sent = time.monotonic()
             try:
-                return cast(T, await berth.peer.ask("with_lean", work, place).wait())
+                return cast(T, await host.peer.ask("with_lean", work, place).wait())
             except Lost:
                 await asyncio.sleep(SETTLING_SECONDS)
             except SetupError as error:
-                raise SetupError(f"{berth.name}: {error}") from None
+                raise SetupError(f"{host.name}: {error}") from None
             finally:
-                berth.count(time.monotonic() - sent)
-                placement.give_back(berth)
+                host.count(time.monotonic() - sent)
+                placement.give_back(host)
         raise LeanFailure(LOST_TOO_OFTEN)

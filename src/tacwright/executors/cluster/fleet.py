@@ -16,9 +16,15 @@ from ray.exceptions import ActorUnavailableError, RayError
 
 from tacwright import machine
 from tacwright.core.errors import Notify, SetupError, TacwrightError
-from tacwright.executors.cluster.connect import LOCAL, Node, last_words, living_nodes, start_actor
-from tacwright.executors.cluster.host import Charter, Host
-from tacwright.executors.cluster.placement import Berth, Placement
+from tacwright.executors.cluster.connect import (
+    LOCAL,
+    RayNode,
+    last_words,
+    living_nodes,
+    start_actor,
+)
+from tacwright.executors.cluster.host import Host, NodeConfig
+from tacwright.executors.cluster.placement import HostHandle, Placement
 from tacwright.executors.cluster.wire import Lost, Peer
 
 _JOBS_PER_HOST = 8
@@ -37,9 +43,9 @@ _ANSWERING_TURNS = 3
 
 
 @dataclass(eq=False)
-class _Station:
-    node: Node
-    berth: Berth
+class _HostActor:
+    node: RayNode
+    host: HostHandle
     actor: Any
     ready: bool = False
     cpu_seconds: float = 0.0
@@ -49,7 +55,9 @@ class _Station:
     carriers: list[asyncio.Task[None]] = field(default_factory=list)
 
 
-def allot(nodes: Iterable[Node], taken: Counter[Node], each: int, most: int | None) -> list[int]:
+def allot(
+    nodes: Iterable[RayNode], taken: Counter[RayNode], each: int, most: int | None
+) -> list[int]:
     """How many more workers each node gets, if each needs that many bytes.
 
     What another driver holds is left alone: an actor that waited for it would count against
@@ -64,18 +72,18 @@ def allot(nodes: Iterable[Node], taken: Counter[Node], each: int, most: int | No
 
 
 class Fleet:
-    def __init__(self, charter: Charter, notify: Notify) -> None:
+    def __init__(self, config: NodeConfig, notify: Notify) -> None:
         self.placement = Placement()
-        self.nodes: list[Node] = []
+        self.nodes: list[RayNode] = []
         self.has_had_gpus = False
-        self.greeters: list[Callable[[Berth], None]] = []
+        self.on_join: list[Callable[[HostHandle], None]] = []
         """Are told of each host that becomes ready, before it gets any work."""
         self.jobs = 0
         self.cpu_seconds = 0.0
-        self._charter, self._notify = charter, notify
-        self._stations: list[_Station] = []
-        self._barred: dict[Node, str] = {}
-        self._deaths: Counter[Node] = Counter()
+        self._config, self._notify = config, notify
+        self._members: list[_HostActor] = []
+        self._barred: dict[RayNode, str] = {}
+        self._deaths: Counter[RayNode] = Counter()
         self._told: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_working = self._is_closing = False
@@ -97,15 +105,15 @@ class Fleet:
         if not self.failure.done():
             self.failure.set_exception(error)
 
-    def working_nodes(self) -> list[Node]:
-        return list(dict.fromkeys(station.node for station in self._stations if station.ready))
+    def working_nodes(self) -> list[RayNode]:
+        return list(dict.fromkeys(member.node for member in self._members if member.ready))
 
     async def gather(self) -> None:
         """Returns once there are hosts to work with."""
         self.spawn(self._tend())
         waited = grace = 0.0
         while not self.jobs or (
-            grace < _GATHERING_SECONDS and not all(station.ready for station in self._stations)
+            grace < _GATHERING_SECONDS and not all(member.ready for member in self._members)
         ):
             await asyncio.sleep(0.05)
             waited, grace = waited + 0.05, grace + 0.05 * bool(self.jobs)
@@ -117,10 +125,8 @@ class Fleet:
 
     async def close(self) -> None:
         self._is_closing = True
-        stations, self._stations = self._stations, []
-        finishing = [
-            station.berth.peer.ask("finish").wait() for station in stations if station.ready
-        ]
+        members, self._members = self._members, []
+        finishing = [member.host.peer.ask("finish").wait() for member in members if member.ready]
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(
@@ -129,9 +135,9 @@ class Fleet:
         finally:
             for task in self._tasks:
                 task.cancel()
-            for station in stations:
-                station.berth.peer.close()
-                ray.kill(station.actor)
+            for member in members:
+                member.host.peer.close()
+                ray.kill(member.actor)
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _tell(self, message: str) -> None:
@@ -143,27 +149,25 @@ class Fleet:
         while True:
             self.nodes = await asyncio.to_thread(living_nodes)
             self.has_had_gpus |= any(node.gpus for node in self.nodes)
-            for station in [
-                station for station in self._stations if station.node not in self.nodes
-            ]:
-                self._lose(station, "The node has left the cluster.")
+            for member in [member for member in self._members if member.node not in self.nodes]:
+                self._lose(member, "The node has left the cluster.")
             if not self._is_closing:
                 self._staff()
             await asyncio.sleep(_POLL_SECONDS)
 
     def _staff(self) -> None:
-        settings = self._charter.settings
+        settings = self._config.settings
         each = settings.memory_bytes or machine.TYPICAL_WORKER
-        taken: Counter[Node] = Counter()
-        for station in self._stations:
-            taken[station.node] += station.berth.jobs
+        taken: Counter[RayNode] = Counter()
+        for member in self._members:
+            taken[member.node] += member.host.jobs
         offering = [node for node in self.nodes if node.cpus]
         for node in offering:
             if node.memory < each:
                 self._bar(node, f"a worker needs {each / machine.GIB:.1f} GiB of memory (--memory)")
         usable = [node for node in offering if node not in self._barred]
         # What a host that is starting has taken may still be reported as free.
-        starting = {station.node for station in self._stations if not station.ready}
+        starting = {member.node for member in self._members if not member.ready}
         nodes = [node for node in usable if node not in starting]
         for node, jobs in zip(nodes, allot(nodes, taken, each, settings.jobs), strict=True):
             share = node.memory // min(node.cpus, node.memory // each)
@@ -171,104 +175,106 @@ class Fleet:
             hosts = math.ceil(jobs / _JOBS_PER_HOST)
             for number in range(hosts):
                 self._start(node, (jobs + number) // hosts, each, limit)
-        if self._stations or (usable and not self._is_working):
+        if self._members or (usable and not self._is_working):
             return
         if not usable and (settings.ray == LOCAL or (offering and not self._is_working)):
             causes = [f"{node.name}: {self._barred[node]}" for node in offering]
             raise SetupError("\n".join(["--ray: no node can do the work.", *causes]))
         self._tell("No node can take work just now; waiting for one")
 
-    def _start(self, node: Node, jobs: int, each: int, limit: int) -> None:
+    def _start(self, node: RayNode, jobs: int, each: int, limit: int) -> None:
         actor = start_actor(Host, node, num_cpus=jobs, memory=jobs * each)
-        station = _Station(node, Berth(node.name, jobs, Peer()), actor)
-        station.berth.peer.listeners["notice"] = lambda text: self._tell(f"{node.name}: {text}")
-        station.berth.peer.listeners["cpu_seconds"] = partial(self._charge, station)
-        self._stations.append(station)
-        station.carriers = [
-            self.spawn(self._carry(station, move)) for move in (self._post, self._exchange)
+        member = _HostActor(node, HostHandle(node.name, jobs, Peer()), actor)
+        member.host.peer.listeners["notice"] = lambda text: self._tell(f"{node.name}: {text}")
+        member.host.peer.listeners["cpu_seconds"] = partial(self._charge, member)
+        self._members.append(member)
+        member.carriers = [
+            self.spawn(self._carry(member, move)) for move in (self._post, self._exchange)
         ]
-        self.spawn(self._admit(station, limit))
+        self.spawn(self._admit(member, limit))
 
-    async def _admit(self, station: _Station, limit: int) -> None:
-        berth, charter = station.berth, self._charter
-        if station.node.cpus > _JOBS_PER_HOST:
+    async def _admit(self, member: _HostActor, limit: int) -> None:
+        host, config = member.host, self._config
+        if member.node.cpus > _JOBS_PER_HOST:
             # Each of its hosts would fill all of its memory.
-            charter = replace(charter, keep_warm=False)
+            config = replace(config, keep_warm=False)
         try:
-            await berth.peer.ask("start", charter, berth.jobs, limit).wait()
+            await host.peer.ask("start", config, host.jobs, limit).wait()
         except Lost:
             return
         except Exception as error:
             is_ours = isinstance(error, TacwrightError)
-            self._bar(station.node, str(error) if is_ours else f"{type(error).__name__}: {error}")
-            self._dismiss(station)
+            self._bar(member.node, str(error) if is_ours else f"{type(error).__name__}: {error}")
+            self._dismiss(member)
             return
-        if station in self._stations:
-            station.ready = True
-            self.jobs += berth.jobs
-            for greet in self.greeters:
-                greet(berth)
-            self.placement.add(berth)
+        if member in self._members:
+            member.ready = True
+            self.jobs += host.jobs
+            for joined in self.on_join:
+                joined(host)
+            self.placement.add(host)
             if self._is_working:
-                self._notify(f"{berth.name} has joined; there are {self.jobs} Lean workers")
+                self._notify(f"{host.name} has joined; there are {self.jobs} Lean workers")
 
-    async def _carry(self, station: _Station, move: Callable[[_Station], Awaitable[None]]) -> None:
+    async def _carry(
+        self, member: _HostActor, move: Callable[[_HostActor], Awaitable[None]]
+    ) -> None:
         try:
-            while not station.berth.peer.closed:
-                await move(station)
+            while not member.host.peer.closed:
+                await move(member)
         except ActorUnavailableError:
-            self._lose(station, "The connection to it broke.")
+            self._lose(member, "The connection to it broke.")
         except RayError as error:
-            self._lose(station, last_words(error))
+            self._lose(member, last_words(error))
 
-    async def _post(self, station: _Station) -> None:
+    async def _post(self, member: _HostActor) -> None:
         """For mail that no exchange is about to take. One batch at a time lets the next grow."""
-        peer = station.berth.peer
+        peer = member.host.peer
         await peer.has_mail.wait()
         await asyncio.sleep(0)
-        await station.listening.wait()
+        await member.listening.wait()
         if peer.has_mail.is_set():
-            await station.actor.post.remote(peer.collect())
+            await member.actor.post.remote(peer.collect())
 
-    async def _exchange(self, station: _Station) -> None:
+    async def _exchange(self, member: _HostActor) -> None:
         """The work that follows a result goes with the call for the next, which saves a call."""
-        peer = station.berth.peer
-        reply = station.actor.exchange.remote(peer.collect())
-        station.listening.set()
+        peer = member.host.peer
+        reply = member.actor.exchange.remote(peer.collect())
+        member.listening.set()
         peer.deliver(await reply)
-        station.listening.clear()
+        member.listening.clear()
         for _ in range(_ANSWERING_TURNS):
             await asyncio.sleep(0)
 
-    def _charge(self, station: _Station, cpu_seconds: float) -> None:
-        self.cpu_seconds += cpu_seconds - station.cpu_seconds
-        station.cpu_seconds = cpu_seconds
+    def _charge(self, member: _HostActor, cpu_seconds: float) -> None:
+        self.cpu_seconds += cpu_seconds - member.cpu_seconds
+        member.cpu_seconds = cpu_seconds
 
-    def _lose(self, station: _Station, cause: str) -> None:
-        if station in self._stations:
-            node = station.node
-            if time.monotonic() - station.born > _SOUND_SECONDS:
+    def _lose(self, member: _HostActor, cause: str) -> None:
+        if member in self._members:
+            node = member.node
+            if time.monotonic() - member.born > _SOUND_SECONDS:
                 del self._deaths[node]
             self._deaths[node] += 1
-            if station.ready:
-                jobs = f"{station.berth.jobs} of the Lean workers on {node.name}"
+            if member.ready:
+                jobs = f"{member.host.jobs} of the Lean workers on {node.name}"
                 self._notify(f"Lost {jobs}; their work will be done again. {cause}")
             if self._deaths[node] >= _MOST_DEATHS * math.ceil(node.cpus / _JOBS_PER_HOST):
                 self._bar(node, f"Tacwright keeps dying there: {cause}")
-        self._dismiss(station)
+        self._dismiss(member)
 
-    def _bar(self, node: Node, cause: str) -> None:
+    def _bar(self, node: RayNode, cause: str) -> None:
         self._barred.setdefault(node, cause)
         if self._is_working:
             self._tell(f"Leaving out {node.name}: {self._barred[node]}")
 
-    def _dismiss(self, station: _Station) -> None:
+    def _dismiss(self, member: _HostActor) -> None:
         """Whatever it may still send is ignored, so no work counts twice."""
-        self.placement.remove(station.berth)
-        station.berth.peer.close()
-        if station in self._stations:
-            self._stations.remove(station)
-            self.jobs -= station.berth.jobs * station.ready
-            ray.kill(station.actor)
-            for carrier in station.carriers:
+        self.placement.remove(member.host)
+        member.host.peer.close()
+        if member in self._members:
+            self._members.remove(member)
+            self.jobs -= member.host.jobs * member.ready
+            ray.kill(member.actor)
+            for carrier in member.carriers:
                 carrier.cancel()

@@ -12,8 +12,13 @@ from typing import Any
 from tacwright.core.errors import SetupError
 from tacwright.core.settings import Settings
 from tacwright.executors.cluster.dispatch import Dispatcher
-from tacwright.executors.cluster.likeness import Likeness, Paths, Place, likeness_of
-from tacwright.executors.cluster.shift import JobSpec, Shift
+from tacwright.executors.cluster.fingerprint import (
+    EnvironmentFingerprint,
+    Paths,
+    Place,
+    fingerprint_of,
+)
+from tacwright.executors.cluster.node_job import JobSpec, NodeJob
 from tacwright.executors.cluster.wire import Peer, Request
 from tacwright.executors.runtime import LeanRuntime
 from tacwright.lean.locate import Context, Locator
@@ -25,20 +30,20 @@ _LINGER_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Charter:
+class NodeConfig:
     """How the driver found its Lean. Paths are absolute, and are only a node's first guess."""
 
     settings: Settings
     root: Path | None
     near: Place | None
-    likeness: Likeness
+    fingerprint: EnvironmentFingerprint
     keep_warm: bool
 
 
 class Host:
     def __init__(self) -> None:
         self._runtime: LeanRuntime | None = None
-        self._shifts: dict[int, Shift] = {}
+        self._node_jobs: dict[int, NodeJob] = {}
         self._ending: set[asyncio.Task[None]] = set()
 
     @cached_property
@@ -50,14 +55,16 @@ class Host:
             start=self._start,
             finish=self._finish,
             with_lean=self._with_lean,
-            attempt=lambda request, shift, *rest: self._shifts[shift].attempt(request, *rest),
-            errand=lambda request, shift, *rest: self._shifts[shift].errand(request, *rest),
+            attempt=lambda request, job_id, *rest: self._node_jobs[job_id].attempt(request, *rest),
+            remote_task=lambda request, job_id, *rest: self._node_jobs[job_id].remote_task(
+                request, *rest
+            ),
         )
         peer.listeners.update(
-            begin_shift=self._begin_shift,
-            end_shift=self._end_shift,
-            close_case=lambda shift, case: self._shifts[shift].close_case(case),
-            subgoals=lambda shift, change: self._shifts[shift].mirror.apply(change),
+            begin_job=self._begin_job,
+            end_job=self._end_job,
+            close_case=lambda job_id, case: self._node_jobs[job_id].close_case(case),
+            subgoals=lambda job_id, change: self._node_jobs[job_id].mirror.apply(change),
             replicas=self._models.update,
         )
         return peer
@@ -85,16 +92,16 @@ class Host:
     def _notify(self, message: str) -> None:
         self._loop.call_soon_threadsafe(self._peer.tell, "notice", message)
 
-    async def _start(self, _: Request, charter: Charter, jobs: int, memory_limit: int) -> None:
+    async def _start(self, _: Request, config: NodeConfig, jobs: int, memory_limit: int) -> None:
         """Raises `SetupError` if this node cannot do the driver's work."""
-        locator, default, self._paths = await asyncio.to_thread(self._locate, charter)
+        locator, default, self._paths = await asyncio.to_thread(self._locate, config)
         self._runtime = LeanRuntime(
-            locator, default, Pool(jobs, memory_limit, keep_warm=charter.keep_warm)
+            locator, default, Pool(jobs, memory_limit, keep_warm=config.keep_warm)
         )
 
-    def _locate(self, charter: Charter) -> tuple[Locator, Context, Paths]:
-        given = charter.settings
-        root = charter.root and (_own("PROJECT", charter.root) or charter.root).resolve()
+    def _locate(self, config: NodeConfig) -> tuple[Locator, Context, Paths]:
+        given = config.settings
+        root = config.root and (_own("PROJECT", config.root) or config.root).resolve()
         if root and not (os.access(root, os.X_OK) and is_project(root)):
             raise SetupError(
                 f"it has no Lake project at {root}; name its copy in TACWRIGHT_NODE_PROJECT"
@@ -107,13 +114,13 @@ class Host:
         locator = Locator(given.model_copy(update=own), self._notify)
         # Before the worker is built, which takes minutes.
         toolchain = locator.toolchain(root)
-        if toolchain.build != (wanted := charter.likeness.facts["Lean"]):
+        if toolchain.build != (wanted := config.fingerprint.facts["Lean"]):
             raise SetupError(f"Lean is {toolchain.build} there and {wanted} here")
         default = locator.context(root)
-        if differences := likeness_of(default).differences(charter.likeness):
+        if differences := fingerprint_of(default).differences(config.fingerprint):
             raise SetupError("; ".join(differences))
         paths = Paths(toolchain.prefix, root)
-        near = paths.file(charter.near)
+        near = paths.file(config.near)
         return locator, locator.context(near) if near else default, paths
 
     async def _finish(self, _: Request) -> None:
@@ -127,14 +134,14 @@ class Host:
         assert self._runtime
         return await work(self._runtime.pool, await self._runtime.context(self._paths.file(place)))
 
-    def _begin_shift(self, job_spec: JobSpec) -> None:
+    def _begin_job(self, job_spec: JobSpec) -> None:
         assert self._runtime
-        self._shifts[job_spec.shift] = Shift(
+        self._node_jobs[job_spec.job_id] = NodeJob(
             job_spec, self._runtime, self._paths, self._peer, self._models, self._notify
         )
 
-    def _end_shift(self, number: int) -> None:
-        ending = self._shifts.pop(number).end()
+    def _end_job(self, number: int) -> None:
+        ending = self._node_jobs.pop(number).end()
         self._ending.add(ending)
         ending.add_done_callback(self._ending.discard)
 

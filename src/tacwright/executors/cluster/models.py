@@ -14,7 +14,7 @@ from tacwright.core.plugin import PLUGGABLE, Plugin
 from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.core.usage import Usage
 from tacwright.executors.cluster.dispatch import Dispatcher
-from tacwright.executors.cluster.replica import Kind, Wanted
+from tacwright.executors.cluster.replica import Kind, ModelRef
 from tacwright.executors.cluster.wire import Peer
 from tacwright.models.format_choice import Role
 from tacwright.models.formats import CriticFormat
@@ -54,7 +54,7 @@ def for_hosts(settings: S) -> S:
 class _Remote:
     """Implements `LanguageModel` or `Scorer`, as its kind says."""
 
-    wanted: Wanted
+    wanted: ModelRef
     dispatcher: Dispatcher
 
     async def generate(self, prompt: Prompt, sampling: Sampling, usage: Usage) -> list[Completion]:
@@ -69,10 +69,10 @@ class _ClusterModels(Models):
     def __init__(self, settings: ProverSettings, notify: Notify, dispatcher: Dispatcher) -> None:
         super().__init__(settings, notify)
         self._dispatcher = dispatcher
-        self.wanted: set[Wanted] = set()
+        self.wanted: set[ModelRef] = set()
 
     def _remote(self, kind: Kind, spec: ModelSpec) -> _Remote:
-        wanted = Wanted(kind, spec.model.removeprefix(_FOLDER))
+        wanted = ModelRef(kind, spec.model.removeprefix(_FOLDER))
         self.wanted.add(wanted)
         self.any_local = True
         return _Remote(wanted, self._dispatcher)
@@ -112,17 +112,17 @@ class NodeModels(_ClusterModels):
         formats: Formats,
         dispatcher: Dispatcher,
         peer: Peer,
-        shift: int,
+        job_id: int,
     ) -> None:
         super().__init__(settings, lambda text: notify(text.replace(_FOLDER, "")), dispatcher)
-        self._formats, self._peer, self._shift = formats, peer, shift
+        self._formats, self._peer, self._job_id = formats, peer, job_id
 
     async def _format(self, role: Role, spec: ModelSpec) -> str:
         return self._formats[role, str(spec)]
 
     def _connection(self, url: str) -> Connection:
         connection = _Admitted(url, self._settings.requests, self._notify)
-        connection.peer, connection.shift = self._peer, self._shift
+        connection.peer, connection.job_id = self._peer, self._job_id
         return connection
 
 
@@ -130,12 +130,12 @@ class _Admitted(Connection):
     """Waits for its turn at the driver, and then goes to the server by itself."""
 
     peer: Peer
-    shift: int
+    job_id: int
 
     @asynccontextmanager
     async def turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
         admitted = asyncio.get_running_loop().create_future()
-        call = self.peer.ask("turn", self.shift, self.url, slots, hear=admitted.set_result)
+        call = self.peer.ask("turn", self.job_id, self.url, slots, hear=admitted.set_result)
         try:
             with usage.waiting:
                 await asyncio.wait([admitted, call.result], return_when=asyncio.FIRST_COMPLETED)

@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 5.0
 
 
 @dataclass(eq=False)
-class Berth:
+class HostHandle:
     """A host, as the driver sees it."""
 
     name: str
@@ -52,30 +52,30 @@ class Berth:
 
 class Placement:
     def __init__(self) -> None:
-        self.berths: list[Berth] = []
-        self._unfilled: dict[Berth, None] = {}
-        self._waiting: dict[str, deque[tuple[float, asyncio.Future[Berth]]]] = {}
+        self.hosts: list[HostHandle] = []
+        self._unfilled: dict[HostHandle, None] = {}
+        self._waiting: dict[str, deque[tuple[float, asyncio.Future[HostHandle]]]] = {}
         """By imports; those that have been waited for longest come first."""
 
-    def add(self, berth: Berth) -> None:
-        self.berths.append(berth)
-        self.fill(berth)
+    def add(self, host: HostHandle) -> None:
+        self.hosts.append(host)
+        self.fill(host)
 
-    def remove(self, berth: Berth) -> None:
-        if berth in self.berths:
-            self.berths.remove(berth)
-        self._unfilled.pop(berth, None)
+    def remove(self, host: HostHandle) -> None:
+        if host in self.hosts:
+            self.hosts.remove(host)
+        self._unfilled.pop(host, None)
 
-    async def take(self, imports: str, liked: Container[Berth] = ()) -> Berth:
+    async def take(self, imports: str, liked: Container[HostHandle] = ()) -> HostHandle:
         """A seat, which is to be given back."""
 
-        def rank(berth: Berth) -> tuple[bool, bool, bool, float]:
-            is_full = berth.load >= berth.room
-            return is_full, berth not in liked, imports not in berth.warm, berth.load / berth.room
+        def rank(host: HostHandle) -> tuple[bool, bool, bool, float]:
+            is_full = host.load >= host.room
+            return is_full, host not in liked, imports not in host.warm, host.load / host.room
 
-        if free := [berth for berth in self._unfilled if berth.takes(imports)]:
+        if free := [host for host in self._unfilled if host.takes(imports)]:
             return self._seat(min(free, key=rank), imports)
-        seat: asyncio.Future[Berth] = asyncio.get_running_loop().create_future()
+        seat: asyncio.Future[HostHandle] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(imports, deque()).append((time.monotonic(), seat))
         try:
             return await seat
@@ -84,57 +84,57 @@ class Placement:
                 self.give_back(seat.result())
             raise
 
-    def squeeze(self, imports: str, home: Berth) -> Berth:
+    def squeeze(self, imports: str, home: HostHandle) -> HostHandle:
         """A seat at once, for work on which others that have seats depend."""
 
-        def rank(berth: Berth) -> tuple[float, bool, bool]:
-            crowding = max(1.0, (berth.load + 1) / berth.room)
-            return crowding, berth is not home, imports not in berth.warm
+        def rank(host: HostHandle) -> tuple[float, bool, bool]:
+            crowding = max(1.0, (host.load + 1) / host.room)
+            return crowding, host is not home, imports not in host.warm
 
-        return self._seat(min(self.berths, key=rank, default=home), imports)
+        return self._seat(min(self.hosts, key=rank, default=home), imports)
 
-    def give_back(self, berth: Berth) -> None:
-        berth.load -= 1
-        if not berth.peer.closed:
-            self.fill(berth)
+    def give_back(self, host: HostHandle) -> None:
+        host.load -= 1
+        if not host.peer.closed:
+            self.fill(host)
 
-    def fill(self, berth: Berth) -> None:
+    def fill(self, host: HostHandle) -> None:
         """To be called whenever it may have room for more."""
-        while (imports := self._next_for(berth)) is not None:
+        while (imports := self._next_for(host)) is not None:
             _, seat = self._waiting[imports].popleft()
             if not self._waiting[imports]:
                 del self._waiting[imports]
             if not seat.cancelled():
-                seat.set_result(self._seat(berth, imports))
-        self._note_load(berth)
+                seat.set_result(self._seat(host, imports))
+        self._note_load(host)
 
-    def _next_for(self, berth: Berth) -> str | None:
+    def _next_for(self, host: HostHandle) -> str | None:
         """Imports that it has loaded; failing that, those that no host has; failing that, any."""
-        if not self._waiting or berth.load >= berth.room + berth.ahead:
+        if not self._waiting or host.load >= host.room + host.ahead:
             return None
         oldest = next(iter(self._waiting))
         since = self._waiting[oldest][0][0]
         if time.monotonic() - since > _PATIENCE_SECONDS and self._is_cold(oldest):
             return oldest
-        warm = next((imports for imports in reversed(berth.warm) if imports in self._waiting), None)
-        if warm is not None or berth.load >= berth.room:
+        warm = next((imports for imports in reversed(host.warm) if imports in self._waiting), None)
+        if warm is not None or host.load >= host.room:
             return warm
         return next(filter(self._is_cold, self._waiting), oldest)
 
     def _is_cold(self, imports: str) -> bool:
-        return not any(imports in berth.warm for berth in self.berths)
+        return not any(imports in host.warm for host in self.hosts)
 
-    def _seat(self, berth: Berth, imports: str) -> Berth:
-        berth.load += 1
-        berth.warm[imports] = None
-        berth.warm.move_to_end(imports)
-        if len(berth.warm) > berth.jobs + _SPARE_WORKERS:
-            berth.warm.popitem(last=False)
-        self._note_load(berth)
-        return berth
+    def _seat(self, host: HostHandle, imports: str) -> HostHandle:
+        host.load += 1
+        host.warm[imports] = None
+        host.warm.move_to_end(imports)
+        if len(host.warm) > host.jobs + _SPARE_WORKERS:
+            host.warm.popitem(last=False)
+        self._note_load(host)
+        return host
 
-    def _note_load(self, berth: Berth) -> None:
-        if berth.load < berth.room + berth.ahead and not berth.peer.closed:
-            self._unfilled[berth] = None
+    def _note_load(self, host: HostHandle) -> None:
+        if host.load < host.room + host.ahead and not host.peer.closed:
+            self._unfilled[host] = None
         else:
-            self._unfilled.pop(berth, None)
+            self._unfilled.pop(host, None)

@@ -18,12 +18,12 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.datasets.files import read_text
 from tacwright.executors.cluster import subgoals
+from tacwright.executors.cluster.fingerprint import Place
 from tacwright.executors.cluster.fleet import Fleet
-from tacwright.executors.cluster.likeness import Place
 from tacwright.executors.cluster.models import DriverModels, for_hosts
-from tacwright.executors.cluster.placement import Berth
+from tacwright.executors.cluster.node_job import JobSpec, ProblemRef
+from tacwright.executors.cluster.placement import HostHandle
 from tacwright.executors.cluster.replicas import Replicas
-from tacwright.executors.cluster.shift import Docket, JobSpec
 from tacwright.executors.cluster.wire import Call, Lost, Request
 from tacwright.executors.executor import Provers
 from tacwright.lean.header import import_header, normalize
@@ -41,20 +41,20 @@ _STOP_POLL_SECONDS = 0.2
 _SEAT_KEPT_SECONDS = 0.25
 
 
-class Searches:
-    """Those that are open, each under the number of its shift."""
+class ClusterJobs:
+    """Those that are open, each under the number of its job."""
 
     def __init__(
         self, fleet: Fleet, place: Callable[[Path | None], Place | None], notify: Notify
     ) -> None:
         self.fleet, self.place, self._notify = fleet, place, notify
         self.replicas = Replicas(fleet, notify)
-        self._open: dict[int, _Search] = {}
+        self._open: dict[int, _ClusterJob] = {}
         self._numbers = itertools.count()
-        fleet.greeters.append(self._greet)
-        for berth in fleet.placement.berths:
-            for greet in fleet.greeters:
-                greet(berth)
+        fleet.on_join.append(self._joined)
+        for host in fleet.placement.hosts:
+            for joined in fleet.on_join:
+                joined(host)
         fleet.spawn(self._tend())
 
     @asynccontextmanager
@@ -67,37 +67,39 @@ class Searches:
             self.replicas.serving(models.wanted),
         ):
             number = next(self._numbers)
-            search = self._open[number] = _Search(self, number, bundle, models)
-            berths = self.fleet.placement.berths
+            search = self._open[number] = _ClusterJob(self, number, bundle, models)
+            hosts = self.fleet.placement.hosts
             try:
-                for berth in berths:
-                    search.job_spec(berth)
-                    self._make_room(berth)
+                for host in hosts:
+                    search.begin_on(host)
+                    self._make_room(host)
                 yield search
             finally:
                 del self._open[number]
-                for berth in berths:
-                    berth.peer.tell("end_shift", number)
-                    self._make_room(berth)
+                for host in hosts:
+                    host.peer.tell("end_job", number)
+                    self._make_room(host)
 
-    def _greet(self, berth: Berth) -> None:
-        def keep(shift: int, change: subgoals.Change) -> None:
-            if search := self._open.get(shift):
-                search.keep(berth, change)
+    def _joined(self, host: HostHandle) -> None:
+        def keep(job_id: int, change: subgoals.Change) -> None:
+            if search := self._open.get(job_id):
+                search.keep(host, change)
 
-        berth.peer.listeners["subgoals"] = keep
-        berth.peer.methods.update(
-            turn=lambda request, shift, *rest: self._open[shift].turn(request, *rest),
-            rove=lambda request, shift, *rest: self._open[shift].rove(berth, request, *rest),
+        host.peer.listeners["subgoals"] = keep
+        host.peer.methods.update(
+            turn=lambda request, job_id, *rest: self._open[job_id].turn(request, *rest),
+            place_prover=lambda request, job_id, *rest: self._open[job_id].place_prover(
+                host, request, *rest
+            ),
         )
         for search in self._open.values():
-            search.job_spec(berth)
-        self._make_room(berth)
+            search.begin_on(host)
+        self._make_room(host)
 
-    def _make_room(self, berth: Berth) -> None:
-        rooms = [search.room(berth.jobs) for search in self._open.values()]
-        berth.room = max(rooms, default=berth.jobs)
-        self.fleet.placement.fill(berth)
+    def _make_room(self, host: HostHandle) -> None:
+        rooms = [search.room(host.jobs) for search in self._open.values()]
+        host.room = max(rooms, default=host.jobs)
+        self.fleet.placement.fill(host)
 
     async def _tend(self) -> None:
         jobs = self.fleet.jobs
@@ -105,20 +107,20 @@ class Searches:
             await asyncio.sleep(_STOP_POLL_SECONDS)
             if jobs != self.fleet.jobs:
                 jobs = self.fleet.jobs
-                for berth in self.fleet.placement.berths:
-                    self._make_room(berth)
+                for host in self.fleet.placement.hosts:
+                    self._make_room(host)
             for search in self._open.values():
                 for call in [call for call, stop in search.running.items() if stop()]:
                     del search.running[call]
                     call.stop()
 
 
-class _Search:
+class _ClusterJob:
     def __init__(
-        self, searches: Searches, shift: int, bundle: ProverBundle, models: DriverModels
+        self, searches: ClusterJobs, job_id: int, bundle: ProverBundle, models: DriverModels
     ) -> None:
-        self.shift, self.placement = shift, searches.fleet.placement
-        self.cases: dict[int, _Case] = {}
+        self.job_id, self.placement = job_id, searches.fleet.placement
+        self.cases: dict[int, _RemoteCase] = {}
         self.running: dict[Call, Callable[[], bool]] = {}
         self._searches, self._models, self._settings = searches, models, bundle.settings
         self._numbers = itertools.count()
@@ -139,13 +141,13 @@ class _Search:
 
     @property
     def in_flight(self) -> int:
-        settings, berths = self._settings, self.placement.berths
+        settings, hosts = self._settings, self.placement.hosts
         if settings.concurrency:
             return settings.concurrency
         if settings.provers > 1:
-            return max(1, sum(berth.room for berth in berths) // settings.provers)
+            return max(1, sum(host.room for host in hosts) // settings.provers)
         # Some wait on the driver, so that a host that is free can pick imports that it has loaded.
-        return max(1, sum(berth.room + berth.ahead + berth.jobs for berth in berths))
+        return max(1, sum(host.room + host.ahead + host.jobs for host in hosts))
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -153,25 +155,25 @@ class _Search:
             "nodes": len(self._fleet.working_nodes()),
         }
 
-    def open(self, problem: Problem) -> "_Case":
+    def open(self, problem: Problem) -> "_RemoteCase":
         place = self._searches.place(problem.source)
         bare = replace(problem, source=None) if problem.source else problem
         number = next(self._numbers)
-        self.cases[number] = _Case(self, Docket(number, bare, place))
+        self.cases[number] = _RemoteCase(self, ProblemRef(number, bare, place))
         return self.cases[number]
 
-    def job_spec(self, berth: Berth) -> None:
+    def begin_on(self, host: HostHandle) -> None:
         past = subgoals.history(self._store) if self._store else []
-        formats, room = self._models.formats, self.room(berth.jobs)
-        job_spec = JobSpec(self.shift, self._for_hosts, formats, self._plan, past, room)
-        berth.peer.tell("begin_shift", job_spec)
+        formats, room = self._models.formats, self.room(host.jobs)
+        job_spec = JobSpec(self.job_id, self._for_hosts, formats, self._plan, past, room)
+        host.peer.tell("begin_job", job_spec)
 
-    def keep(self, origin: Berth, change: subgoals.Change) -> None:
+    def keep(self, origin: HostHandle, change: subgoals.Change) -> None:
         assert self._store
         subgoals.make(change, self._store)
-        for berth in self.placement.berths if subgoals.concerns_others(change) else ():
-            if berth is not origin:
-                berth.peer.tell("subgoals", self.shift, change)
+        for host in self.placement.hosts if subgoals.concerns_others(change) else ():
+            if host is not origin:
+                host.peer.tell("subgoals", self.job_id, change)
 
     async def turn(self, request: Request, url: str, slots: int) -> None:
         """It lasts until the host cancels it, or is lost."""
@@ -179,45 +181,45 @@ class _Search:
             request.say(None)
             await asyncio.Event().wait()
 
-    async def rove(
-        self, home: Berth, request: Request, number: int, pass_number: int, errand: bytes
+    async def place_prover(
+        self, home: HostHandle, request: Request, number: int, pass_number: int, remote_task: bytes
     ) -> Any:
         """Finds a host for one of a team's provers. If that is its own, it is only told so."""
         case = self.cases[number]
         while True:
-            berth = self.placement.squeeze(case.imports, home)
+            host = self.placement.squeeze(case.imports, home)
             try:
-                if berth is home:
+                if host is home:
                     request.say(None)
                     await asyncio.Event().wait()
-                case.hosts.add(berth)
-                call = berth.peer.ask("errand", self.shift, case.docket, pass_number, errand)
+                case.hosts.add(host)
+                call = host.peer.ask("remote_task", self.job_id, case.ref, pass_number, remote_task)
                 request.stopped.add_done_callback(partial(lambda call, _: call.stop(), call))
                 return await call.wait()
             except Lost:
                 continue
             finally:
-                self.placement.give_back(berth)
+                self.placement.give_back(host)
 
 
-class _Case:
+class _RemoteCase:
     """After a pass it keeps its seat for a moment, so that the next finds the memo."""
 
-    def __init__(self, search: _Search, docket: Docket) -> None:
-        self._search, self._placement, self.docket = search, search.placement, docket
-        self.imports = import_header(normalize(docket.problem.header + docket.problem.statement))
-        self.hosts: set[Berth] = set()
-        self._kept: list[tuple[Berth, asyncio.TimerHandle]] = []
+    def __init__(self, search: _ClusterJob, ref: ProblemRef) -> None:
+        self._search, self._placement, self.ref = search, search.placement, ref
+        self.imports = import_header(normalize(ref.problem.header + ref.problem.statement))
+        self.hosts: set[HostHandle] = set()
+        self._kept: list[tuple[HostHandle, asyncio.TimerHandle]] = []
 
     async def attempt(
         self, number: int, stop: Callable[[], bool], watch: Callable[[Planning], None]
     ) -> tuple[Result, Trace | bytes]:
         search = self._search
         for _ in range(MOST_LOSSES):
-            berth = await self._seat()
-            self.hosts.add(berth)
+            host = await self._seat()
+            self.hosts.add(host)
             sent = time.monotonic()
-            call = berth.peer.ask("attempt", search.shift, self.docket, number, hear=watch)
+            call = host.peer.ask("attempt", search.job_id, self.ref, number, hear=watch)
             search.running[call] = stop
             try:
                 result, packed = await call.wait()
@@ -225,31 +227,31 @@ class _Case:
                 await asyncio.sleep(SETTLING_SECONDS)
                 continue
             except (ModelUnavailable, SetupError) as error:
-                raise type(error)(f"{berth.name}: {error}") from None
+                raise type(error)(f"{host.name}: {error}") from None
             finally:
                 search.running.pop(call, None)
-                berth.count(time.monotonic() - sent)
+                host.count(time.monotonic() - sent)
                 timer = asyncio.get_running_loop().call_later(_SEAT_KEPT_SECONDS, self._vacate)
-                self._kept.append((berth, timer))
+                self._kept.append((host, timer))
             return result, packed or Trace()
         return Result(number, Outcome.CRASHED, detail=LOST_TOO_OFTEN), Trace()
 
-    async def _seat(self) -> Berth:
+    async def _seat(self) -> HostHandle:
         while self._kept:
-            berth, timer = self._kept.pop()
+            host, timer = self._kept.pop()
             timer.cancel()
-            if not berth.peer.closed:
-                return berth
+            if not host.peer.closed:
+                return host
         return await self._placement.take(self.imports, self.hosts)
 
     def _vacate(self) -> None:
-        berth, timer = self._kept.pop(0)
+        host, timer = self._kept.pop(0)
         timer.cancel()
-        self._placement.give_back(berth)
+        self._placement.give_back(host)
 
     def close(self) -> None:
-        del self._search.cases[self.docket.number]
-        for berth in self.hosts:
-            berth.peer.tell("close_case", self._search.shift, self.docket.number)
+        del self._search.cases[self.ref.number]
+        for host in self.hosts:
+            host.peer.tell("close_case", self._search.job_id, self.ref.number)
         while self._kept:
             self._vacate()

@@ -20,7 +20,7 @@ Kind = Literal["generate", "score"]
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class ModelRef:
     kind: Kind
     name: str
     """A hub id, or a folder of the driver's."""
@@ -30,7 +30,7 @@ class Replica:
     """Its methods return their errors, which Ray would otherwise wrap."""
 
     def __init__(self) -> None:
-        self._models: dict[Wanted, LocalModel | LocalScorer] = {}
+        self._models: dict[ModelRef, LocalModel | LocalScorer] = {}
         self._folder = cache_folder() / "received" / secrets.token_hex(8)
         self._lock = FileLock(self._folder.with_suffix(".lock"), thread_local=False)
 
@@ -67,7 +67,7 @@ class Replica:
             return f"{self._folder}: {error.strerror}; set TACWRIGHT_CACHE there"
         return None
 
-    async def load(self, wanted: Wanted, stamp: str | None) -> str | None:
+    async def load(self, wanted: ModelRef, stamp: str | None) -> str | None:
         source = str(self._folder / stamp) if stamp else wanted.name
         load = load_model if wanted.kind == "generate" else load_scorer
         try:
@@ -76,11 +76,11 @@ class Replica:
             return str(error).replace(source, wanted.name)
         return None
 
-    async def unload(self, wanted: Wanted) -> None:
+    async def unload(self, wanted: ModelRef) -> None:
         if model := self._models.pop(wanted, None):
             await model.aclose()
 
-    async def ask(self, wanted: Wanted, question: tuple[Any, ...]) -> tuple[object, Usage]:
+    async def ask(self, wanted: ModelRef, question: tuple[Any, ...]) -> tuple[object, Usage]:
         usage = Usage()
         try:
             return await getattr(self._models[wanted], wanted.kind)(*question, usage), usage

@@ -34,7 +34,7 @@ _Nodes = list[tuple[State, tuple[str, ...], list[tuple[Step, float, bool]]]]
 
 
 @dataclass(frozen=True, slots=True)
-class _Errand:
+class _RemoteTask:
     member: int
     subgoal: tuple[Link, float] | None
     """None for the whole problem."""
@@ -44,33 +44,37 @@ class _Errand:
 
 
 @dataclass(frozen=True, slots=True)
-class _Report:
+class _TaskResult:
     attempt: Attempt
     nodes: _Nodes
     seconds: float
 
 
-def spanning(team: Team, peer: Peer, shift: int) -> Team:
+def spanning(team: Team, peer: Peer, job_id: int) -> Team:
     """`team`, with all of its provers but the first asking the driver where to work."""
     first, *rest = team.provers
-    roving = [_Roving(member, own, peer, shift) for member, own in enumerate(rest, 1)]
-    return replace(team, provers=[first, *roving])
+    remote = [_RemoteProver(member, own, peer, job_id) for member, own in enumerate(rest, 1)]
+    return replace(team, provers=[first, *remote])
 
 
 @dataclass(frozen=True, slots=True)
-class _Roving:
+class _RemoteProver:
     member: int
     own: Prover
     peer: Peer
-    shift: int
+    job_id: int
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         assert isinstance(target, Metered)
         goal = target.target
         subgoal = (goal.link, goal.seconds) if isinstance(goal, SubgoalTarget) else None
-        errand = pickle.dumps(_Errand(self.member, subgoal, turn.number, turn.seed, turn.seconds))
+        remote_task = pickle.dumps(
+            _RemoteTask(self.member, subgoal, turn.number, turn.seed, turn.seconds)
+        )
         stay = asyncio.get_running_loop().create_future()
-        call = self.peer.ask("rove", self.shift, *ATTEMPT.get(), errand, hear=stay.set_result)
+        call = self.peer.ask(
+            "place_prover", self.job_id, *ATTEMPT.get(), remote_task, hear=stay.set_result
+        )
         try:
             while not (stay.done() or call.result.done()):
                 if turn.stop():
@@ -97,7 +101,7 @@ class _Roving:
 
 
 def _received(call: Call, meter: Metered, usage: Usage) -> Attempt:
-    report: _Report = pickle.loads(call.result.result())
+    report: _TaskResult = pickle.loads(call.result.result())
     usage.add(report.attempt.usage)
     meter.seconds += report.seconds
     if not report.nodes:
@@ -114,11 +118,11 @@ def _received(call: Call, meter: Metered, usage: Usage) -> Attempt:
 async def run(
     packed: bytes, team: Team, whole: Target, memo: Memo, stopped: asyncio.Future[None]
 ) -> bytes:
-    """Does another host's errand. It is packed so that the driver need not look inside."""
-    errand: _Errand = pickle.loads(packed)
-    meter = Metered(SubgoalTarget(whole, *errand.subgoal) if errand.subgoal else whole)
-    turn = Pass(errand.number, errand.seed, errand.seconds, memo, traced=True)
-    search = asyncio.create_task(team.provers[errand.member].attempt(meter, turn, meter.usage))
+    """Does another host's task. It is packed so that the driver need not look inside."""
+    remote_task: _RemoteTask = pickle.loads(packed)
+    meter = Metered(SubgoalTarget(whole, *remote_task.subgoal) if remote_task.subgoal else whole)
+    turn = Pass(remote_task.number, remote_task.seed, remote_task.seconds, memo, traced=True)
+    search = asyncio.create_task(team.provers[remote_task.member].attempt(meter, turn, meter.usage))
     try:
         either: list[asyncio.Future[object]] = [search, stopped]  # type: ignore[list-item]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -134,4 +138,4 @@ async def run(
         for node in (attempt.graph.nodes.values() if attempt.graph else ())
     ]
     bare = replace(attempt, graph=None, usage=meter.usage)
-    return pickle.dumps(_Report(bare, nodes, meter.seconds))
+    return pickle.dumps(_TaskResult(bare, nodes, meter.seconds))

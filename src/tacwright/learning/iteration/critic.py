@@ -12,7 +12,7 @@ from tacwright.learning.harvest import NO_GOALS, cleaned
 from tacwright.learning.iteration.corpus import KEPT, trees_in
 from tacwright.learning.iteration.rules import accuracy, most_promising
 from tacwright.learning.loop import Loop
-from tacwright.learning.recipe import Critic
+from tacwright.learning.recipe import CriticConfig
 from tacwright.learning.settings import Scratch
 from tacwright.learning.training import state_values
 from tacwright.models.formats import state_text
@@ -23,7 +23,7 @@ from tacwright.runs.records import Figures
 @dataclass(frozen=True, slots=True)
 class CriticStages:
     loop: Loop
-    table: Critic
+    table: CriticConfig
 
     async def train(self, round: int) -> None:
         """On the trees of all rounds so far. At the start, the initial data is taken whole."""

@@ -11,7 +11,7 @@ from tacwright.learning.iteration.critic import CriticStages
 from tacwright.learning.iteration.recipe import Dpo, IterateRecipe, Reset, Shorten, Tails
 from tacwright.learning.iteration.rules import band, grown, growth, has_plateaued, histogram
 from tacwright.learning.loop import Loop
-from tacwright.learning.recipe import Lesson, Sweep
+from tacwright.learning.recipe import FinetuneConfig, Sweep
 from tacwright.learning.training import tactic_losses
 from tacwright.runs.records import Figures
 
@@ -152,7 +152,7 @@ class ExpertIteration:
         self._restart = number
 
     async def _learn(
-        self, number: int, since: int, tails: Tails | None, judge: str, lesson: Lesson
+        self, number: int, since: int, tails: Tails | None, judge: str, finetune: FinetuneConfig
     ) -> None:
         """Trains the policy on the proofs from round `since` on, filtered under `judge`."""
         loop = self._loop
@@ -165,13 +165,13 @@ class ExpertIteration:
             steps = steps_of(proofs)
             kept, told = await self._filtered(steps, tails, judge) if tails else (steps, {})
             random = self._journal.random(number, "initial")
-            initial = loop.initial.examples() if lesson.initial else ()
-            mixed = [example for example in initial if random.random() < lesson.initial]
+            initial = loop.initial.examples() if finetune.initial else ()
+            mixed = [example for example in initial if random.random() < finetune.initial]
             write_rows(loop.data(number, "policy"), TacticExample, [*kept, *mixed])
             return {"steps": len(steps), "kept": len(kept), "initial": len(mixed), **told}
 
         await self._journal.stage(number, "selection", select)
-        trained = await loop.train(number, "policy", "policy", loop.origin(lesson), lesson)
+        trained = await loop.train(number, "policy", "policy", loop.origin(finetune), finetune)
         loop.model = trained or loop.model
 
     async def _filtered(

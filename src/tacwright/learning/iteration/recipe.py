@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from tacwright.core.settings import Count, Seconds, Share, Table
-from tacwright.learning.recipe import Critic, Lesson, Recipe, Search, Sweep
+from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Recipe, Search, Sweep
 from tacwright.learning.settings import Training
 from tacwright.models.formats import TACTIC_FORMATS
 
@@ -23,7 +23,7 @@ class Tails(Table):
         return self
 
 
-class PolicyLesson(Lesson):
+class PolicyFinetuneConfig(FinetuneConfig):
     proofs: Literal["new", "all"] = "new"
     """Those of this round, or the shortest one of every problem so far."""
 
@@ -44,7 +44,7 @@ class Reset(Table):
     """A reset also comes this many rounds after the last."""
     search: Search | None = None
     filter: Tails | None = Tails(low=0.2, high=0.2)
-    train: Lesson
+    train: FinetuneConfig
 
 
 class Growth(Table):
@@ -68,7 +68,7 @@ class IterateRecipe(Recipe):
     growth: Growth | None = None
     shorten: Shorten | None = None
     filter: Tails | None = None
-    train: PolicyLesson
+    train: PolicyFinetuneConfig
     dpo: Dpo | None = None
     reset: Reset | None = None
 
@@ -92,7 +92,7 @@ class IterateRecipe(Recipe):
                 raise ValueError(f"growth.{name} is below search.{name}, which is {first:g}")
         return self._critic_fits(self.critic) if self.critic else self
 
-    def _critic_fits(self, critic: Critic) -> Self:
+    def _critic_fits(self, critic: CriticConfig) -> Self:
         if critic.bootstrap and not (self.validation and self.evaluate.strategy == "hybrid"):
             raise ValueError(
                 "critic.bootstrap needs a [validation] set, and an [evaluate] table with "

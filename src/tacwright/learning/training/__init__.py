@@ -13,7 +13,7 @@ from tacwright.core.usage import Usage
 from tacwright.learning.examples import TacticExample
 from tacwright.learning.settings import Kind, Scratch, Training
 from tacwright.learning.training.folder import Folder
-from tacwright.learning.training.job import Job, NothingToLearn, Trained, tactic_format
+from tacwright.learning.training.job import NothingToLearn, Trained, TrainingJob, tactic_format
 from tacwright.learning.training.launch import Watch, in_children, in_thread
 from tacwright.models.format_choice import inferred_format
 from tacwright.models.formats import CRITIC_FORMATS
@@ -75,7 +75,7 @@ async def train(
     `launcher` is a command to which `-m MODULE ARGUMENT` can be added, as to `accelerate launch`.
     """
     require_trainers()
-    job = Job(kind, data, validation, base, out, format, settings)
+    job = TrainingJob(kind, data, validation, base, out, format, settings)
     job.check()
     folder = await asyncio.to_thread(Folder, job)
     if done := folder.finished():
@@ -136,7 +136,7 @@ async def state_values(model: str, states: Sequence[str]) -> list[float | None]:
     return [values[state] for state in states]
 
 
-def _fit(job: Job, folder: Folder, watch: Watch) -> Trained:
+def _fit(job: TrainingJob, folder: Folder, watch: Watch) -> Trained:
     from tacwright.learning.training.loop import fit
 
     return fit(job, folder, watch)

@@ -3,11 +3,11 @@
 import sys
 
 from tacwright.learning.training.folder import Folder
-from tacwright.learning.training.job import Job
+from tacwright.learning.training.job import TrainingJob
 from tacwright.learning.training.launch import Watch, as_child
 
 
-def _work(job: Job, watch: Watch) -> None:
+def _work(job: TrainingJob, watch: Watch) -> None:
     from tacwright.learning.training.loop import fit
 
     fit(job, Folder(job), watch)

@@ -7,27 +7,27 @@ from dataclasses import dataclass
 from random import Random
 
 from tacwright.learning.settings import Training
-from tacwright.learning.training.encoding import Item, Row
+from tacwright.learning.training.encoding import EncodedExample, TokenRow
 
 _BUNDLES = 8
 """The fewest bundles of pairs in a step."""
 
 
-class Plan:
-    """It follows from the settings and the data alone, so every process and sitting has it."""
+class BatchPlan:
+    """It follows from the settings and the data alone, so every process and invocation has it."""
 
-    def __init__(self, items: Sequence[Item], settings: Training) -> None:
+    def __init__(self, items: Sequence[EncodedExample], settings: Training) -> None:
         self._settings = settings
         self.epoch_steps = math.ceil(len(items) / settings.batch)
         self.steps = max(1, math.ceil(round(settings.epochs * self.epoch_steps, 6)))
         # Pairs of one theorem share rows, which are computed once if the pairs stay together.
         size = max(1, settings.batch // _BUNDLES) if len(items[0].rows) > 1 else 1
-        self._bundles: list[list[Item]] = []
+        self._bundles: list[list[EncodedExample]] = []
         for _, group in itertools.groupby(items, lambda item: item.theorem):
             run = list(group)
             self._bundles += [run[start : start + size] for start in range(0, len(run), size)]
 
-    def batches(self) -> Iterator[list[Item]]:
+    def batches(self) -> Iterator[list[EncodedExample]]:
         """An epoch's steps are equal in size, so that its last does not rest on one example."""
         return itertools.islice(self._endless(), self.steps)
 
@@ -43,7 +43,7 @@ class Plan:
         height = (1 + math.cos(math.pi * (step - warmup) / (self.steps - warmup))) / 2
         return settings.final_rate + (settings.rate - settings.final_rate) * height
 
-    def _endless(self) -> Iterator[list[Item]]:
+    def _endless(self) -> Iterator[list[EncodedExample]]:
         random = Random(self._settings.seed)
         while True:
             bundles = random.sample(self._bundles, len(self._bundles))
@@ -60,11 +60,11 @@ class Room:
     padding: int | None
     """Beyond this, another pass is cheaper. None if rows are laid end to end, with no padding."""
 
-    def split(self, items: Sequence[Item]) -> Iterator[list[Item]]:
+    def split(self, items: Sequence[EncodedExample]) -> Iterator[list[EncodedExample]]:
         if self.padding is not None:
             items = sorted(items, key=lambda item: max(row.length for row in item.rows))
-        taken: list[Item] = []
-        rows: set[Row] = set()
+        taken: list[EncodedExample] = []
+        rows: set[TokenRow] = set()
         used = width = 0
         for item in items:
             new = set(item.rows) - rows
@@ -85,7 +85,9 @@ class Room:
         return padded <= self.tokens and padded - used <= self.padding
 
 
-def share_of(items: Sequence[Item], rank: int, processes: int) -> Sequence[Item]:
+def share_of(
+    items: Sequence[EncodedExample], rank: int, processes: int
+) -> Sequence[EncodedExample]:
     """Dealt out by length, so that the processes have about as much to do."""
     if processes == 1:
         return items

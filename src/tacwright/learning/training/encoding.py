@@ -20,7 +20,7 @@ Text = tuple[Prompt, str | None]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Row:
+class TokenRow:
     """One sequence for the model."""
 
     tokens: NDArray[np.int32]
@@ -35,17 +35,17 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class EncodedExample:
     """One example: a row, or the winner and the loser of a pair. Equal texts share a row."""
 
-    rows: tuple[Row, ...]
+    rows: tuple[TokenRow, ...]
     weight: float = 1.0
     theorem: str = ""
 
 
 @dataclass(slots=True)
 class Encoded:
-    items: list[Item] = field(default_factory=list)
+    items: list[EncodedExample] = field(default_factory=list)
     too_long: int = 0
 
 
@@ -79,7 +79,7 @@ class Encoder:
 
     def encode(self, examples: Iterable[Example], watch: Watch) -> Encoded:
         """An example of weight 0 is passed over."""
-        encoded, shared = Encoded(), dict[Text, Row | None]()
+        encoded, shared = Encoded(), dict[Text, TokenRow | None]()
         for example in examples:
             watch.check()
             weight = example.weight if isinstance(example, TacticExample | TextExample) else 1.0
@@ -95,12 +95,12 @@ class Encoder:
                     shared[text] = self.row(text)
             rows = tuple(row for text in texts if (row := shared[text]))
             if len(rows) == len(texts):
-                encoded.items.append(Item(rows, weight, example.theorem))
+                encoded.items.append(EncodedExample(rows, weight, example.theorem))
             else:
                 encoded.too_long += 1
         return encoded
 
-    def row(self, text: Text) -> Row | None:
+    def row(self, text: Text) -> TokenRow | None:
         """None if it is too long."""
         prompt, reply = text
         try:
@@ -113,8 +113,8 @@ class Encoder:
             # transformers' heads read the last token that is not padding.
             while len(tokens) > 1 and tokens[-1] == self._pad:
                 tokens.pop()
-            return Row(np.array(tokens, np.int32), len(tokens), len(tokens) - 1)
+            return TokenRow(np.array(tokens, np.int32), len(tokens), len(tokens) - 1)
         whole = tokens + self._codec.encode_reply(reply) + self._end
         if len(whole) > self.longest:
             return None
-        return Row(np.array(whole, np.int32), len(whole) - 1, len(tokens) - 1)
+        return TokenRow(np.array(whole, np.int32), len(whole) - 1, len(tokens) - 1)

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from tacwright.core.errors import InputError
 from tacwright.learning.settings import Scratch, Training
-from tacwright.learning.training.job import Job, Trained
+from tacwright.learning.training.job import Trained, TrainingJob
 
 RECORD = "training.json"
 _VERSION = 1
@@ -25,7 +25,7 @@ _PROBES, _PROBE_BYTES = 256, 4096
 
 
 class Folder:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         self.path, self._job = job.out, job
         self.logs = job.out / "logs"
         self.unfinished = job.out / _UNFINISHED
@@ -133,7 +133,7 @@ def make_durable(file: Path) -> None:
         os.close(descriptor)
 
 
-def _digest(job: Job, path: Path) -> str:
+def _digest(job: TrainingJob, path: Path) -> str:
     digest = hashlib.sha256()
     for example in job.examples(path):
         digest.update(json.dumps([getattr(example, name) for name in example.__slots__]).encode())

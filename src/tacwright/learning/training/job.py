@@ -29,7 +29,7 @@ class Trained:
     tokens: int
     """Of prompts and targets, over all epochs."""
     seconds: float
-    """In the steps, over all sittings."""
+    """In the steps, over all invocations."""
     loss: float
     """The mean over the last tenth of the steps."""
     steps: int = 0
@@ -41,7 +41,7 @@ class Trained:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class TrainingJob:
     kind: Kind
     data: Path
     validation: Path | None

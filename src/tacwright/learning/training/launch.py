@@ -20,7 +20,7 @@ import psutil
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import Notify, SetupError, TacwrightError
-from tacwright.learning.training.job import Job, NothingToLearn
+from tacwright.learning.training.job import NothingToLearn, TrainingJob
 
 T = TypeVar("T")
 
@@ -48,8 +48,8 @@ class Watch:
 
 
 @dataclass(frozen=True, slots=True)
-class _Order:
-    job: Job
+class _ChildSpec:
+    job: TrainingJob
     host: str
     parent: int
 
@@ -84,8 +84,12 @@ def program_of(launcher: Sequence[str]) -> str | None:
     return shutil.which(launcher[0], path=Path(sys.executable).parent) or shutil.which(launcher[0])
 
 
-async def in_children(launcher: Sequence[str], job: Job, notify: Notify) -> None:
-    order = TypeAdapter(_Order).dump_json(_Order(job, socket.gethostname(), os.getpid())).decode()
+async def in_children(launcher: Sequence[str], job: TrainingJob, notify: Notify) -> None:
+    order = (
+        TypeAdapter(_ChildSpec)
+        .dump_json(_ChildSpec(job, socket.gethostname(), os.getpid()))
+        .decode()
+    )
     program = program_of(launcher) or launcher[0]
     try:
         process = await asyncio.create_subprocess_exec(
@@ -121,9 +125,9 @@ async def in_children(launcher: Sequence[str], job: Job, notify: Notify) -> None
         raise failure or SetupError(f"{launcher[0]} ended with status {status}:\n{''.join(tail)}")
 
 
-def as_child(argument: str, work: Callable[[Job, Watch], object]) -> int:
+def as_child(argument: str, work: Callable[[TrainingJob, Watch], object]) -> int:
     """The other end of `in_children`. Returns the exit status."""
-    order = TypeAdapter(_Order).validate_json(argument)
+    order = TypeAdapter(_ChildSpec).validate_json(argument)
     if order.host == socket.gethostname():
         threading.Thread(target=_end_with, args=[order.parent], daemon=True).start()
 

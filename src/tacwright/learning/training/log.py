@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tacwright.core.errors import InputError, Notify
-from tacwright.learning.training.snapshots import Progress
+from tacwright.learning.training.snapshots import TrainingState
 
 _WAITING_STEPS = 20
 """Reading a figure waits for the GPU, so several steps' are read at once."""
@@ -18,7 +18,7 @@ _TELL_SECONDS = 30.0
 
 class Log:
     def __init__(
-        self, folder: Path | None, progress: Progress, steps: int, pairs: bool, notify: Notify
+        self, folder: Path | None, progress: TrainingState, steps: int, pairs: bool, notify: Notify
     ) -> None:
         """With no `folder`, nothing is written."""
         self._progress, self._steps, self._pairs, self._notify = progress, steps, pairs, notify
@@ -28,7 +28,7 @@ class Log:
         if folder:
             from torch.utils.tensorboard import SummaryWriter
 
-            # TensorBoard hides what a killed sitting logged after its last snapshot.
+            # TensorBoard hides what a killed invocation logged after its last snapshot.
             self._writer = SummaryWriter(str(folder), purge_step=len(progress.losses) + 1)
 
     def step(self, figures: Tensor, gradient: Tensor, rate: float, tokens: int) -> None:

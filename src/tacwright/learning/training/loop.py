@@ -1,4 +1,4 @@
-"""One training, from its data to its checkpoint. Every process of a team runs all of it."""
+"""One training, from its data to its checkpoint. Every process of the group runs all of it."""
 
 import itertools
 import math
@@ -9,29 +9,29 @@ from contextlib import closing, nullcontext
 from statistics import fmean
 
 from tacwright.core.errors import InputError, SetupError
-from tacwright.learning.training.batches import Plan
-from tacwright.learning.training.encoding import Encoder, Item, plain_texts
+from tacwright.learning.training.batches import BatchPlan
+from tacwright.learning.training.encoding import EncodedExample, Encoder, plain_texts
 from tacwright.learning.training.folder import Folder
-from tacwright.learning.training.job import Job, NothingToLearn, Trained
+from tacwright.learning.training.job import NothingToLearn, Trained, TrainingJob
 from tacwright.learning.training.launch import Stopped, Watch
 from tacwright.learning.training.log import Log
 from tacwright.learning.training.network import to_train
 from tacwright.learning.training.objectives import Objective, distinct_rows
 from tacwright.learning.training.optimiser import Optimiser
 from tacwright.learning.training.passes import Passes
-from tacwright.learning.training.snapshots import Progress, Snapshots
-from tacwright.learning.training.team import Team, joined, use_cores
+from tacwright.learning.training.processes import ProcessGroup, joined, use_cores
+from tacwright.learning.training.snapshots import Snapshots, TrainingState
 from tacwright.models.local.device import is_out_of_memory
 
 _SAVED_AT_ONCE = 50_000_000
 """With no more weights than this, an interrupted training takes a last snapshot."""
 
 
-def fit(job: Job, folder: Folder, watch: Watch) -> Trained:
-    with joined() as team:
-        watch = watch if team.leads else Watch(lambda _: None, watch.stop)
+def fit(job: TrainingJob, folder: Folder, watch: Watch) -> Trained:
+    with joined() as processes:
+        watch = watch if processes.leads else Watch(lambda _: None, watch.stop)
         try:
-            return _Sitting(job, folder, team, watch).run()
+            return _Trainer(job, folder, processes, watch).run()
         except OSError as error:
             raise InputError(f"{job.out}: cannot be written: {error}") from None
         except Exception as error:
@@ -43,15 +43,17 @@ def fit(job: Job, folder: Folder, watch: Watch) -> Trained:
         )
 
 
-class _Sitting:
-    def __init__(self, job: Job, folder: Folder, team: Team, watch: Watch) -> None:
-        self._job, self._folder, self._team, self._watch = job, folder, team, watch
+class _Trainer:
+    def __init__(
+        self, job: TrainingJob, folder: Folder, processes: ProcessGroup, watch: Watch
+    ) -> None:
+        self._job, self._folder, self._processes, self._watch = job, folder, processes, watch
         settings = job.settings
         if next(job.examples(job.data), None) is None:
             raise NothingToLearn("there is no example to train on")
         watch.notify(f"Loading {job.base}" if isinstance(job.base, str) else "Making a tokenizer")
         texts = plain_texts(job.examples(job.data), job.format)
-        self._network = to_train(job, texts, team.device, team.size)
+        self._network = to_train(job, texts, processes.device, processes.size)
         use_cores(self._network.model.num_parameters())
         encoder = Encoder(self._network, job.format, settings.max_length)
         self._data = data = encoder.encode(job.examples(job.data), watch)
@@ -64,16 +66,16 @@ class _Sitting:
             raise NothingToLearn("every example has the weight 0")
         held_out = job.examples(job.validation) if job.validation else ()
         self._validation = encoder.encode(held_out, watch).items
-        self._plan = Plan(data.items, settings)
+        self._plan = BatchPlan(data.items, settings)
         passes = Passes(self._network, settings.micro_batch)
-        self._objective = Objective(job.kind, passes, team, watch, settings.beta)
-        self._optimiser = Optimiser(self._network.model, settings, team)
-        self._snapshots = Snapshots(folder.unfinished, self._optimiser, team)
+        self._objective = Objective(job.kind, passes, processes, watch, settings.beta)
+        self._optimiser = Optimiser(self._network.model, settings, processes)
+        self._snapshots = Snapshots(folder.unfinished, self._optimiser, processes)
 
     def run(self) -> Trained:
-        job, team, folder, steps = self._job, self._team, self._folder, self._plan.steps
-        with folder.claimed() if team.leads else nullcontext():
-            team.meet()
+        job, processes, folder, steps = self._job, self._processes, self._folder, self._plan.steps
+        with folder.claimed() if processes.leads else nullcontext():
+            processes.meet()
             if job.kind == "dpo":
                 rows = distinct_rows([*self._data.items, *self._validation])
                 logps = self._snapshots.kept("reference", lambda: self._objective.logps(rows))
@@ -81,30 +83,30 @@ class _Sitting:
             progress = self._snapshots.restore()
             self._watch.notify(
                 f"Training {self._optimiser.size:,} weights on {len(self._data.items):,} examples, "
-                f"in {steps:,} steps, on {team.size} × {team.device.type}"
+                f"in {steps:,} steps, on {processes.size} × {processes.device.type}"
                 + (f"; resuming after step {len(progress.losses):,}" if progress.losses else "")
             )
-            logs = folder.logs if team.leads else None
+            logs = folder.logs if processes.leads else None
             with closing(
                 Log(logs, progress, steps, job.kind != "policy", self._watch.notify)
             ) as log:
                 self._learn(progress, log)
                 trained = self._outcome(progress, self._validate(log))
-            if team.leads:
+            if processes.leads:
                 staging = folder.unfinished / "model"
                 shutil.rmtree(staging, ignore_errors=True)
                 self._network.save(staging, job.format)
                 folder.finish(staging, trained)
         return trained
 
-    def _learn(self, progress: Progress, log: Log) -> None:
+    def _learn(self, progress: TrainingState, log: Log) -> None:
         plan, saved = self._plan, time.monotonic()
         log.restart_clock()
         for step, items in itertools.islice(enumerate(plan.batches()), len(progress.losses), None):
             try:
                 figures = self._objective.measure(items, learn=True)
             except Stopped:
-                if step and self._team.size == 1 and self._optimiser.size <= _SAVED_AT_ONCE:
+                if step and self._processes.size == 1 and self._optimiser.size <= _SAVED_AT_ONCE:
                     log.catch_up()
                     self._snapshots.save(progress)
                 raise
@@ -112,7 +114,7 @@ class _Sitting:
             log.step(figures, self._optimiser.step(rate), rate, _tokens(items))
             if step + 1 == plan.steps:
                 break
-            if self._team.any(time.monotonic() >= saved + self._job.settings.save_every):
+            if self._processes.any(time.monotonic() >= saved + self._job.settings.save_every):
                 log.catch_up()
                 self._snapshots.save(progress)
                 log.restart_clock()
@@ -129,7 +131,7 @@ class _Sitting:
         log.restart_clock()
         return loss, accuracy
 
-    def _outcome(self, progress: Progress, validation: tuple[float, float] | None) -> Trained:
+    def _outcome(self, progress: TrainingState, validation: tuple[float, float] | None) -> Trained:
         plan, seen, tokens = self._plan, 0, 0
         for items in plan.batches():
             seen, tokens = seen + len(items), tokens + _tokens(items)
@@ -149,5 +151,5 @@ class _Sitting:
         )
 
 
-def _tokens(items: Sequence[Item]) -> int:
+def _tokens(items: Sequence[EncodedExample]) -> int:
     return sum(len(row.tokens) for item in items for row in item.rows)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from tacwright.core.errors import SetupError
 from tacwright.learning.examples import TacticExample
-from tacwright.learning.training.encoding import Encoder, Item, Row, texts_of
+from tacwright.learning.training.encoding import EncodedExample, Encoder, TokenRow, texts_of
 from tacwright.learning.training.launch import Watch
 from tacwright.learning.training.network import Network, to_measure
 from tacwright.learning.training.objectives import distinct_rows
 from tacwright.learning.training.passes import Passes
-from tacwright.learning.training.team import alone, use_cores
+from tacwright.learning.training.processes import alone, use_cores
 from tacwright.models.formats import TacticFormat
 from tacwright.models.local.device import is_out_of_memory
 
@@ -34,11 +34,11 @@ def tactic_losses(
 
 def embed(model: str, texts: Sequence[str], watch: Watch) -> NDArray[np.float32]:
     with _opened(model) as network:
-        codec, context, rows = network.codec(sys.maxsize), network.context, list[Row | None]()
+        codec, context, rows = network.codec(sys.maxsize), network.context, list[TokenRow | None]()
         for text in texts:
             watch.check()
             tokens = np.array(codec.encode(text)[:context] if text else [], np.int32)
-            rows.append(Row(tokens, len(tokens), 0) if text else None)
+            rows.append(TokenRow(tokens, len(tokens), 0) if text else None)
         passes = Passes(network)
         means = _each(passes, passes.mean_states, rows, watch)
         nothing = np.zeros(network.model.get_output_embeddings().weight.shape[1], np.float32)
@@ -48,8 +48,8 @@ def embed(model: str, texts: Sequence[str], watch: Watch) -> NDArray[np.float32]
 
 @contextmanager
 def _opened(name: str) -> Iterator[Network]:
-    with alone() as team:
-        network = to_measure(name, team.device)
+    with alone() as processes:
+        network = to_measure(name, processes.device)
         use_cores(network.model.num_parameters())
         try:
             yield network
@@ -61,12 +61,12 @@ def _opened(name: str) -> Iterator[Network]:
 
 def _each(
     passes: Passes,
-    compute: Callable[[Sequence[Row]], torch.Tensor],
-    rows: Sequence[Row | None],
+    compute: Callable[[Sequence[TokenRow]], torch.Tensor],
+    rows: Sequence[TokenRow | None],
     watch: Watch,
-) -> dict[Row, NDArray[np.float32]]:
-    results: dict[Row, NDArray[np.float32]] = {}
-    for part in passes.room.split([Item((row,)) for row in rows if row]):
+) -> dict[TokenRow, NDArray[np.float32]]:
+    results: dict[TokenRow, NDArray[np.float32]] = {}
+    for part in passes.room.split([EncodedExample((row,)) for row in rows if row]):
         watch.check()
         taken = distinct_rows(part)
         with torch.no_grad():

@@ -20,7 +20,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 
 from tacwright.core.errors import ModelUnavailable
 from tacwright.learning.settings import Scratch
-from tacwright.learning.training.job import Job
+from tacwright.learning.training.job import TrainingJob
 from tacwright.learning.training.scratch import new_config, new_tokenizer
 from tacwright.machine import GIB
 from tacwright.models.format_choice import record_format
@@ -94,7 +94,9 @@ def to_measure(name: str, device: torch.device) -> Network:
         return Network(name, model.to(device).eval(), tokenizer, "continue")
 
 
-def to_train(job: Job, texts: Iterable[str], device: torch.device, processes: int) -> Network:
+def to_train(
+    job: TrainingJob, texts: Iterable[str], device: torch.device, processes: int
+) -> Network:
     """`texts` are read only to make a tokenizer."""
     base, settings, scores = job.base, job.settings, job.kind == "critic"
     name, stored = _SCRATCH if isinstance(base, Scratch) else base, torch.float32

@@ -9,24 +9,24 @@ from torch import Tensor
 
 from tacwright.learning.settings import Kind
 from tacwright.learning.training.batches import share_of
-from tacwright.learning.training.encoding import Item, Row
+from tacwright.learning.training.encoding import EncodedExample, TokenRow
 from tacwright.learning.training.launch import Watch
 from tacwright.learning.training.losses import dpo_loss, pairwise_loss, weighted_loss
 from tacwright.learning.training.passes import Passes
-from tacwright.learning.training.team import Team
+from tacwright.learning.training.processes import ProcessGroup
 
 
 @dataclass(frozen=True, slots=True)
 class Objective:
     kind: Kind
     passes: Passes
-    team: Team
+    processes: ProcessGroup
     watch: Watch
     beta: float
-    reference: dict[Row, float] = field(default_factory=dict)
+    reference: dict[TokenRow, float] = field(default_factory=dict)
     """For DPO: log-probabilities under the base."""
 
-    def measure(self, items: Sequence[Item], *, learn: bool) -> Tensor:
+    def measure(self, items: Sequence[EncodedExample], *, learn: bool) -> Tensor:
         """The loss, and the share of pairs in order. `learn` leaves this process's gradients.
 
         Every process has all the items, so each pass knows the divisor of the whole step.
@@ -34,32 +34,36 @@ class Objective:
         total = float(len(items))
         if self.kind == "policy":
             total = sum(item.weight * item.rows[0].outputs for item in items)
-        figures = torch.zeros(2, device=self.team.device)
-        for part in self.passes.room.split(share_of(items, self.team.rank, self.team.size)):
+        figures = torch.zeros(2, device=self.processes.device)
+        for part in self.passes.room.split(
+            share_of(items, self.processes.rank, self.processes.size)
+        ):
             self.watch.check()
             with torch.set_grad_enabled(learn):
                 loss, ordered = self._part(part, total)
             if learn:
                 torch.autograd.backward(loss)
             figures += torch.stack([loss.detach(), ordered])
-        self.team.add_up([figures])
+        self.processes.add_up([figures])
         return figures
 
-    def logps(self, rows: Sequence[Row]) -> Tensor:
+    def logps(self, rows: Sequence[TokenRow]) -> Tensor:
         """Under the weights as they are now."""
         numbers = {row: number for number, row in enumerate(rows)}
-        logps = torch.zeros(len(rows), device=self.team.device)
-        mine = share_of([Item((row,)) for row in rows], self.team.rank, self.team.size)
+        logps = torch.zeros(len(rows), device=self.processes.device)
+        mine = share_of(
+            [EncodedExample((row,)) for row in rows], self.processes.rank, self.processes.size
+        )
         for part in self.passes.room.split(mine):
             self.watch.check()
             taken = distinct_rows(part)
             places = self.passes.tensor(np.array([numbers[row] for row in taken]))
             with torch.no_grad():
                 logps[places] = self.passes.logps(taken)
-        self.team.add_up([logps])
+        self.processes.add_up([logps])
         return logps.cpu()
 
-    def _part(self, items: list[Item], total: float) -> tuple[Tensor, Tensor]:
+    def _part(self, items: list[EncodedExample], total: float) -> tuple[Tensor, Tensor]:
         passes, rows = self.passes, distinct_rows(items)
         numbers = {row: number for number, row in enumerate(rows)}
         sides = passes.tensor(np.array([[numbers[row] for row in item.rows] for item in items]).T)
@@ -76,5 +80,5 @@ class Objective:
         return losses.sum() / total, (outputs[0] > outputs[1]).sum() / total
 
 
-def distinct_rows(items: Sequence[Item]) -> list[Row]:
+def distinct_rows(items: Sequence[EncodedExample]) -> list[TokenRow]:
     return list(dict.fromkeys(row for item in items for row in item.rows))

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from tacwright.learning.training.encoding import Row
+from tacwright.learning.training.encoding import TokenRow
 
 
-def packed_states(llama: Any, rows: Sequence[Row]) -> Tensor:
+def packed_states(llama: Any, rows: Sequence[TokenRow]) -> Tensor:
     """The last hidden layer at the positions that are read, as `LlamaModel` computes it."""
     lengths = [row.length for row in rows]
     tokens = torch.from_numpy(np.concatenate([row.tokens[: row.length] for row in rows]))

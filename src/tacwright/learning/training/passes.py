@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from tacwright.learning.training.batches import Room
-from tacwright.learning.training.encoding import Row
+from tacwright.learning.training.encoding import TokenRow
 from tacwright.learning.training.network import Network
 from tacwright.learning.training.packed import packed_states
 from tacwright.models.local.device import choose_device
@@ -34,20 +34,20 @@ class Passes:
             padding = _GPU_PADDING_WEIGHTS // model.num_parameters()
             self.room = Room(tokens or _gpu_tokens(network), padding)
 
-    def logps(self, rows: Sequence[Row]) -> Tensor:
+    def logps(self, rows: Sequence[TokenRow]) -> Tensor:
         """Of each row's whole target."""
         with self._precision():
             logits = self._logits(rows)
         targets = self.tensor(np.concatenate([row.tokens[row.first + 1 :] for row in rows]))
         return self._sums(-cross_entropy(logits.float(), targets, reduction="none"), rows)
 
-    def values(self, rows: Sequence[Row]) -> Tensor:
+    def values(self, rows: Sequence[TokenRow]) -> Tensor:
         with self._precision():
             states = self._states(rows)
         values: Tensor = self._model.score(states.float())[:, 0]
         return values
 
-    def mean_states(self, rows: Sequence[Row]) -> Tensor:
+    def mean_states(self, rows: Sequence[TokenRow]) -> Tensor:
         with self._precision():
             states = self._states(rows)
         counts = self.tensor(np.array([row.outputs for row in rows]))
@@ -60,18 +60,18 @@ class Passes:
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._halves)
 
-    def _sums(self, outputs: Tensor, rows: Sequence[Row]) -> Tensor:
+    def _sums(self, outputs: Tensor, rows: Sequence[TokenRow]) -> Tensor:
         owners = self.tensor(np.repeat(np.arange(len(rows)), [row.outputs for row in rows]))
         return outputs.new_zeros(len(rows), *outputs.shape[1:]).index_add(0, owners, outputs)
 
-    def _states(self, rows: Sequence[Row]) -> Tensor:
+    def _states(self, rows: Sequence[TokenRow]) -> Tensor:
         if self._packs:
             return packed_states(self._model.base_model, rows)
         tokens, read = self._padded(rows)
         states: Tensor = self._model.base_model(input_ids=tokens, use_cache=False)[0]
         return states.flatten(0, 1).index_select(0, read)
 
-    def _logits(self, rows: Sequence[Row]) -> Tensor:
+    def _logits(self, rows: Sequence[TokenRow]) -> Tensor:
         head: Callable[[Tensor], Tensor] = self._model.get_output_embeddings()
         if self._packs:
             return head(self._states(rows))
@@ -89,7 +89,7 @@ class Passes:
         logits = output.flatten(0, 1)
         return logits if selected else logits.index_select(0, read)
 
-    def _padded(self, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
+    def _padded(self, rows: Sequence[TokenRow]) -> tuple[Tensor, Tensor]:
         """And the flat positions to read. No token sees what is on its right, so none is masked."""
         width = max(row.length for row in rows)
         tokens = np.zeros((len(rows), width), np.int64)

@@ -10,11 +10,11 @@ import torch
 from tacwright.core.errors import InputError
 from tacwright.learning.training.folder import make_durable
 from tacwright.learning.training.optimiser import Optimiser
-from tacwright.learning.training.team import Team
+from tacwright.learning.training.processes import ProcessGroup
 
 
 @dataclass(slots=True)
-class Progress:
+class TrainingState:
     losses: list[float] = field(default_factory=list)
     """One for each step that was taken."""
     seconds: float = 0.0
@@ -24,27 +24,27 @@ class Progress:
 class Snapshots:
     folder: Path
     optimiser: Optimiser
-    team: Team
+    processes: ProcessGroup
 
-    def save(self, progress: Progress) -> None:
+    def save(self, progress: TrainingState) -> None:
         older, staging = self._all(), self.folder / "next"
         whole = self.folder / f"step-{len(progress.losses)}"
         if whole in older:
             return
-        if self.team.leads:
+        if self.processes.leads:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
-        self.team.meet()
+        self.processes.meet()
         state = progress.losses, progress.seconds, self.optimiser.own_state()
-        _write(state, staging / f"{self.team.rank}.pt")
-        self.team.meet()
-        if self.team.leads:
+        _write(state, staging / f"{self.processes.rank}.pt")
+        self.processes.meet()
+        if self.processes.leads:
             staging.rename(whole)
             for path in older:
                 shutil.rmtree(path)
 
-    def restore(self) -> Progress:
-        progress = Progress()
+    def restore(self) -> TrainingState:
+        progress = TrainingState()
         for newest in self._all()[-1:]:
             for path in newest.iterdir():
                 try:
@@ -54,17 +54,17 @@ class Snapshots:
                     raise InputError(
                         f"{path}: cannot be read ({error}). Delete {newest} to start again"
                     ) from None
-                progress = Progress(losses, seconds)
+                progress = TrainingState(losses, seconds)
         return progress
 
     def kept(self, name: str, compute: Callable[[], torch.Tensor]) -> torch.Tensor:
-        """Computed in the first sitting only."""
+        """Computed in the first invocation only."""
         path, staging = self.folder / f"{name}.pt", self.folder / f"{name}.part"
-        if not self.team.any(not path.exists()):
+        if not self.processes.any(not path.exists()):
             saved: torch.Tensor = torch.load(path, "cpu", weights_only=True)
             return saved
         tensor = compute()
-        if self.team.leads:
+        if self.processes.leads:
             _write(tensor, staging)
             staging.replace(path)
         return tensor

@@ -39,7 +39,7 @@ def gather(
     """With no `validation`, it is that of the extractions among `paths`."""
     extractions = [open_extraction(path) for path in paths if is_extraction(path)]
     held_out = _held_out(extractions)
-    reader = _Reader(kind, Random(seed), notify)
+    reader = _ExampleReader(kind, Random(seed), notify)
     train = reader.examples(paths, TRAIN)
     gathered = Gathered([example for example in train if example.theorem not in held_out])
     if left_out := len(train) - len(gathered.train):
@@ -61,7 +61,7 @@ def _held_out(extractions: Sequence[Extraction]) -> set[str]:
     return {theorem.name for theorem in theorems}
 
 
-class _Reader:
+class _ExampleReader:
     def __init__(self, kind: Kind, random: Random, notify: Notify) -> None:
         self._kind, self._random, self._notify = kind, random, notify
         self._first: tuple[type[Example], str] | None = None

@@ -16,7 +16,7 @@ from tacwright.core.models import Completion, Prompt, Sampling
 from tacwright.models.local.checkpoint import Checkpoint
 from tacwright.models.local.decoding import BeamSearch, Ending, Sampler
 from tacwright.models.local.device import is_out_of_memory, release
-from tacwright.models.local.rows import Network, Rows
+from tacwright.models.local.rows import ForwardPass, Rows
 from tacwright.models.local.thread import Ticket
 
 _FIRST_GUESS = 64
@@ -26,7 +26,7 @@ _RECOVERY = 1.1
 
 
 @dataclass(slots=True, eq=False)
-class _Request:
+class _GenerationRequest:
     ticket: Ticket[tuple[Prompt, Sampling], list[Completion]]
     prompt: list[int]
     limit: int
@@ -38,10 +38,10 @@ class _Request:
 
 
 @dataclass(slots=True, eq=False)
-class _Job:
+class _RequestPart:
     """A request, or some of the samples of one that is too large for a batch."""
 
-    request: _Request
+    request: _GenerationRequest
     decoder: Sampler | BeamSearch
     guess: int
     steps: int = 0
@@ -52,15 +52,15 @@ class _Job:
 class Generator:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        self._network = Network(checkpoint.model)
+        self._network = ForwardPass(checkpoint.model)
         with torch.inference_mode():  # A model that cannot be run this way fails now.
             rows, _ = self._network.start([0])
             self._network.step(rows, [0])
         self._most_tokens = checkpoint.limits.cache_bytes / rows.bytes_per_token()
         self._room = self._most_tokens
         """The tokens that a batch may hold, padding included."""
-        self._queue: deque[_Job] = deque()
-        self._running: list[_Job] = []
+        self._queue: deque[_RequestPart] = deque()
+        self._running: list[_RequestPart] = []
         self._rows: Rows | None = None
 
     @property
@@ -87,7 +87,11 @@ class Generator:
             if sampling.beam
             else Sampler(sampling, seed, range(sampling.count), ending)
         )
-        self._queue.append(_Job(_Request(ticket, tokens, limit), decoder, min(limit, _FIRST_GUESS)))
+        self._queue.append(
+            _RequestPart(
+                _GenerationRequest(ticket, tokens, limit), decoder, min(limit, _FIRST_GUESS)
+            )
+        )
 
     def step(self) -> None:
         try:
@@ -129,7 +133,9 @@ class Generator:
                 break
             elif not fits and (halves := job.decoder.halves()):
                 self._queue.popleft()
-                self._queue.extendleft(_Job(job.request, half, job.guess) for half in halves)
+                self._queue.extendleft(
+                    _RequestPart(job.request, half, job.guess) for half in halves
+                )
                 job.request.jobs += 1
             else:
                 self._running.append(self._queue.popleft())
@@ -142,7 +148,7 @@ class Generator:
             self._rows = self._rows or joining.pop(0).copy()
             self._rows.absorb(joining)
 
-    def _start(self, request: _Request) -> tuple[Rows, Tensor] | None:
+    def _start(self, request: _GenerationRequest) -> tuple[Rows, Tensor] | None:
         """Computes the prompt, once. One that the model cannot take fails alone."""
         request.ticket.set_running(True)
         if request.start is None:
@@ -176,7 +182,7 @@ class Generator:
             job.first_row, row = row, row + len(job.decoder.drafts)
             self._advance(job, logps[job.first_row : row])
 
-    def _advance(self, job: _Job, logps: Tensor) -> None:
+    def _advance(self, job: _RequestPart, logps: Tensor) -> None:
         request = job.request
         if logps[:, 0].isnan().any():  # One spreads over its whole row in the softmax.
             request.ticket.fail(self._checkpoint.not_a_number())
@@ -200,9 +206,9 @@ class Generator:
         job = self._running[-1]
         self._leave(job)
         guess = min(job.request.limit, max(job.guess, 2 * job.steps))
-        self._queue.appendleft(_Job(job.request, job.decoder.restarted(), guess))
+        self._queue.appendleft(_RequestPart(job.request, job.decoder.restarted(), guess))
 
-    def _leave(self, job: _Job) -> None:
+    def _leave(self, job: _RequestPart) -> None:
         self._running.remove(job)
         job.request.ticket.set_running(any(job.request is other.request for other in self._running))
         if not self._running:
@@ -211,11 +217,11 @@ class Generator:
     def _can_shrink(self) -> bool:
         return len(self._running) > 1 or any(job.decoder.halves() for job in self._running)
 
-    def _fits(self, jobs: list[_Job]) -> bool:
+    def _fits(self, jobs: list[_RequestPart]) -> bool:
         rows = sum(job.decoder.width for job in jobs)
         return rows <= self._checkpoint.limits.rows and self._planned_tokens(jobs) <= self._room
 
     @staticmethod
-    def _planned_tokens(jobs: list[_Job]) -> int:
+    def _planned_tokens(jobs: list[_RequestPart]) -> int:
         longest = max(len(job.request.prompt) + max(job.guess, job.steps) for job in jobs)
         return sum(job.decoder.width for job in jobs) * longest

@@ -97,7 +97,7 @@ class Rows:
         return max(1, total // (len(self) * max(self.own.lengths)))
 
 
-class Network:
+class ForwardPass:
     """Runs a causal or encoder-decoder model. Both calls give next-token log-probabilities."""
 
     def __init__(self, model: Any) -> None:

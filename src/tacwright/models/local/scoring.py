@@ -16,7 +16,7 @@ _FREE_PADDING = 128
 
 
 @dataclass(frozen=True, slots=True)
-class _Request:
+class _ScoreRequest:
     ticket: Ticket[Prompt, float]
     tokens: list[int]
 
@@ -25,7 +25,7 @@ class Scoring:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._pad: int | None = checkpoint.model.config.get_text_config().pad_token_id
-        self._queue: list[_Request] = []
+        self._queue: list[_ScoreRequest] = []
 
     @property
     def busy(self) -> bool:
@@ -33,7 +33,9 @@ class Scoring:
 
     def accept(self, ticket: Ticket[Prompt, float]) -> None:
         try:
-            self._queue.append(_Request(ticket, self._checkpoint.codec.encode(ticket.question)))
+            self._queue.append(
+                _ScoreRequest(ticket, self._checkpoint.codec.encode(ticket.question))
+            )
         except Exception as error:
             ticket.fail(self._checkpoint.failure(error))
 
@@ -46,7 +48,7 @@ class Scoring:
         del self._checkpoint, self._queue
         release()
 
-    def _next_batch(self) -> list[_Request]:
+    def _next_batch(self) -> list[_ScoreRequest]:
         """The oldest request, and those nearest to it in length, which waste least on padding."""
         limits, length = self._checkpoint.limits, len(self._queue[0].tokens)
         first, *others = sorted(self._queue, key=lambda request: abs(len(request.tokens) - length))
@@ -60,7 +62,7 @@ class Scoring:
             batch.append(request)
         return batch
 
-    def _settle(self, batch: list[_Request]) -> None:
+    def _settle(self, batch: list[_ScoreRequest]) -> None:
         """A batch that fails is halved, until it fits in memory or the culprit is alone."""
         for request in batch:
             request.ticket.set_running(True)

@@ -82,7 +82,7 @@ def make_middleware(service: Service, states: States, key: str | None) -> Reques
     )
 
 
-class Server(uvicorn.Server):
+class HttpServer(uvicorn.Server):
     def __init__(self, middleware: RequestMiddleware) -> None:
         super().__init__(
             uvicorn.Config(
@@ -113,7 +113,7 @@ async def serve(settings: ServeSettings, address: Address, key: str | None, noti
     async with open_service(settings, notify) as service:
         states = States(service)
         middleware = make_middleware(service, states, key)
-        server, drained = Server(middleware), True
+        server, drained = HttpServer(middleware), True
         loop = asyncio.get_running_loop()
 
         def stop() -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.tasks import together
-from tacwright.lean.snippet import Report
+from tacwright.lean.snippet import SnippetReport
 from tacwright.server.http.imports import ImportRules
 from tacwright.server.http.refusals import Json
 from tacwright.server.http.service import Costs, Service
@@ -101,7 +101,7 @@ class Diagnostics(BaseModel):
     memory_max: float = Field(description="Its private memory after the check, in bytes.")
 
 
-class _Answer(BaseModel):
+class _SnippetReply(BaseModel):
     """It has either `error` or `response`."""
 
     error: str | None = None
@@ -109,13 +109,13 @@ class _Answer(BaseModel):
     verdict: Judgement
 
 
-class CheckResult(_Answer):
+class CheckResult(_SnippetReply):
     id: str
     time: float
     diagnostics: Diagnostics | None = None
 
 
-class CodeResult(_Answer):
+class CodeResult(_SnippetReply):
     custom_id: str
 
 
@@ -137,7 +137,7 @@ def with_all_of_mathlib(text: str, imports: ImportRules) -> str:
     return opening[: first.start()] + "import Mathlib" + rest + text[len(opening) :]
 
 
-def _lean_reply(report: Report) -> LeanReply:
+def _lean_reply(report: SnippetReport) -> LeanReply:
     messages = [LeanMessage.model_validate(message) for message in report.messages]
     for message in messages:
         if message.severity == "warning":
@@ -163,7 +163,7 @@ async def _check(service: Service, snippet: Snippet, request: CheckRequest) -> C
             raise ValueError(_NO_INFOTREE)
         text = with_all_of_mathlib(usable(snippet.code), service.imports)
     except ValueError as error:
-        report = Report(Verdict(Outcome.SKIPPED, str(error)), answered=False)
+        report = SnippetReport(Verdict(Outcome.SKIPPED, str(error)), answered=False)
     else:
         report, costs = await service.check(text, request.timeout, measure=request.debug)
     verdict = report.verdict

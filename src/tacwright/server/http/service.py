@@ -18,7 +18,7 @@ from tacwright.executors.local import LocalExecutor
 from tacwright.executors.runtime import LeanRuntime, open_runtime
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure, Worker
-from tacwright.lean.snippet import Report, check_snippet
+from tacwright.lean.snippet import SnippetReport, check_snippet
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
 from tacwright.provers import ProverBundle
 from tacwright.search.attempt import Pass
@@ -67,14 +67,16 @@ class Service:
     def seconds(self, asked: float) -> float:
         return min(asked, self.settings.max_timeout)
 
-    async def check(self, text: str, seconds: float, measure: bool) -> tuple[Report, Costs | None]:
+    async def check(
+        self, text: str, seconds: float, measure: bool
+    ) -> tuple[SnippetReport, Costs | None]:
         costs = None
         async with self.lanes:
             try:
                 async with self.pool.lease(self._context, self.imports.check(text)) as worker:
                     report, costs = await self._check_on(worker, text, seconds, measure)
             except ImportFailure as error:
-                report = Report(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
+                report = SnippetReport(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
         self.metrics.verdict("check", report.verdict)
         return report, costs
 
@@ -129,7 +131,7 @@ class Service:
 
     async def _check_on(
         self, worker: Worker, text: str, seconds: float, measure: bool
-    ) -> tuple[Report, Costs | None]:
+    ) -> tuple[SnippetReport, Costs | None]:
         async with worker.turn():
             before = worker.cpu_seconds if measure else 0.0
             report = await check_snippet(

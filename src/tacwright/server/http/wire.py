@@ -24,7 +24,7 @@ Timeout = Annotated[float, Field(gt=0, description="Seconds, up to the server's 
 _STATEMENT = "theorem swap (p q : Prop) (h : p ∧ q) : q ∧ p := by"
 
 
-class _Request(BaseModel):
+class _RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
@@ -39,12 +39,12 @@ class ProofRecord(BaseModel):
     code: str | None = Field(None, description="A whole text.", examples=[None])
 
 
-class VerifyRequest(_Request):
+class VerifyRequest(_RequestBody):
     records: list[ProofRecord] = Field(min_length=1)
     timeout: Timeout = VERIFY_SECONDS
 
 
-class Statement(_Request):
+class Statement(_RequestBody):
     header: Text = Field("", description="Imports, options and earlier declarations.")
     formal_statement: Text = Field(description="One declaration.", examples=[_STATEMENT])
     timeout: Timeout | None = None
@@ -54,7 +54,7 @@ class ProveRequest(Statement):
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] | None = None
 
 
-class StepRequest(_Request):
+class StepRequest(_RequestBody):
     tactic: Text = Field(max_length=LONGEST_TACTIC, examples=["constructor"])
     timeout: Timeout = TacticBudget().seconds
 

@@ -19,7 +19,7 @@ _HEARTBEAT_SECONDS = 5.0
 
 
 @dataclass(slots=True)
-class Call:
+class ToolCall:
     activity: str = "starting"
     done: int = 0
     total: int | None = None
@@ -31,7 +31,7 @@ class Call:
             self.notes.append(message)
 
 
-_current: ContextVar[Call] = ContextVar("call")
+_current: ContextVar[ToolCall] = ContextVar("call")
 
 
 class Calls:
@@ -46,13 +46,13 @@ class Calls:
             call.activity = message
             call.note(message)
 
-    async def run(self, work: Callable[[Call], Awaitable[T]], report: Report) -> T:
+    async def run(self, work: Callable[[ToolCall], Awaitable[T]], report: Report) -> T:
         """Runs `work` as a task of its own.
 
         The protocol's library cancels every await of a cancelled handler, even those that clean
         up. A plain task is cancelled once, which is what searches and workers expect.
         """
-        call = Call()
+        call = ToolCall()
 
         async def start() -> T:
             _current.set(call)
@@ -74,7 +74,7 @@ class Calls:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
-async def _follow(task: asyncio.Task[T], call: Call, report: Report) -> None:
+async def _follow(task: asyncio.Task[T], call: ToolCall, report: Report) -> None:
     told, sent, count = None, 0.0, 0
     while not task.done():
         news = call.done, call.activity

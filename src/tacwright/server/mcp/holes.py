@@ -10,7 +10,7 @@ _HOLES_TOLD = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class HoleQuery:
     """A hole must match all that is given."""
 
     declaration: str | None = None

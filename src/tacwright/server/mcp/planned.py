@@ -25,8 +25,8 @@ from tacwright.planning.subgoal import untagged
 from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass, Prover
 from tacwright.server.mcp import results
-from tacwright.server.mcp.calls import Call
-from tacwright.server.mcp.holes import Place
+from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.proving import fill, result_for
 from tacwright.server.mcp.workspace import OpenFile, Workspace
 
@@ -35,9 +35,9 @@ _UNPROVED = (Status.PENDING, Status.STUCK, Status.FALSE)
 
 async def prove_with_plan(
     workspace: Workspace,
-    call: Call,
+    call: ToolCall,
     name: str,
-    place: Place,
+    place: HoleQuery,
     plan: str,
     timeout: float | None,
     write: bool,
@@ -78,7 +78,7 @@ async def prove_with_plan(
         )
 
 
-def _read_plan(plan: str, call: Call) -> list[PlanStep]:
+def _read_plan(plan: str, call: ToolCall) -> list[PlanStep]:
     steps = read_steps(plan, code=True)
     if not any(isinstance(step, Claim) for step in steps):
         raise InputError("plan: it has no step of the form `have h : a ≤ b`")

@@ -9,14 +9,19 @@ from tacwright.fill.results import FileResult, HoleResult, Progress
 from tacwright.fill.schedule import HoleScheduler
 from tacwright.lean.document import Hole
 from tacwright.provers import ProverBundle
-from tacwright.server.mcp.calls import Call
-from tacwright.server.mcp.holes import Place
+from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.results import HoleOutcome, ProveResult
 from tacwright.server.mcp.workspace import OpenFile, ToolSettings, Workspace
 
 
 async def prove(
-    workspace: Workspace, call: Call, name: str, place: Place, timeout: float | None, write: bool
+    workspace: Workspace,
+    call: ToolCall,
+    name: str,
+    place: HoleQuery,
+    timeout: float | None,
+    write: bool,
 ) -> ProveResult:
     async with workspace.open(name, call) as file:
         holes, settings = place.holes(file), file.chosen(write=write, timeout=timeout)
@@ -29,7 +34,11 @@ async def prove(
 
 
 async def fill(
-    file: OpenFile, holes: Sequence[Hole], bundle: ProverBundle, settings: ToolSettings, call: Call
+    file: OpenFile,
+    holes: Sequence[Hole],
+    bundle: ProverBundle,
+    settings: ToolSettings,
+    call: ToolCall,
 ) -> FileResult:
     """Searches `holes` side by side, audits the edited text, and writes it if `settings` say so."""
     job = file.job(settings)
@@ -47,7 +56,7 @@ def result_for(result: FileResult, hole: Hole) -> HoleResult:
 
 
 class _CallProgress(Progress):
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ToolCall) -> None:
         self._call, self._labels = call, dict[int, str]()
 
     def proving(self, runner: int, path: Path, line: int, declaration: str) -> None:

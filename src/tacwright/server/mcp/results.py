@@ -12,17 +12,17 @@ from tacwright.lean.document import Hole
 from tacwright.server.mcp.workspace import OpenFile
 
 
-class _Result(BaseModel):
+class _ToolResult(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
 
 
-class LeanError(_Result):
+class LeanError(_ToolResult):
     line: int
     column: int
     text: str
 
 
-class OpenHole(_Result):
+class OpenHole(_ToolResult):
     line: int
     column: int
     declaration: str
@@ -43,7 +43,7 @@ class OpenHole(_Result):
         )
 
 
-class HoleOutcome(_Result):
+class HoleOutcome(_ToolResult):
     line: int
     column: int
     declaration: str
@@ -68,7 +68,7 @@ class HoleOutcome(_Result):
         return outcome.model_copy(update={"seconds": round(hole.seconds, 3)})
 
 
-class Edits(_Result):
+class Edits(_ToolResult):
     file: str
     diff: str
     """The audited proofs as a unified diff; empty if there are none."""
@@ -99,7 +99,7 @@ class ProveResult(Edits):
     holes: list[HoleOutcome]
 
 
-class Trial(_Result):
+class Trial(_ToolResult):
     tactic: str
     """As it would be written: for `exact?` and its kind, what they found."""
     status: Literal["closed", "open", "error", "refused", "heartbeats", "timeout", "crash"]
@@ -120,7 +120,7 @@ class TryResult(Edits):
     alternatives: list[Trial]
 
 
-class PlanStep(_Result):
+class PlanStep(_ToolResult):
     statement: str
     """The main goal, marked with ⊢, comes last."""
     status: Status
@@ -145,7 +145,7 @@ class PlanResult(Edits):
     """The first goal that is left unproved: where a new plan should help."""
 
 
-class VerifyResult(_Result):
+class VerifyResult(_ToolResult):
     valid: bool
     """True for the outcome `proved` alone."""
     outcome: Outcome

@@ -12,8 +12,8 @@ from pydantic import Field
 
 from tacwright.core.errors import LeanFailure, TacwrightError
 from tacwright.server.mcp import planned, proving, trying, verifying
-from tacwright.server.mcp.calls import Call, Calls
-from tacwright.server.mcp.holes import Place
+from tacwright.server.mcp.calls import Calls, ToolCall
+from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.results import PlanResult, ProveResult, TryResult, VerifyResult
 from tacwright.server.mcp.workspace import Workspace
 
@@ -75,7 +75,7 @@ class Tools:
         may not rest on a lemma that still has a `sorry`, so prove earlier lemmas first or in the
         same call. For a hole that ends in `timeout` or `exhausted`, try `prove_with_plan`.
         """
-        place = Place(declaration, line, column)
+        place = HoleQuery(declaration, line, column)
         return await self._run(context, proving.prove, file, place, timeout, write)
 
     async def try_tactics(
@@ -106,7 +106,7 @@ class Tools:
         to leave a step open, write `have h : P := ?_`.
         """
         place, asked = (
-            Place(declaration, line, column),
+            HoleQuery(declaration, line, column),
             trying.Trials(tactics, alternatives, timeout),
         )
         return await self._run(context, trying.try_tactics, file, place, asked, write)
@@ -141,7 +141,7 @@ class Tools:
         `stuck` one, add smaller or more general steps, or attach a proof. Then send the whole plan
         again: steps that were proven are remembered.
         """
-        place = Place(declaration, line, column)
+        place = HoleQuery(declaration, line, column)
         return await self._run(context, planned.prove_with_plan, file, place, plan, timeout, write)
 
     async def verify(
@@ -178,7 +178,7 @@ class Tools:
         return await self._run(context, verifying.verify, fields, timeout)
 
     async def _run(self, context: Context, tool: Callable[..., Awaitable[T]], *given: object) -> T:
-        def work(call: Call) -> Awaitable[T]:
+        def work(call: ToolCall) -> Awaitable[T]:
             return tool(self._workspace, call, *given)
 
         try:
@@ -189,7 +189,7 @@ class Tools:
             raise ToolError(f"Lean gave no answer, which is no verdict: {error}") from None
 
 
-class _Server(MCPServer[None]):
+class _McpServer(MCPServer[None]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
@@ -202,7 +202,7 @@ class _Server(MCPServer[None]):
 
 
 def make_server(workspace: Workspace, calls: Calls) -> MCPServer[None]:
-    server = _Server(
+    server = _McpServer(
         "tacwright", instructions=_INSTRUCTIONS, version=version("tacwright"), log_level="WARNING"
     )
     tools = Tools(workspace, calls)

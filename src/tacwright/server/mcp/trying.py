@@ -11,8 +11,8 @@ from tacwright.fill.results import FileResult
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
 from tacwright.lean.session import LeanSession, open_session
-from tacwright.server.mcp.calls import Call
-from tacwright.server.mcp.holes import Place
+from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.proving import result_for
 from tacwright.server.mcp.results import HoleOutcome, OpenHole, Trial, TryResult
 from tacwright.server.mcp.workspace import OpenFile, Workspace
@@ -32,7 +32,7 @@ class Trials:
 
 
 async def try_tactics(
-    workspace: Workspace, call: Call, name: str, place: Place, asked: Trials, write: bool
+    workspace: Workspace, call: ToolCall, name: str, place: HoleQuery, asked: Trials, write: bool
 ) -> TryResult:
     asked = replace(
         asked,
@@ -86,7 +86,7 @@ def _allowances(file: OpenFile) -> Allowances:
 
 
 async def _run(
-    file: OpenFile, hole: Hole, asked: Trials, call: Call
+    file: OpenFile, hole: Hole, asked: Trials, call: ToolCall
 ) -> tuple[list[Trial], list[Trial]]:
     """The text that replaces a `sorry` is run on each goal that it closes, so these are too."""
     seconds = asked.timeout or file.settings.tactic_timeout or TacticBudget().seconds
@@ -113,7 +113,7 @@ async def _run(
 
 
 async def _try(
-    session: LeanSession, state: State, tactic: str, budget: TacticBudget, call: Call
+    session: LeanSession, state: State, tactic: str, budget: TacticBudget, call: ToolCall
 ) -> tuple[Trial, State | None]:
     """With the state that it leaves, if it is open."""
     call.activity = f"trying {tactic.splitlines()[0][:80]}"

@@ -6,7 +6,7 @@ from tacwright.core.outcomes import Verdict
 from tacwright.datasets.records import Malformed, Record, judge, parse_record
 from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure
-from tacwright.server.mcp.calls import Call
+from tacwright.server.mcp.calls import ToolCall
 from tacwright.server.mcp.results import VerifyResult
 from tacwright.server.mcp.workspace import Workspace
 
@@ -19,7 +19,7 @@ _FORMS = [
 
 
 async def verify(
-    workspace: Workspace, call: Call, fields: dict[str, str], timeout: float | None
+    workspace: Workspace, call: ToolCall, fields: dict[str, str], timeout: float | None
 ) -> VerifyResult:
     """`fields` are `file`, or those of a record."""
     if set(fields) not in _FORMS:

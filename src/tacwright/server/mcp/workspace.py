@@ -19,7 +19,7 @@ from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context, choose_project
 from tacwright.lean.pool import Pool
 from tacwright.provers import ProverBundle, open_prover
-from tacwright.server.mcp.calls import Call
+from tacwright.server.mcp.calls import ToolCall
 from tacwright.server.mcp.contexts import BuiltContext, Contexts
 
 _KEPT_FILES = 8
@@ -112,7 +112,7 @@ class Workspace:
         return chosen, context
 
     @asynccontextmanager
-    async def open(self, name: str, call: Call) -> AsyncIterator[OpenFile]:
+    async def open(self, name: str, call: ToolCall) -> AsyncIterator[OpenFile]:
         source = await self.read(name)
         settings = self.settings(source.path)
         call.activity = f"elaborating {source.path.name}"

@@ -22,14 +22,14 @@ _NO_PROJECT = "no project"
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness:
+class EnvironmentFingerprint:
     facts: dict[str, str]
     sources: dict[str, str]
     """A hash for each of the project's own files."""
     built: dict[str, str]
     """For each module that can be imported, but for Lean's own, a hash of what went into it."""
 
-    def differences(self, driver: "Likeness") -> list[str]:
+    def differences(self, driver: "EnvironmentFingerprint") -> list[str]:
         found = [
             f"{name} is {self.facts.get(name, 'missing')} there and "
             f"{driver.facts.get(name, 'missing')} here"
@@ -55,7 +55,7 @@ def _some(names: set[str]) -> str:
     return ", ".join(sorted(names)[:_NAMES_TOLD]) + more
 
 
-def likeness_of(context: Context) -> Likeness:
+def fingerprint_of(context: Context) -> EnvironmentFingerprint:
     is_worker = isinstance(context.program, WorkerProgram)
     facts = {
         "Tacwright's version": version("tacwright"),
@@ -67,9 +67,9 @@ def likeness_of(context: Context) -> Likeness:
     try:
         built = dict(_built(context))
         if root is None:
-            return Likeness(facts, {}, built)
+            return EnvironmentFingerprint(facts, {}, built)
         sources = {path.relative_to(root).as_posix(): _text_hash(path) for path in _sources(root)}
-        return Likeness(facts | _revisions(root), sources, built)
+        return EnvironmentFingerprint(facts | _revisions(root), sources, built)
     except OSError as error:
         raise SetupError(f"{error.filename}: cannot be read: {error.strerror}") from None
 

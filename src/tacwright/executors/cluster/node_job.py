@@ -13,7 +13,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings
 from tacwright.executors.cluster import teams
 from tacwright.executors.cluster.dispatch import Dispatcher
-from tacwright.executors.cluster.likeness import Paths, Place
+from tacwright.executors.cluster.fingerprint import Paths, Place
 from tacwright.executors.cluster.models import Formats, NodeModels
 from tacwright.executors.cluster.subgoals import Change, Mirror
 from tacwright.executors.cluster.wire import Peer, Request
@@ -31,7 +31,7 @@ T = TypeVar("T")
 class JobSpec:
     """All that a host needs to make the driver's prover, without the driver's files."""
 
-    shift: int
+    job_id: int
     settings: ProverSettings
     formats: Formats
     plan: str | None
@@ -41,7 +41,7 @@ class JobSpec:
 
 
 @dataclass(frozen=True, slots=True)
-class Docket:
+class ProblemRef:
     """An open problem."""
 
     number: int
@@ -51,13 +51,13 @@ class Docket:
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenCase:
     case: LocalCase
     memos: dict[int, Memo] = field(default_factory=dict)
-    """For each pass that runs on another host and sends errands here."""
+    """For each pass that runs on another host and sends tasks here."""
 
 
-class Shift:
+class NodeJob:
     def __init__(
         self,
         job_spec: JobSpec,
@@ -68,10 +68,10 @@ class Shift:
         notify: Notify,
     ) -> None:
         self._job_spec, self._runtime, self._paths, self._peer = job_spec, runtime, paths, peer
-        self._cases: dict[int, _Open] = {}
+        self._cases: dict[int, _OpenCase] = {}
         self._gate = asyncio.Semaphore(job_spec.room)
         self._stack = AsyncExitStack()
-        self.mirror = Mirror(job_spec.subgoals, lambda c: peer.tell("subgoals", job_spec.shift, c))
+        self.mirror = Mirror(job_spec.subgoals, lambda c: peer.tell("subgoals", job_spec.job_id, c))
         self._opening = asyncio.create_task(self._open(models, notify))
 
     async def _open(self, dispatcher: Dispatcher, notify: Notify) -> None:
@@ -82,14 +82,16 @@ class Shift:
             copy.write_text(job_spec.plan, "utf-8")
             settings = settings.model_copy(update={"plan": copy})
         models = NodeModels(
-            settings, notify, job_spec.formats, dispatcher, self._peer, job_spec.shift
+            settings, notify, job_spec.formats, dispatcher, self._peer, job_spec.job_id
         )
         bundle = await self._stack.enter_async_context(
             open_prover(settings, notify, self.mirror, models)
         )
         if planned := bundle.planned:
             self.mirror.cache, self._team = planned.cache, planned.team
-            bundle = bundle.replanned(team=teams.spanning(planned.team, self._peer, job_spec.shift))
+            bundle = bundle.replanned(
+                team=teams.spanning(planned.team, self._peer, job_spec.job_id)
+            )
         self._bundle = bundle
         self._runtime.pool.share(job_spec.room)
 
@@ -103,35 +105,39 @@ class Shift:
 
         return asyncio.create_task(close())
 
-    async def _case(self, docket: Docket) -> _Open:
+    async def _case(self, ref: ProblemRef) -> _OpenCase:
         if not self._opening.done():
             await asyncio.wait([self._opening])
         self._opening.result()
-        if docket.number not in self._cases:
-            problem = docket.problem
-            if docket.place:
-                problem = replace(problem, source=self._paths.file(docket.place))
-            self._cases[docket.number] = _Open(LocalCase(self._runtime, self._bundle, problem))
-        return self._cases[docket.number]
+        if ref.number not in self._cases:
+            problem = ref.problem
+            if ref.place:
+                problem = replace(problem, source=self._paths.file(ref.place))
+            self._cases[ref.number] = _OpenCase(LocalCase(self._runtime, self._bundle, problem))
+        return self._cases[ref.number]
 
     def close_case(self, number: int) -> None:
         if opened := self._cases.pop(number, None):
             opened.case.close()
 
     async def attempt(
-        self, request: Request, docket: Docket, number: int
+        self, request: Request, ref: ProblemRef, number: int
     ) -> tuple[Result, bytes | None]:
         """The trace is packed here, where there are cores to spare."""
-        case = (await self._case(docket)).case
-        teams.ATTEMPT.set((docket.number, number))
+        case = (await self._case(ref)).case
+        teams.ATTEMPT.set((ref.number, number))
         async with self._gate:
             result, trace = await case.attempt(number, request.stopped.done, _changes(request.say))
         return result, None if trace == Trace() else pack(trace)
 
-    async def errand(self, request: Request, docket: Docket, number: int, errand: bytes) -> bytes:
-        opened = await self._case(docket)
+    async def remote_task(
+        self, request: Request, ref: ProblemRef, number: int, remote_task: bytes
+    ) -> bytes:
+        opened = await self._case(ref)
         memo = opened.memos.setdefault(number, Memo())
-        return await teams.run(errand, self._team, await opened.case.posed(), memo, request.stopped)
+        return await teams.run(
+            remote_task, self._team, await opened.case.posed(), memo, request.stopped
+        )
 
 
 def _changes(say: Callable[[T], None]) -> Callable[[T], None]:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tacwright.extraction.records import Theorem
+from tacwright.extraction.records import ExtractedTheorem
 from tacwright.learning.examples import TextExample
 from tacwright.models.formats import PROOF_FORMATS
 from tacwright.selfplay.initial import triples
 from tacwright.selfplay.play import Play
-from tacwright.selfplay.records import TRIVIAL, Conjecture, Fate, Seed, Solution
+from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed, Solution
 
 
 @dataclass(frozen=True, slots=True)
-class Lessons:
+class FinetuneStages:
     play: Play
 
     def written_proofs(self) -> Iterator[TextExample]:
@@ -33,7 +33,7 @@ class Lessons:
         """A lemma may be a pool statement, since only its statement is shown."""
         play, language, start = self.play, self.play.language, self.play.recipe.start
 
-        def is_usable(name: str, user: Theorem) -> bool:
+        def is_usable(name: str, user: ExtractedTheorem) -> bool:
             lemma = play.library.get(name)
             if lemma is None or (start.lemmas == "file" and lemma.file != user.file):
                 return False
@@ -45,7 +45,7 @@ class Lessons:
             if triple.lemma != TRIVIAL:
                 lemma = language.as_lemma(play.library[triple.lemma])
             seed, target = language.problem_of(triple.seed), language.as_conjecture(triple.target)
-            texts = language.format.lesson(seed, triple.seed.proof, lemma, target)
+            texts = language.format.example(seed, triple.seed.proof, lemma, target)
             yield TextExample(triple.target.name, *texts)
 
     def proofs(self, weighted: Iterable[tuple[Solution, float]]) -> Iterator[TextExample]:
@@ -64,10 +64,10 @@ class Lessons:
         play, language = self.play, self.play.language
         seeds = list(play.rows(round, "seeds", Seed))
         for row in play.rows(round, "choice", Conjecture):
-            if row.reached(Fate.SELECTED):
+            if row.reached(FilterStage.SELECTED):
                 seed = seeds[row.input]
                 problem = language.for_training(play.problem(seed.place))
-                texts = language.format.lesson(
+                texts = language.format.example(
                     problem, seed.proof, seed.lemma_statement, row.written
                 )
                 yield TextExample(row.theorem, *texts, row.weight)

@@ -20,7 +20,7 @@ _FEW_WEIGHTS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -63,9 +63,9 @@ def use_cores(weights: int) -> None:
 
 
 @contextmanager
-def alone() -> Iterator[Team]:
+def alone() -> Iterator[ProcessGroup]:
     try:
-        yield Team(torch.device(choose_device().kind))
+        yield ProcessGroup(torch.device(choose_device().kind))
     finally:
         if torch.cuda.is_available():
             gc.collect()  # Adapters and recomputed layers refer to themselves.
@@ -73,17 +73,17 @@ def alone() -> Iterator[Team]:
 
 
 @contextmanager
-def joined() -> Iterator[Team]:
+def joined() -> Iterator[ProcessGroup]:
     for name in _SHARDING:
         if os.environ.get(f"ACCELERATE_USE_{name}", "").lower() == "true":
             raise SetupError(f"accelerate is set to use {name}, and Tacwright needs --multi_gpu")
-    with alone() as team:
+    with alone() as processes:
         if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-            yield team
+            yield processes
             return
         from accelerate import PartialState  # type: ignore[import-untyped]
 
-        state = PartialState(cpu=team.device.type == "cpu")
-        device = team.device if team.device.type == "cpu" else state.device
-        yield Team(device, state.process_index, state.num_processes)
+        state = PartialState(cpu=processes.device.type == "cpu")
+        device = processes.device if processes.device.type == "cpu" else state.device
+        yield ProcessGroup(device, state.process_index, state.num_processes)
         state.destroy_process_group()
