@@ -42,6 +42,10 @@ class Unanswered(LeanFailure):
         self.cause = cause
 
 
+class MissingPart(SetupError):
+    """The request is for an optional part that was left out, or that the REPL back end lacks."""
+
+
 class _Lines(asyncio.Protocol):
     def __init__(self, process: "Process") -> None:
         self._process = process
@@ -182,6 +186,11 @@ class Process:
             raise reply
         if "fault" in reply:
             raise LeanFailure(reply["fault"])
+        if "missing" in reply:
+            raise MissingPart(
+                f"With this Lean, Tacwright runs without the part that answers `{reply['missing']}`"
+                "; `tacwright doctor` says why. Name another Lean with --lean."
+            )
         return reply
 
     def on_reply(self, line: bytes) -> None:

@@ -6,7 +6,7 @@ import textwrap
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -14,13 +14,14 @@ from pydantic import TypeAdapter
 from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.outcomes import Verdict
+from tacwright.core.printed import parse_goal
 from tacwright.core.states import Failure, State, Step, TacticBudget
 from tacwright.core.term import read_terms
 from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
-from tacwright.lean.process import Cause, Reply, Unanswered
+from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
 
 T = TypeVar("T")
 
@@ -159,24 +160,31 @@ class LeanSession:
         return read_verdict(reply["verdict"])
 
     async def glossary(self, state: State) -> tuple[str, ...]:
-        return tuple((await self._ask(state, {"op": "glossary"}))["entries"])
+        return tuple((await self._ask_part(state, {"op": "glossary"})).get("entries", ()))
 
     async def describe(self, state: State) -> Goal:
-        reply = await self._ask(state, {"op": "describe"})
-        terms = read_terms(reply["terms"]) if reply.get("terms") else None
-        return _GOAL.validate_python({**reply["goal"], "terms": terms})
+        reply = await self._ask_part(state, {"op": "describe"})
+        goal = reply["goal"] if reply else _from_print((await self.goals(state))[0])
+        trees = (await self._ask_part(state, {"op": "terms"})).get("terms")
+        return _GOAL.validate_python({**goal, "terms": read_terms(trees) if trees else None})
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
-        reply = await self._ask(state, {"op": "retrieve", "count": count}, indexed=True)
-        return _LEMMAS.validate_python(reply["lemmas"])
+        reply = await self._ask_part(state, {"op": "retrieve", "count": count}, indexed=True)
+        return _LEMMAS.validate_python(reply.get("lemmas", ()))
 
     async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
-        reply = await self._ask(state, {"op": "precedents", "count": count}, indexed=True)
-        return _PRECEDENTS.validate_python(reply["precedents"])
+        reply = await self._ask_part(state, {"op": "precedents", "count": count}, indexed=True)
+        return _PRECEDENTS.validate_python(reply.get("precedents", ()))
 
     async def barred(self) -> Barred:
-        simp, grind = (await self._ask(self.root, {"op": "barred"}))["barred"]
+        simp, grind = (await self._ask_part(self.root, {"op": "barred"})).get("barred", ((), ()))
         return Barred(tuple(simp), tuple(grind))
+
+    async def _ask_part(self, state: State, request: Reply, *, indexed: bool = False) -> Reply:
+        """Asks an optional part of the worker. The reply is empty if that part is left out."""
+        with suppress(MissingPart):
+            return await self._ask(state, request, indexed=indexed)
+        return {}
 
     async def _ask(
         self,
@@ -269,6 +277,25 @@ class LeanSession:
                 self._handles[new] = self._next_handle
             self._next_handle += 1
         return Step(_found_by(tactic, reply["suggestions"]), states, seconds=seconds)
+
+
+def _from_print(printed: str) -> Reply:
+    """The little that can be told of a goal from its text."""
+    goal = parse_goal(printed)
+    empty = ("binders", "hypotheses", "hidden", "definitions", "conditions", "scrutinees")
+    return {
+        **dict.fromkeys([*empty, "witnesses"], ()),
+        **dict.fromkeys(["splittable", "nonlinear"], False),
+        "shape": "other",
+        "head": "",
+        "numbers": [
+            name
+            for name, sign in {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ"}.items()
+            if name in printed or sign in printed
+        ],
+        "closed": not goal.hypotheses,
+        "size": len(goal.target.split()),
+    }
 
 
 def _found_by(tactic: str, suggestions: list[str]) -> str:

@@ -43,20 +43,16 @@ class Adapter:
         match request["op"]:
             case "load":
                 return await self._load(request)
-            case "index":
-                return {"lemmas": 0}
-            case "retrieve":
-                return {"lemmas": []}
-            case "precedents":
-                return {"precedents": []}
             case "verify":
                 return {"verdict": rules.wire(await self._verify(request))}
             case "document":
                 return await self._open_document(request)
             case "advance" | "audit" | "session":
                 return await self._on_document(self._documents[request["document"]], request)
-            case _:
+            case _ if "session" in request:
                 return await self._on_session(self._sessions[request["session"]], request)
+            case other:
+                return {"missing": other}
 
     async def _on_document(self, document: Document, request: Reply) -> Reply:
         if request["op"] == "audit":
@@ -81,13 +77,14 @@ class Adapter:
                 self._check_kernel()
                 return {"verdict": rules.wire(await session.judge(request["tactic"]))}
             case "describe":
-                return {"goal": await session.describe(request["state"])}
+                goal = await session.describe(request["state"])
+                return {"goal": goal} if goal else {"missing": "describe"}
             case "glossary":
                 return {"entries": await session.glossary(request["state"])}
             case "barred":
                 return {"barred": [await session.barred(), []]}
             case other:
-                raise LeanFailure(f"unknown request `{other}`")
+                return {"missing": other}
 
     def _release(self, garbage: Reply) -> None:
         for name in garbage.get("documents", ()):

@@ -5,7 +5,6 @@ from typing import Self
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Verdict
-from tacwright.core.printed import parse_goal
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
 from tacwright.lean.repl.document import Command
@@ -70,7 +69,7 @@ class Session:
         return self._held(state).goals
 
     async def describe(self, state: int) -> Reply:
-        return await self._ask("describe", state) or _from_print(self.goals(state)[0])
+        return await self._ask("describe", state)
 
     async def glossary(self, state: int) -> list[str]:
         return list((await self._ask("glossary", state)).get("entries", ()))
@@ -108,22 +107,3 @@ class Session:
             return "it uses `sorry`"
         axioms = [a for a in leaning["axioms"] if not a["imported"] or rules.is_native(a)]
         return rules.objection(axioms, leaning["sorried"], self._allow)
-
-
-def _from_print(printed: str) -> Reply:
-    """The little that can be told of a goal from its text."""
-    goal = parse_goal(printed)
-    empty = ("binders", "hypotheses", "hidden", "definitions", "conditions", "scrutinees")
-    return {
-        **dict.fromkeys([*empty, "witnesses"], ()),
-        **dict.fromkeys(["splittable", "nonlinear"], False),
-        "shape": "other",
-        "head": "",
-        "numbers": [
-            name
-            for name, sign in {"Nat": "ℕ", "Int": "ℤ", "Rat": "ℚ", "Real": "ℝ"}.items()
-            if name in printed or sign in printed
-        ],
-        "closed": not goal.hypotheses,
-        "size": len(goal.target.split()),
-    }

@@ -38,9 +38,8 @@ def Verdict.ofRefusal (name : Name) (reason : Kernel.Exception) : BaseIO Verdict
 /-- Anyone can name an axiom like one of compiled evaluation, so its claim is evaluated again. -/
 private def evaluatesToTrue (env : Environment) (info : ConstantInfo) (cancel : IO.CancelToken) : BaseIO Bool := do
   let some (_, claim, .const ``Bool.true _) := info.type.eq? | return false
-  let context : Core.Context := { fileName := "", fileMap := default, cancelTk? := cancel, maxHeartbeats := 0 }
-  let evaluate := (Meta.nativeEqTrue `audit claim).run' |>.run' context { env := env.setExporting false }
-  return (← (Guard.withUntrusted evaluate).toBaseIO) matches .ok (.success _)
+  let evaluate := Compat.runCore (env.setExporting false) (maxHeartbeats.set {} 0) cancel (Compat.confirmsNatively claim).run'
+  return (← Guard.withUntrusted evaluate) matches .ok true
 
 /--
 Judges `own`, the constants that some error-free text added to `env`, once `ledger` has been

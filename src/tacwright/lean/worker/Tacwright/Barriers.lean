@@ -54,11 +54,11 @@ private def Footing.doubt? (footing : Footing) (env : Environment) : BaseIO (Opt
 
 /-- The lemmas that tactics add may be waiting for the audit's replay, which comes too late for code. -/
 private def Footing.unchecked? (footing : Footing) : CoreM (Option Name) := do
-  let (env, context) := ((← getEnv).toKernelEnv, ← read)
+  let (env, options, cancel?) := ((← getEnv).toKernelEnv, ← getOptions, (← read).cancelTk?)
   return footing.own.findSome? fun info => do
     let .thmInfo lemma := info | none
     let copy := Declaration.thmDecl { lemma with name := .num lemma.name 0 }
-    guard (env.addDeclCore context.maxHeartbeats.toUSize context.maxRecDepth.toUSize copy context.cancelTk? matches .error _)
+    guard (Compat.addChecked env options copy cancel? matches .error _)
     return lemma.name
 
 open Compiler.LCNF in
@@ -77,13 +77,15 @@ def soundnessGate : Pass where
       | .error name => throwError (← Guard.refuse s!"code that uses a name of Lean's own, `{name}`,")
       | .ok footing =>
         let doubt? ← footing.doubt? env
-        if isMarkedMeta env decl.name then
+        if Compat.runsAtOnce env decl.name then
           -- A slip in the text is no offence either, and a refusal would hide Lean's error.
           if footing.own.any (·.value? (allowOpaque := true) |>.any (·.hasSyntheticSorry)) then
             throwError "this cannot be run, because of an earlier error"
           if let some name ← doubt?.elim footing.unchecked? (pure ∘ some) then
             throwError (← Guard.refuse s!"code that rests on `{name}`")
         else if doubt?.isSome then return #[]
+      -- Without symbols of its own, only a term that Lean evaluates is sure to have no namesake.
+      if Compat.ownSymbols?.isNone && (privateToUserName decl.name).getRoot != `_tmp then return #[]
     return decls
 
 /-- After an ordinary error in a tactic, Lean would go on to the kind's own elaborator. -/
@@ -133,8 +135,8 @@ private def screenAttribute (commands : Parser.SyntaxNodeKindSet) (inner : Attri
 
 def install (env : Environment) : Environment :=
   -- Lean prefers its own machine code to a definition's if their symbols agree, whatever their
-  -- types. A package's name is a part of its symbols.
-  let env := env.setModulePackage (some "tacwright-text")
+  -- types.
+  let env := Compat.ownSymbols?.elim env (· env)
   let commands := ((Parser.parserExtension.getState env).categories.find? `command).elim {} (·.kinds)
   let env := Command.commandElabAttribute.ext.addEntry env
     { key := ``Parser.Command.mutual, declName := `Tacwright.barrier, isBuiltin := true, value := screenMutual }

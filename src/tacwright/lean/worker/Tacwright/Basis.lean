@@ -1,4 +1,4 @@
-import Lean
+import Tacwright.Compat
 
 /-! What a term rests on: its axioms, and the declarations that still have a `sorry`. -/
 

@@ -1,4 +1,5 @@
-import Tacwright.Trace
+import Tacwright.Document
+import Tacwright.Statements
 
 /-! Checks statements that a model wrote, each in the place of a theorem of some document. -/
 
@@ -7,18 +8,16 @@ open Lean Elab
 
 /-- The digests of what a command's theorems state. -/
 def keys (constants : Array ConstantInfo) : Array String := constants.filterMap fun info => do
-  guard (info matches .thmInfo _ && !Trace.isAuxiliary info.name)
-  return toString (Trace.typeKey info.type)
+  guard (info matches .thmInfo _ && !isAuxiliary info.name)
+  return toString (typeKey info.type)
 
 /-- A theorem's name and signature on one line, if `before` knows it. -/
 def signature? (before : Snapshot) (written : String) (limits : Limits) : BaseIO (Option String) := do
   let env := before.env.setExporting false
   let some name := [written.toName, mkPrivateName env written.toName].find? env.contains | return none
   let scope := before.state.scopes.head!
-  let context : Core.Context := {
-    fileName := "", fileMap := default, options := scope.opts, currNamespace := scope.currNamespace,
-    openDecls := scope.openDecls, initHeartbeats := ← IO.getNumHeartbeats, cancelTk? := limits.cancel }
-  let printed ← (PrettyPrinter.ppSignature name).run' |>.run' context { env } |>.toBaseIO
+  let printed ← Compat.runCore env scope.opts limits.cancel (PrettyPrinter.ppSignature name).run'
+    scope.currNamespace scope.openDecls
   return printed.toOption.map (·.fmt.pretty 1000000)
 
 private partial def identifiers (stx : Syntax) : List Name :=
@@ -85,6 +84,6 @@ def check (before : Snapshot) (lead statement : String) (limits : Limits) : Exce
   let basis ← Basis.extend {} added.env added.ledger.env allow info.type.getUsedConstants
   if info.type.hasSorry then throw "it has a `sorry`"
   if let some objection := basis.objection? added.env added.ledger.env allow then throw objection
-  return toString (Trace.typeKey info.type)
+  return toString (typeKey info.type)
 
 end Tacwright.Conjecture

@@ -1,4 +1,4 @@
-import Lean
+import Tacwright.Compat
 
 /-! Writes a piece of a source as the text of tactics: at column 0, and without comments. -/
 

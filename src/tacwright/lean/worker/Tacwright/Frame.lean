@@ -1,4 +1,4 @@
-import Lean
+import Tacwright.Compat
 
 /-! A tactic block, suspended with everything that Lean knew at that point. -/
 
@@ -34,8 +34,8 @@ def Frame.run (frame : Frame) (limits : Limits) (action : Tactic.TacticM α) :
     BaseIO (Except Exception α) := do
   let context := { frame.coreContext with
     cancelTk? := limits.cancel, initHeartbeats := ← IO.getNumHeartbeats,
-    maxHeartbeats := limits.heartbeats * 1000,
-    options := maxHeartbeats.set frame.coreContext.options limits.heartbeats }
+    maxHeartbeats := limits.heartbeats * 1000 }
+  let action := withOptions (maxHeartbeats.set · limits.heartbeats) action
   (action { elaborator := .anonymous, recover := false }).run' { goals := frame.goals }
     |>.run' { frame.termContext with errToSorry := false } frame.termState
     |>.run' frame.metaContext frame.metaState

@@ -150,7 +150,7 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     cancelTk? := limits.cancel, suppressElabErrors := stx.hasMissing }
   let action :=
     if lint then Command.elabCommandTopLevel stx
-    else Command.withInitQuotContext (hash before.parser.pos.byteIdx) (Command.elabCommand stx)
+    else Compat.elabWithoutLinters (hash before.parser.pos.byteIdx) stx
   Hooks.observed.set {}
   discard Guard.takeRefusal
   let result ← (withLogging action context state).toBaseIO
@@ -179,8 +179,7 @@ def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.Ca
 /-- Whether the type of one of the added constants is a proposition. -/
 def Added.isClaim (added : Added) (info : ConstantInfo) : BaseIO Bool := do
   if info matches .thmInfo _ then return true
-  let context : Core.Context := { fileName := "", fileMap := default, maxHeartbeats := 0 }
-  let result ← (Meta.isProp info.type).run' |>.run' context { env := added.env.setExporting false } |>.toBaseIO
+  let result ← Compat.runCore (added.env.setExporting false) (maxHeartbeats.set {} 0) none (Meta.isProp info.type).run'
   return result matches .ok true
 
 end Tacwright

@@ -1,4 +1,4 @@
-import Lean
+import Tacwright.Compat
 
 /-!
 Keeps untrusted text from running code, in two layers.

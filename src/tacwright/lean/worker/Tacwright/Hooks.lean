@@ -137,7 +137,7 @@ def install (env : Environment) : Environment :=
     |> add Command.commandElabAttribute ``Parser.Command.declaration elabExample
 
 /-- Whether a text may have a tactic, such as `decide +kernel`, whose answer is the kernel's. -/
-def mayConsultKernel (text : String) : Bool := ["kernel", "Kernel", "native", "bv_"].any (text.contains ·)
+def mayConsultKernel (text : String) : Bool := ["kernel", "Kernel", "native", "bv_"].any (Compat.mentions text)
 
 /--
 Makes a sequence of tactics stop at its first error, and likewise those in its bullets and in its

@@ -1,4 +1,4 @@
-import Lean
+import Tacwright.Compat
 
 /-!
 A second kernel environment, which holds the imports and only such constants as the kernel has
@@ -51,8 +51,7 @@ private partial def visit (source : Name → Option ConstantInfo) (options : Opt
         (visit source options cancel)
   declaration.forExprM (·.getUsedConstants.forM (visit source options cancel))
   modify fun (ledger, seen) =>
-    let heartbeats := (Core.getMaxHeartbeats options).toUSize
-    match ledger.env.addDeclCore heartbeats (maxRecDepth.get options).toUSize declaration cancel with
+    match Compat.addChecked ledger.env options declaration cancel with
     | .ok env => ({ ledger with env }, seen)
     | .error reason => ({ ledger with refused := ledger.refused.insert name reason }, seen)
 

@@ -50,6 +50,11 @@ def Lemma.of? (env : Environment) (info : ConstantInfo) : Option Lemma := do
   guard isProof
   return { name := info.name, type := info.type, symbols := symbolsOf info.type }
 
+/-- The theorems declared in this file before the hole. -/
+def ownLemmas (env : Environment) : Array Lemma :=
+  env.toKernelEnv.constants.map₂.foldl (init := #[]) fun found name info =>
+    if env.contains name && !isReservedName env name then found ++ (Lemma.of? env info).toArray else found
+
 def declarationRange? (env : Environment) (name : Name) : Option DeclarationRange :=
   (declRangeExt.find? (level := .server) env name).map (·.range)
 

@@ -22,7 +22,7 @@ private def listen (requests : IO.FS.Handle) (inbox : Inbox) : IO Unit := do
     current ← IO.CancelToken.new
     inbox.send (request, current)
 
-private def serve (inbox : Inbox) (replies : IO.FS.Handle) : IO Unit := do
+private def answerAll (inbox : Inbox) (replies : IO.FS.Handle) : IO Unit := do
   let worker ← Worker.new
   repeat
     let some (request, cancel) ← inbox.recv | break
@@ -30,7 +30,8 @@ private def serve (inbox : Inbox) (replies : IO.FS.Handle) : IO Unit := do
     replies.putStrLn (reply.setObjVal! "id" (request.getObjValD "id")).compress
     replies.flush
 
-def main (arguments : List String) : IO UInt32 := do
+/-- The build adds a `main` that imports the optional parts and calls this. -/
+def Tacwright.main (arguments : List String) : IO UInt32 := do
   if arguments == ["--check"] then return 0
   if arguments.contains "untrusted" then Guard.trustNothing
   let [requests, replies] := arguments.erase "untrusted"
@@ -40,4 +41,4 @@ def main (arguments : List String) : IO UInt32 := do
   let inbox ← Std.CloseableChannel.Sync.new
   discard <| IO.asTask (prio := .dedicated) do
     try listen requests inbox finally IO.Process.forceExit (α := Unit) 0
-  try serve inbox replies; return 0 finally IO.Process.forceExit (α := Unit) 1
+  try answerAll inbox replies; return 0 finally IO.Process.forceExit (α := Unit) 1

@@ -83,10 +83,11 @@ def withEquations? (header : Prefix) (used : Array ConstantInfo) (limits : Limit
   let before := header.snapshot
   let names := (used.map (·.name)).filter (isReservedName before.env)
   if names.isEmpty then return none
-  let context : Core.Context := { fileName := "", fileMap := default, options := before.options, cancelTk? := limits.cancel }
-  let realize : CoreM Unit := names.forM fun name => do
-    unless (← getEnv).contains name do executeReservedNameAction name
-  let .ok ((), { env, .. }) ← (realize.run context { env := before.env }).toBaseIO | return none
+  let realize : CoreM Environment := do
+    for name in names do
+      unless (← getEnv).contains name do executeReservedNameAction name
+    getEnv
+  let .ok env ← Compat.runCore before.env before.options limits.cancel realize | return none
   let ledger := before.ledger.replay env (addedConstants before.env env) before.options limits.cancel
   unless ledger.refused.isEmpty do return none
   fresh { before with state.env := env, ledger }

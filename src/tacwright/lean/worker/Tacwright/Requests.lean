@@ -1,78 +1,29 @@
-import Tacwright.Verify
+import Tacwright.Worker
 import Tacwright.Edits
-import Tacwright.Printer
-import Tacwright.Terms
-import Tacwright.Retrieve
-import Tacwright.Precedents
-import Tacwright.Glossary
 import Tacwright.Barriers
 import Tacwright.Snippet
-import Tacwright.Trace
-import Tacwright.Conjecture
+import Tacwright.Statements
 
-/-! The worker's state, and what each request does to it. The client names everything it stores. -/
+/-!
+The requests that every worker answers. The client names everything that it stores. Whatever this
+module imports is required; the optional parts add their requests with `serve`.
+-/
 
 namespace Tacwright
 open Lean Elab
-
-structure OpenSession where
-  session : Session
-  /-- The state before the command that its hole is in. -/
-  before : Snapshot
-  /-- The text of its document. -/
-  text : String
-  own : Thunk (Array Lemma)
-  printed : IO.Ref PrintCache
-  states : IO.Ref (Std.HashMap Nat Frame)
-
-structure Worker where
-  imports : IO.Ref (Option (Imports × Thunk LemmaIndex))
-  documents : IO.Ref (Std.HashMap String Document)
-  sessions : IO.Ref (Std.HashMap Nat OpenSession)
-
-def Worker.new : BaseIO Worker :=
-  return { imports := ← IO.mkRef none, documents := ← IO.mkRef {}, sessions := ← IO.mkRef {} }
-
-private abbrev RequestM := ReaderT Worker (ReaderT Json (ReaderT Limits IO))
-
-private def field (α) [FromJson α] (name : String) : RequestM α := do
-  IO.ofExcept (((← readThe Json).getObjValAs? α name).mapError (s!"field `{name}`: {·}"))
-
-private def body (α) [FromJson α] : RequestM α := do IO.ofExcept (fromJson? (← readThe Json))
-
-private def limits : RequestM Limits := readThe Limits
-
-private def known (what : String) (value? : Option α) : RequestM α :=
-  value?.getDM (throw <| .userError s!"unknown {what}")
-
-private def loaded : RequestM (Imports × Thunk LemmaIndex) := do known "imports" (← (← read).imports.get)
-
-private def document : RequestM Document := do
-  known "document" (← (← read).documents.get)[← field String "document"]?
-
-private def session : RequestM OpenSession := do known "session" (← (← read).sessions.get)[← field Nat "session"]?
-
-private def state : RequestM Frame := do known "state" (← (← session).states.get)[← field Nat "state"]?
-
-private def onMainGoal (action : MVarId → MetaM α) : RequestM α := do
-  (← state).runIO (← limits) do action (← Tactic.getMainGoal)
-
-private def printGoals (opened : OpenSession) (frame : Frame) : RequestM (Array String) := do
-  frame.runIO { ← limits with heartbeats := 0 } (frame.goals.toArray.mapM (printGoal opened.printed ·))
 
 private def load : RequestM Json := do
   let request ← body ImportRequest
   try
     let imports ← Imports.load request
-    let imports := { imports with env := Barriers.install (Shortcuts.install imports.env) }
-    (← read).imports.set (some (imports, .mk fun _ => LemmaIndex.ofImports imports.env))
+    (← read).imports.set (some { imports with env := Barriers.install ((← shortcuts.get).install imports.env) })
     return json% {}
   catch error => return json% { error: $(toString error) }
 
 private def openDocument : RequestM Json := do
   let (name, setup, text) := (← field String "document", ← field Setup "setup", ← field String "text")
   try
-    let opened ← Document.open (← loaded).1 setup text (← field (Option Nat) "skippable")
+    let opened ← Document.open (← loaded) setup text (← field (Option Nat) "skippable")
     (← read).documents.modify (·.insert name opened)
     return json% {}
   catch error => return json% { error: $(toString error) }
@@ -89,34 +40,11 @@ private def advance : RequestM Json := do
     (← read).documents.modify (·.insert name advanced)
   return json% { report: $(← known "command" (← document).reports[index]?) }
 
-private def traceNext : RequestM Json := do
-  let name ← field String "document"
-  let (traced, report) ← Trace.next (← document) (← field Allowances "allow") (← limits)
-  (← read).documents.modify (·.insert name traced)
-  return json% { report: $report }
-
 private def verify : RequestM Json := do
   let claims ← IO.mkRef #[]
-  let verdict ← Verify.check (← loaded).1 (← body _) (← limits) claims
+  let verdict ← Verify.check (← loaded) (← body _) (← limits) claims
   let wanted ← if (← field (Option Bool) "lemmas") == some true then claims.get else pure #[]
-  return json% { verdict: $verdict, lemmas: $(wanted.flatMap fun (added, info) => Trace.lemmasOf added info) }
-
-private def command : RequestM Command := do
-  known "command" (← document).commands[(← field Nat "command") - (← document).walk.commandsSkipped]?
-
-/-- What a command states, and the signatures of some theorems before it. -/
-private def seed : RequestM Json := do
-  let (command, limits) := (← command, ← limits)
-  let signatures ← (← field (Array String) "names").mapM (Conjecture.signature? command.before · limits)
-  return json% { keys: $(Conjecture.keys command.constants), signatures: $signatures }
-
-/-- Checks an untrusted statement in the place of the one that starts at the byte `start`. -/
-private def conjecture : RequestM Json := do
-  let before := (← command).before
-  let lead := String.Pos.Raw.extract (← document).text before.parser.pos ⟨← field Nat "start"⟩
-  match ← (Conjecture.check before lead (← field String "statement") (← limits)).run with
-  | .ok key => return json% { key: $key }
-  | .error reason => return json% { objection: $reason }
+  return json% { verdict: $verdict, lemmas: $(wanted.flatMap fun (added, info) => lemmasOf added info) }
 
 private def openSession : RequestM Json := do
   let command ← command
@@ -125,7 +53,7 @@ private def openSession : RequestM Json := do
   let (key, objection) ← session.root.runIO (← limits) do
     return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
   let opened := {
-    session, before := command.before, own := .mk fun _ => ownLemmas session.root.env, printed := ← IO.mkRef {},
+    session, before := command.before, kept := ← IO.mkRef {},
     text := (← document).text, states := ← IO.mkRef {(0, session.root)} }
   let id ← field Nat "session"
   (← read).sessions.modify (·.insert id opened)
@@ -166,33 +94,18 @@ private def dispatch : RequestM Json := do
   release
   match ← field String "op" with
   | "load" => load
-  | "index" => return json% { lemmas: $((← loaded).2.get.lemmas.size) }
-  | "snippet" => return json% { report: $(← Snippet.check (← loaded).1 (← body _) (← limits)) }
+  | "snippet" => return json% { report: $(← Snippet.check (← loaded) (← body _) (← limits)) }
   | "verify" => verify
   | "document" => openDocument
   | "advance" => advance
-  | "trace" => traceNext
-  | "seed" => seed
-  | "conjecture" => conjecture
   | "audit" => return json% { report: $(← Edits.audit (← document) (← body _) (← limits)) }
   | "session" => openSession
   | "step" => step
   | "judge" => return json% { verdict: $(← judgeScript) }
-  | "glossary" => return json% { entries: $(← onMainGoal glossary) }
-  | "goals" => return json% { goals: $(← printGoals (← session) (← state)) }
-  | "describe" => onMainGoal fun goal =>
-    return json% { goal: $(← describe goal), terms: $(← withNamedContext goal fun _ => Terms.ofGoal goal) }
-  | "barred" =>
-    let opened ← session
-    return json% { barred: $(← onMainGoal fun _ => barredLemmas opened.session opened.own.get) }
-  | "retrieve" =>
-    let (opened, index, count) := (← session, (← loaded).2.get, ← field Nat "count")
-    return json% { lemmas: $(← onMainGoal (retrieve opened.session index opened.own.get · count)) }
-  | "precedents" =>
-    let (opened, index, count) := (← session, (← loaded).2.get, ← field Nat "count")
-    let before := String.Pos.Raw.extract opened.text 0 opened.before.parser.pos
-    return json% { precedents: $(← onMainGoal (precedentsOf index opened.own.get before · count)) }
-  | other => throw <| .userError s!"unknown request `{other}`"
+  | op =>
+    if let some answer := (← optionalRequests.get)[op]? then answer
+    else if op == "goals" then printGoals fun goal => toString <$> Meta.ppGoal goal
+    else return json% { missing: $op }
 
 /-- Answers one request. A request that cannot be carried out is answered with `fault`. -/
 def Worker.answer (worker : Worker) (request : Json) (cancel : IO.CancelToken) : BaseIO Json := do

@@ -166,11 +166,6 @@ private def Scene.of (goal : MVarId) : MetaM Scene := do
       parts := parts.alter part.getAppFn.constName fun known => (known.getD #[]).push (part, place)
   return { env, target, facts, parts }
 
-/-- The theorems declared in this file before the hole. -/
-def ownLemmas (env : Environment) : Array Lemma :=
-  env.toKernelEnv.constants.map₂.foldl (init := #[]) fun found name info =>
-    if env.contains name && !isReservedName env name then found ++ (Lemma.of? env info).toArray else found
-
 /-- Whether it is one of the lemmas from which tactics build their proofs. -/
 private def isLogic (env : Environment) (name : Name) : Bool :=
   (env.getModuleIdxFor? name).any fun index =>

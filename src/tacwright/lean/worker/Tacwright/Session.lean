@@ -1,5 +1,5 @@
 import Tacwright.Frontend
-import Tacwright.Shortcuts
+import Tacwright.Prepared
 import Tacwright.StateKey
 
 /-! Tactic steps on the states of one problem. Nothing here is trusted: the audit has the last word. -/
@@ -12,8 +12,8 @@ structure Session where
   allow : Allowances
   /-- Constants of the root's environment that are known to rest on nothing objectionable. -/
   cleared : IO.Ref (PHashSet Name)
-  parses : IO.Ref (Std.HashMap String (Except String Shortcuts.Prepared))
-  equations : IO.Ref Shortcuts.Equations
+  parses : IO.Ref (Std.HashMap String (Except String Prepared))
+  equations : IO.Ref Equations
 
 def parseTactics (env : Environment) (context : Core.Context) (text : String) : Except String Syntax :=
   let input := Parser.mkInputContext text "<tactic>"
@@ -83,10 +83,10 @@ private def assignedTerms (goals : List MVarId) : MetaM (Array Expr) := do
       todo := todo ++ (term.collectMVars {}).result
   return terms
 
-private def parse (session : Session) (text : String) : BaseIO (Except String Shortcuts.Prepared) := do
+private def parse (session : Session) (text : String) : BaseIO (Except String Prepared) := do
   if let some known := (← session.parses.get)[text]? then return known
   let (env, context) := (session.root.env, session.root.coreContext)
-  let result := Shortcuts.prepare env context <$> parseTactics env context text
+  let result := (← shortcuts.get).prepare env context <$> parseTactics env context text
   session.parses.modify fun parses => (if parses.size < 4096 then parses else {}).insert text result
   return result
 
@@ -113,12 +113,12 @@ def step (session : Session) (frame : Frame) (text : String) (apart quick : Bool
     | .error message => return .failed "error" message
   if let some reason := Guard.forbidden? parsed.written 0 text.utf8ByteSize then return .failed "refused" reason
   let (stx, unfolds) := if quick then (parsed.quick, parsed.unfolds) else (parsed.written, #[])
-  let frame ← Guard.withUntrusted (Shortcuts.withEquations session.equations frame unfolds limits)
+  let frame ← Guard.withUntrusted (withEquations session.equations frame unfolds limits)
   let asks := text.contains '?'
   -- Most states lead nowhere, so the lemmas that a step adds wait for the audit to be checked.
-  let options := debug.skipKernelTC.set frame.coreContext.options (!Hooks.mayConsultKernel text)
-  let frame := { frame with coreContext := { frame.coreContext with fileMap := text.toFileMap, ref := stx, options } }
-  let result ← Guard.withUntrusted <| frame.run limits do
+  let hasty (options : Options) := debug.skipKernelTC.set options (!Hooks.mayConsultKernel text)
+  let frame := { frame with coreContext := { frame.coreContext with fileMap := text.toFileMap, ref := stx } }
+  let result ← Guard.withUntrusted <| frame.run limits <| withOptions hasty do
     -- `TacticM`'s own handler would roll back the error that explains an abort.
     let thrown? ← controlAt TermElabM fun run => tryCatch
       (run do Tactic.evalTactic stx; Term.synthesizeSyntheticMVarsNoPostponing; pure none) (run <| pure <| some ·)

@@ -1,4 +1,5 @@
-import Tacwright.Frame
+import Tacwright.Prepared
+-- Optional part: without it, the steps of a search are slower.
 
 /-!
 Spares a search's steps the work that has no bearing on their results. The audit uses none of this.
@@ -80,34 +81,9 @@ private partial def unfolded (env : Environment) (context : Core.Context) (stx :
     (stx.getArgs.back? >>= constant? env context).toArray.filterMap fun info => guard info.isDefinition *> info.name
   else stx.getArgs.flatMap (unfolded env context)
 
-/-- A parsed step. -/
-structure Prepared where
-  written : Syntax
-  quick : Syntax
-  /-- The definitions whose equations it will ask for. -/
-  unfolds : Array Name
-
 def prepare (env : Environment) (context : Core.Context) (written : Syntax) : Prepared :=
   { written, quick := withStandIns env context.options written, unfolds := unfolded env context written }
 
-/--
-By an environment's address and a definition: that environment, which keeps the address from being
-used again, and the same with the definition's equations.
--/
-abbrev Equations := Std.HashMap (USize × Name) (Environment × Environment)
-
-/-- Lean would state and check the equations again for each tactic that is tried on a state. -/
-def withEquations (known : IO.Ref Equations) (frame : Frame) (definitions : Array Name) (limits : Limits) :
-    BaseIO Frame :=
-  definitions.foldlM (init := frame) fun frame name => do
-    let before := frame.env
-    let key := (unsafe ptrAddrUnsafe before, name)
-    if let some (_, env) := (← known.get)[key]? then return { frame with coreState.env := env }
-    let realize : TacticM Environment := do
-      unless ← isReducible name do discard (getEqnsFor? name)
-      getEnv
-    let .ok env ← frame.run limits realize | return frame
-    known.modify fun known => (if known.size < 512 then known else {}).insert key (before, env)
-    return { frame with coreState.env := env }
+initialize shortcuts.set { install, prepare }
 
 end Tacwright.Shortcuts

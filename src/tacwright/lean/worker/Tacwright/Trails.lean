@@ -31,15 +31,10 @@ private def capacity := 8
 /-- A text that adds fewer commands than this to what is known does not get a trail of its own. -/
 private def worthKeeping := 8
 
-private def commonBytes (one other : String) : Nat := go 0 where
-  go (byte : Nat) : Nat :=
-    if h : (⟨byte⟩ : String.Pos.Raw) < one.rawEndPos then
-      if k : (⟨byte⟩ : String.Pos.Raw) < other.rawEndPos then
-        if one.getUTF8Byte ⟨byte⟩ h == other.getUTF8Byte ⟨byte⟩ k then go (byte + 1) else byte
-      else byte
-    else byte
-  termination_by one.utf8ByteSize - byte
-  decreasing_by have : byte < one.utf8ByteSize := h; omega
+private partial def commonBytes (one other : String) (byte := 0) : Nat :=
+  match Compat.byteAt? one byte, Compat.byteAt? other byte with
+  | some left, some right => if left == right then commonBytes one other (byte + 1) else byte
+  | _, _ => byte
 
 /-- The first `count` marks of a trail, whose commands another text has too. -/
 private structure Overlap where

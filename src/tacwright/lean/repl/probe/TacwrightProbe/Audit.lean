@@ -85,7 +85,7 @@ def inLedger {α : Type} (ledger : Environment) (heartbeats : Nat) (action : Cor
     let options := ((({} : Options).setBool `Elab.async false).setBool `debug.skipKernelTC false).setBool `warn.sorry false
     let options := (options.set `maxHeartbeats heartbeats).set `maxRecDepth (1000000 : Nat)
     setEnv ledger
-    withReader (fun context => { context with options := options, maxHeartbeats := 0 }) action
+    withOptions (fun _ => options) <| withReader (fun context => { context with maxHeartbeats := 0 }) action
 
 def inSource {α : Type} (source : Environment) (action : CoreM α) : CoreM α :=
   withoutModifyingEnv (do setEnv source; action)

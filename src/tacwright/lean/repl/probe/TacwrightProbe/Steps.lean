@@ -107,11 +107,11 @@ def parseTactics (text : String) : CoreM Syntax := do
 def runBounded (stx : Syntax) (text : String) (heartbeats : Nat) : TacticM Unit := do
   let spent ← IO.getNumHeartbeats
   let bound (context : Core.Context) : Core.Context := { context with
-    initHeartbeats := spent, maxHeartbeats := heartbeats * 1000, fileMap := FileMap.ofString text, ref := stx,
-    options := context.options.set `maxHeartbeats heartbeats }
+    initHeartbeats := spent, maxHeartbeats := heartbeats * 1000, fileMap := FileMap.ofString text, ref := stx }
   let strict (context : Term.Context) : Term.Context :=
     { context with errToSorry := false, declName? := some `_search }
-  withTheReader Core.Context bound <| withTheReader Term.Context strict <| withoutRecover do
+  let limit (options : Options) : Options := options.set `maxHeartbeats heartbeats
+  withOptions limit <| withTheReader Core.Context bound <| withTheReader Term.Context strict <| withoutRecover do
     evalTactic stx
     Term.synthesizeSyntheticMVarsNoPostponing
   if let some error := (messagesOf (← getThe Core.State).messages).find? isError then throwError error.data
