@@ -17,7 +17,6 @@ from tacwright.datasets.theories import IsabelleProof
 from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
 from tacwright.isabelle.checker import Checker, open_checker
-from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure
 
 T = TypeVar("T", bound=Record | IsabelleProof | Malformed)
@@ -108,7 +107,10 @@ async def _verify(executor: Executor, settings: Settings, record: Record | Malfo
         verdict = Verdict(Outcome.SKIPPED, input_error)
     else:
         try:
-            verdict = await judge(record, partial(_audit, executor, settings))
+            audit = partial(
+                executor.audit, allow_native=settings.allow_native, seconds=settings.timeout
+            )
+            verdict = await judge(record, audit)
         except LeanFailure as error:
             verdict = Verdict(Outcome.CRASHED, str(error))
         except ImportFailure as error:
@@ -116,18 +118,6 @@ async def _verify(executor: Executor, settings: Settings, record: Record | Malfo
             verdict = Verdict(Outcome.BROKEN_STATEMENT, input_error)
     problem = record.problem if isinstance(record, Record) else None
     return replace(_verified(record.id, verdict, input_error), problem=problem)
-
-
-async def _audit(executor: Executor, settings: Settings, record: Record) -> Verdict:
-    audit = partial(
-        audit_text,
-        trusted=record.trusted,
-        untrusted=record.untrusted,
-        is_proof=record.is_proof,
-        allow_native=settings.allow_native,
-        seconds=settings.timeout,
-    )
-    return await executor.with_lean(audit, record.trusted + record.untrusted, record.source)
 
 
 def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> Verified:

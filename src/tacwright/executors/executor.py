@@ -4,15 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from tacwright.core.errors import Notify
+from tacwright.core.outcomes import Verdict
 from tacwright.core.plans import Planning, SubgoalStore
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
+from tacwright.datasets.records import Record
 from tacwright.executors.runtime import LeanRuntime
 from tacwright.isabelle.checker import Checker
+from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.runs.records import Result
@@ -101,3 +105,15 @@ class Executor(ABC):
         `LeanFailure` is raised if every node that it is sent to is lost.
         """
         return await work(self.runtime.pool, await self.runtime.context(source))
+
+    async def audit(self, record: Record, *, allow_native: bool, seconds: float) -> Verdict:
+        """Raises `ImportFailure` if the record's imports cannot be loaded."""
+        work = partial(
+            audit_text,
+            trusted=record.trusted,
+            untrusted=record.untrusted,
+            is_proof=record.is_proof,
+            allow_native=allow_native,
+            seconds=seconds,
+        )
+        return await self.with_lean(work, record.trusted + record.untrusted, record.source)

@@ -16,7 +16,6 @@ from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.executors.executor import Executor
 from tacwright.executors.local import LocalExecutor
 from tacwright.executors.runtime import LeanRuntime, open_runtime
-from tacwright.lean.audit import audit_text
 from tacwright.lean.pool import ImportFailure, Worker
 from tacwright.lean.snippet import SnippetReport, check_snippet
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
@@ -149,14 +148,8 @@ class Service:
         async with self.lanes:
             try:
                 self.imports.check(record.trusted + record.untrusted)
-                verdict = await audit_text(
-                    self.pool,
-                    self._context,
-                    trusted=record.trusted,
-                    untrusted=record.untrusted,
-                    is_proof=record.is_proof,
-                    allow_native=self.settings.allow_native,
-                    seconds=self.seconds(seconds),
+                verdict = await self._executor.audit(
+                    record, allow_native=self.settings.allow_native, seconds=self.seconds(seconds)
                 )
             except ImportFailure as error:
                 return Verdict(Outcome.BROKEN_STATEMENT, str(error))
