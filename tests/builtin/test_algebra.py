@@ -3,82 +3,103 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from support.holes import last_hole
 
+from tacwright.builtin.algebra.arithmetic import moduli, numerals
 from tacwright.builtin.algebra.certificates import Sign, refute
 from tacwright.builtin.algebra.expansion import Expander
-from tacwright.builtin.algebra.formulas import parse
 from tacwright.builtin.algebra.ideals import Ideal, rational_roots
-from tacwright.builtin.algebra.polynomials import TooLarge
-from tacwright.builtin.algebra.squares import tight_points
+from tacwright.builtin.algebra.squares import completed_squares, tight_points
 from tacwright.builtin.algebra.values import value_of
 
 
-def polynomial(text):
-    return Expander("ℝ").expand(parse(text), "ℝ")
+@pytest.fixture
+def trees(pool, context):
+    """Has Lean elaborate terms whose variables have one type."""
+
+    async def read(*texts, kind="Rat"):
+        sides = " ".join(f"(_ : ({text}) = ({text}))" for text in texts)
+        source = (
+            f"example (a b x y : {kind}) (n : Nat) (f : {kind} → {kind}) {sides} : True := sorry"
+        )
+        async with last_hole(pool, context, source) as session:
+            stated = (await session.describe(session.root)).terms.hypotheses.values()
+        return [term.args[0] for term in stated if term.head == "="]
+
+    return read
 
 
-def outline(term):
-    return f"({term.head} {' '.join(map(outline, term.parts))})" if term.parts else term.head
+@pytest.fixture
+def polynomials(trees):
+    async def read(*texts):
+        return [*map(Expander("Rat").polynomial, await trees(*texts))]
 
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("a - b - -c ^ 2 ^ n", "(- (- a b) (- (^ c (^ 2 n))))"),
-        ("|f x - |y|| ≤ ⌊√↑n⌋₊", "(≤ (abs (- (f x) (abs y))) (floor₊ (√ (↑ n))))"),
-        ("(n + 1).gcd m = Nat.lcm n ! m", "(= (gcd (+ n 1) m) (lcm (factorial n) m))"),
-        ("n.divisors.card ≡ x₁⁻¹ [MOD 7]", "(≡ (card (divisors n)) (⁻¹ x₁) 7)"),
-        ("∀ n ≥ 2, ¬p n ∨ q", "(∀ n _ (→ (≥ n 2) (∨ (¬ (p n)) q)))"),
-        ("∑ k ∈ Finset.range n, 2 * k + 1", "(+ (∑ k (range n) (* 2 k)) 1)"),
-        ("p.1 x = 2.5", "(= (_ (_ p) x) (/ 25 10))"),
-        ("IsLeast {n | 3 ∣ n} 0", "(IsLeast (setOf n _ (∣ 3 n)) 0)"),
-    ],
-)
-def test_formulas_group_as_in_lean(text, expected):
-    assert outline(parse(text)) == expected
-
-
-@given(st.lists(st.sampled_from([*"x2()|{}-^/∀∑,∈√↑!=∧.", "⁻¹", "[MOD", "≡", " ", "f ", ".gcd"])))
-def test_any_text_is_read_or_declined(pieces):
-    term = parse("".join(pieces))
-    if term is not None:
-        assert term.text in "".join(pieces)
-        value_of(term, {"x": "ℕ", "f": "ℕ"}, {"x": 3})
+    return read
 
 
 @pytest.mark.parametrize(
     ("text", "kind", "expected"),
     [
-        ("x - 9 + x / 2", "ℕ", 3),
-        ("x - 9 + -x / 2", "ℤ", -6),
-        ("x - 9 + x / 2", "ℝ", Fraction(3, 2)),
-        ("x / 0 + x % 0", "ℤ", 7),
-        ("Nat.Prime x ∧ (x ∣ 20 → x = 1)", "ℕ", True),
-        ("⌊√(x + 1)⌋", "ℝ", 2),
-        ("x ^ x ^ x ^ x", "ℕ", None),
-        ("(1 / x) ^ 999999999", "ℝ", None),
-        ("g x", "ℕ", None),
+        ("x - 9 + x / 2", "Nat", 3),
+        ("x - 9 + -x / 2", "Int", -6),
+        ("x - 9 + x / 2 + 0.25", "Rat", Fraction(7, 4)),
+        ("x / 0 + x % 0", "Int", 7),
+        ("((x - 9 : Nat) : Int) - 9 + (1 - 2 : Nat)", "Nat", -9),
+        ("x.gcd 21 = 7 ∧ (x ∣ 20 → x = 1)", "Nat", True),
+        ("if x < 5 then x else 2 * x", "Nat", 14),
+        ("x ^ x ^ x ^ x", "Nat", None),
+        ("(1 / x) ^ 999999999", "Rat", None),
+        ("f x", "Nat", None),
+        ("x + 3", "Fin 8", None),
     ],
 )
-def test_values_follow_the_type(text, kind, expected):
-    assert value_of(parse(text), {"x": kind}, {"x": 7}) == expected
+async def test_values_follow_the_type(trees, text, kind, expected):
+    (term,) = await trees(text, kind=kind)
+    assert value_of(term, {"x": 7}) == expected
 
 
-def test_terms_are_multiplied_out():
-    assert str(polynomial("(x - y / 2) ^ 2 - 3")) == "x ^ 2 - x * y + 1 / 4 * y ^ 2 - 3"
-    assert str(Expander("ℤ").expand(parse("3 ^ (2 * n + 1) + (n - 1)"), "ℕ")) == (
-        "3 * ((3 : ℤ) ^ n) ^ 2 + (↑(n - 1) : ℤ)"
+async def test_terms_are_multiplied_out(trees, polynomials):
+    square, huge = await polynomials("(x - y / 2) ^ 2 - 3", "(x + y) ^ 1000")
+    assert str(square) == "x ^ 2 - x * y + 1 / 4 * y ^ 2 - 3"
+    assert huge is None
+    (natural,) = await trees("3 ^ (2 * n + 1) + (n - 1)")
+    assert str(Expander("Int").polynomial(natural)) == "3 * ((3 : ℤ) ^ n) ^ 2 + (↑(n - 1) : ℤ)"
+
+
+async def test_a_conditional_is_one_unknown(polynomials):
+    (found,) = await polynomials("2 * (if x < 0 then x * x else y - 1) + x")
+    assert found.degree == 1
+    assert found.variables == {"(if x < 0 then x * x else y - 1)", "x"}
+
+
+async def test_numerals_and_moduli_are_found(trees):
+    (term,) = await trees(
+        "(x + 2) / (y - 1) = 3 % 7 ∧ 12 ∣ x * 10000000000 ∧ x % y = 0", kind="Nat"
     )
-    with pytest.raises(TooLarge):
-        polynomial("(x + y) ^ 1000")
+    assert moduli(term.subterms()) == [7, 12]
+    assert numerals(term.subterms()) == [2, 1, 3, 7, 12, 0]
 
 
-def test_a_system_is_reduced_to_one_unknown():
-    ideal = Ideal(map(polynomial, ["x ^ 2 + y ^ 2 - 25", "2 * x - y - 2"]))
-    assert rational_roots(ideal.least_equation(polynomial("x"))) == ([Fraction(-7, 5), 3], [1])
-    assert Ideal([polynomial("x * y - 1")]).least_equation(polynomial("x")) is None
+@pytest.mark.parametrize(
+    ("text", "squares"),
+    [
+        ("12 * x - (4 * x ^ 2 + 9)", ["2 * x - 3"]),
+        ("x ^ 2 + 2 * y ^ 2 + 1 - (2 * x * y + 2 * y)", ["x - y", "y - 1"]),
+        ("x / 2 - x * x", ["4 * x - 1"]),
+        ("x ^ 3 - x", []),
+        ("x / 0 - x ^ 2", ["x"]),
+    ],
+)
+async def test_squares_are_completed(polynomials, text, squares):
+    assert [*map(str, completed_squares(*await polynomials(text)))] == squares
+
+
+async def test_a_system_is_reduced_to_one_unknown(polynomials):
+    x, hyperbola, *system = await polynomials(
+        "x", "x * y - 1", "x ^ 2 + y ^ 2 - 25", "2 * x - y - 2"
+    )
+    assert rational_roots(Ideal(system).least_equation(x)) == ([Fraction(-7, 5), 3], [1])
+    assert Ideal([hyperbola]).least_equation(x) is None
 
 
 def test_roots_keep_their_repeats_and_the_rest():
@@ -86,8 +107,8 @@ def test_roots_keep_their_repeats_and_the_rest():
     assert (roots, rest) == ([0, 1, 1], [1, 0, 1])
 
 
-def test_a_certificate_names_the_products_that_it_needs():
-    signs = [Sign(polynomial(p), True) for p in ("a * b * (a + b) - a ^ 3 - b ^ 3", "a", "b")]
+async def test_a_certificate_names_the_products_that_it_needs(polynomials):
+    signs = [Sign(p, True) for p in await polynomials("a * b * (a + b) - a ^ 3 - b ^ 3", "a", "b")]
     products = refute(signs, [], [], []).products
     assert {(chosen, str(square.primitive())) for chosen, square in products if square} == {
         ((1,), "a - b"),
@@ -96,6 +117,6 @@ def test_a_certificate_names_the_products_that_it_needs():
     assert refute(signs[:2], [], [], []) is None
 
 
-def test_the_case_of_equality_is_found():
-    slack, equation = polynomial("x * y - 18"), polynomial("x + 2 * y - 12")
-    assert tight_points(slack, [equation], [polynomial("x")]) == [{"x": 6, "y": 3}]
+async def test_the_case_of_equality_is_found(polynomials):
+    slack, equation, x = await polynomials("x * y - 18", "x + 2 * y - 12", "x")
+    assert tight_points(slack, [equation], [x]) == [{"x": 6, "y": 3}]

@@ -2,8 +2,6 @@
 
 import pytest
 
-from tacwright.builtin import terms
-from tacwright.builtin.algebra.squares import squares_in
 from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings, Settings
 from tacwright.core.usage import Usage
@@ -101,27 +99,3 @@ async def test_core_lean(pool, context, statement, expected):
 async def test_mathlib(pool, mathlib, statement):
     context = Locator(Settings(project=mathlib), print).context()
     assert await proof_of(pool, context, "import Mathlib\n", statement)
-
-
-def test_terms_are_picked_from_printed_text():
-    text = "√(x + √2) / (y - 1) = |x₁ - 3| % 7 ∧ 12 ∣ {n | n > 0}.ncard"
-    assert terms.operands(text, "√") == ["(x + √2)", "2"]
-    assert terms.operands(text, "/ ") == ["(y - 1)"]
-    assert terms.absolutes(text) == ["x₁ - 3"]
-    assert terms.moduli(text) == [7, 12]
-    assert terms.numerals(text) == [2, 1, 3, 7, 12, 0]
-
-
-@pytest.mark.parametrize(
-    ("relation", "squares"),
-    [
-        ("12 * x ≤ 4 * x ^ 2 + 9", ["(2 * x - 3)"]),
-        ("x ^ 2 + 2 * y' ^ 2 + 1 ≥ 2 * x * y' + 2 * y'", ["(x - y')", "(y' - 1)"]),
-        ("x / 2 < x * x", ["(4 * x - 1)"]),
-        ("x ^ 3 ≤ x", []),
-        ("f x ≤ x ^ 2", []),
-        ("x / 0 ≤ x ^ 2", ["(x)"]),
-    ],
-)
-def test_squares_are_completed(relation, squares):
-    assert squares_in(relation, ["x", "y'"]) == squares

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tacwright.builtin.algebra.arithmetic import Arithmetic
 from tacwright.builtin.borrowed import ProofReuse
 from tacwright.core.goal import Barred, Goal, Hypothesis, Lemma, Use
 from tacwright.core.printed import PrintedGoal
@@ -84,14 +85,9 @@ class RuleContext:
         return "norm_num" in self.tactics and bool(self.goal.numbers) and not self.own_definitions
 
     @cached_property
-    def text(self) -> str:
-        """The target and then the facts, as printed."""
-        return "\n".join([self.printed.target, *map(self.type_of, self.facts)])
-
-    def type_of(self, hypothesis: Hypothesis) -> str:
-        """As printed; empty if its name is inaccessible."""
-        listed = reversed(self.printed.hypotheses)
-        return next((kind for names, kind in listed if hypothesis.name in names.split()), "")
+    def arithmetic(self) -> Arithmetic | None:
+        """The goal's trees, prepared for calculation, if it has numbers in it."""
+        return Arithmetic(self.goal.terms) if self.goal.terms and self.goal.numbers else None
 
     @cached_property
     def facts(self) -> list[Hypothesis]:
@@ -119,10 +115,6 @@ class RuleContext:
     def times_applied(self, *rules: str, about: str | None = None) -> int:
         """How many steps on the path here come from one of `rules`, and are `about` that."""
         return sum(s.rule in rules and about in (None, s.about) for s in self.applied)
-
-    def times_used(self, *words: str) -> int:
-        """How many tactics on the path here contain one of `words`."""
-        return sum(any(word in tactic for word in words) for tactic in self.path)
 
     def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
         """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`."""

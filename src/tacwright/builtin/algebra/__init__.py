@@ -1,1 +1,1 @@
-"""Reads printed formulas and calculates with them. All that comes of it is a guess for Lean."""
+"""Calculates with the term trees of a goal. All that comes of it is a guess for Lean to check."""

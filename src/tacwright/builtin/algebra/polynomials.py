@@ -75,6 +75,12 @@ class Polynomial:
     def at_zero(self) -> Fraction:
         return self.terms.get((), Fraction(0))
 
+    @property
+    def coefficients(self) -> list[Fraction]:
+        """Those of a polynomial in one variable, the constant first."""
+        by_degree = {len(monomial): value for monomial, value in self.terms.items()}
+        return [by_degree.get(degree, Fraction(0)) for degree in range(self.degree + 1)]
+
     def at(self, point: Mapping[str, Fraction | int]) -> Fraction:
         values = (math.prod(map(point.__getitem__, m), start=c) for m, c in self.terms.items())
         return Fraction(sum(values))

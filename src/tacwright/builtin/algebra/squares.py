@@ -4,26 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from tacwright.builtin.algebra.expansion import Expander
-from tacwright.builtin.algebra.formulas import RELATIONS, parse
-from tacwright.builtin.algebra.polynomials import Polynomial, TooLarge
-
-
-def squares_in(relation: str, variables: Sequence[str]) -> list[str]:
-    """Linear terms whose squares add up to the difference of the sides, as far as any do."""
-    term = parse(relation)
-    if term is None or term.head not in RELATIONS or term.head == "≠":
-        return []
-    try:
-        difference = Expander("ℝ").difference(term, "ℝ")
-    except TooLarge:
-        return []
-    if not difference.variables <= set(variables):
-        return []
-    return [f"({linear})" for linear in completed_squares(difference)]
+from tacwright.builtin.algebra.polynomials import Polynomial
 
 
 def completed_squares(quadratic: Polynomial) -> Iterator[Polynomial]:
+    """Linear terms whose squares add up to it, as far as any do."""
     for variable in sorted(quadratic.variables) if quadratic.degree == 2 else ():
         if leading := quadratic.terms.get((variable, variable)):
             # The derivative in one variable is the term whose square takes up all mention of it.

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from tacwright.builtin.algebra.formulas import Term
-from tacwright.builtin.algebra.kinds import INTEGERS, Types, has_cast, kind_of
+from tacwright.core.term import NUMBERS, Term
 
 Point = Mapping[str, Any]
 """A number for each variable, and a table for each sequence."""
@@ -23,23 +22,23 @@ class Incalculable(Exception):
     """The term has something unknown in it, or would take too long."""
 
 
-def calculator(term: Term, types: Types, kind: str = "ℕ") -> Function:
-    """`kind` is the term's type, should the term not show it. Raises `Incalculable`."""
-    function = _compile(term, types, kind)
+def calculator(term: Term) -> Function:
+    """Both this and the function that it returns raise `Incalculable`."""
+    function = _compile(term)
 
     def calculate(point: Point) -> Any:
         try:
             return function(point)
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-            raise Incalculable(term.text) from error
+            raise Incalculable(term.head) from error
 
     return calculate
 
 
-def value_of(term: Term, types: Types, point: Point, kind: str = "ℕ") -> Any:
+def value_of(term: Term, point: Point | None = None) -> Any:
     """None if it cannot be calculated, or is too long to write in a proof."""
     try:
-        value = calculator(term, types, kind)(point)
+        value = calculator(term)(point or {})
     except Incalculable:
         return None
     return None if isinstance(value, int | Fraction) and _bits(value) > _MOST_WRITTEN else value
@@ -78,12 +77,15 @@ def _remainder(a: int, b: int) -> int:
     return a % abs(b) if b else a
 
 
-_COMMON: dict[str, Callable[..., Any]] = {
+_OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
+    "-": lambda a, b=None: -a if b is None else a - b,
     "*": operator.mul,
+    "/": lambda a, b: Fraction(a) / b if b else 0,
+    "⁻¹": lambda a: 1 / Fraction(a) if a else 0,
     "^": _power,
-    "%": _remainder,
     "↑": lambda a: a,
+    "√": _root,
     "=": operator.eq,
     "≠": operator.ne,
     "≤": operator.le,
@@ -92,70 +94,61 @@ _COMMON: dict[str, Callable[..., Any]] = {
     ">": operator.gt,
     "↔": operator.eq,
     "¬": operator.not_,
-    "abs": abs,
-    "natAbs": abs,
-    "min": min,
-    "max": max,
-    "gcd": math.gcd,
-    "lcm": math.lcm,
-    "floor": math.floor,
-    "ceil": math.ceil,
-    "√": _root,
-    "sqrt": math.isqrt,
-    "floor₊": lambda a: max(math.floor(a), 0),
-    "ceil₊": lambda a: max(math.ceil(a), 0),
-    "-": lambda a, b=None: -a if b is None else a - b,
-    "/": lambda a, b: Fraction(a) / b if b else 0,
-    "⁻¹": lambda a: 1 / Fraction(a) if a else 0,
     "∣": lambda a, b: _remainder(b, a) == 0,
-    "≡": lambda a, b, modulus: _remainder(a - b, modulus) == 0,
+    "Min.min": min,
+    "Max.max": max,
+    "Int.floor": math.floor,
+    "Int.ceil": math.ceil,
+    "Nat.floor": lambda a: max(math.floor(a), 0),
+    "Nat.ceil": lambda a: max(math.ceil(a), 0),
+    "Nat.sqrt": math.isqrt,
+    "Nat.Coprime": lambda a, b: math.gcd(a, b) == 1,
+    "Nat.factorial": lambda a: math.factorial(_small(a)),
+    "Nat.choose": lambda a, b: math.comb(_small(a), b),
+    "Nat.divisors": divisors,
+    "Finset.card": len,
     "Even": lambda a: a % 2 == 0,
     "Odd": lambda a: a % 2 == 1,
-    "Prime": lambda a: len(divisors(abs(a))) == 2,
-    "Coprime": lambda a, b: math.gcd(a, b) == 1,
     "IsSquare": lambda a: a >= 0 and math.isqrt(a) ** 2 == a,
-    "factorial": lambda a: math.factorial(_small(a)),
-    "choose": lambda a, b: math.comb(_small(a), b),
-    "divisors": divisors,
-    "card": len,
+    **dict.fromkeys(("abs", "Int.natAbs"), abs),
+    **dict.fromkeys(("Nat.gcd", "Int.gcd"), math.gcd),
+    **dict.fromkeys(("Nat.lcm", "Int.lcm"), math.lcm),
+    **dict.fromkeys(("Nat.Prime", "Prime"), lambda a: len(divisors(abs(a))) == 2),
+    **dict.fromkeys(("Nat.ModEq", "Int.ModEq"), lambda n, a, b: _remainder(a - b, n) == 0),
 }
 _IN_INTEGERS: dict[str, Callable[..., Any]] = {
-    **_COMMON,
-    "/": lambda a, b: (a - a % abs(b)) // b if b else 0,
+    "/": lambda a, b: (a - _remainder(a, b)) // b if b else 0,
+    "%": _remainder,
 }
-_OPERATIONS: dict[str, dict[str, Callable[..., Any]]] = {
-    "ℕ": {**_IN_INTEGERS, "-": lambda a, b: max(a - b, 0)},
-    "ℤ": _IN_INTEGERS,
+_BY_TYPE: dict[str, dict[str, Callable[..., Any]]] = {
+    "Int": _IN_INTEGERS,
+    "Nat": {**_IN_INTEGERS, "-": lambda a, b: max(a - b, 0)},
+    "NNReal": {"-": lambda a, b: max(a - b, 0)},
 }
-_ON_REALS = ("√", "floor", "ceil", "floor₊", "ceil₊")
 
 
-def _compile(term: Term, types: Types, kind: str) -> Function:
-    head, number = term.head, term.number
-    if number is not None:
+def _compile(term: Term) -> Function:
+    head = term.head
+    if term.type not in (*NUMBERS, "Prop") and head != "Nat.divisors":
+        raise Incalculable(head)
+    if head[0].isdecimal():
+        number = int(head) if head.isdecimal() else Fraction(head)
         return lambda _: number
-    if head in types and not term.parts:
-        return operator.itemgetter(head)
-    if head in ("∧", "∨", "→"):
-        one, other = (_compile(part, types, "ℕ") for part in term.parts)
-        if head == "∧":
-            return lambda point: one(point) and other(point)
-        return lambda point: one(point) == (head == "∨") or other(point)
-    if shown := kind_of(term, types):
-        kind = shown
-    elif kind in INTEGERS and head != "↑" and has_cast(term):
-        kind = "ℝ" if "/" in term.text else "ℤ"
-    if head in types:
-        index = _compile(term.parts[0], types, "ℕ")
-        return lambda point: point[head][index(point)]
-    operation = _OPERATIONS.get(kind, _COMMON).get(head)
-    if operation is None:
-        raise Incalculable(term.text)
-    kinds = [
-        "ℝ" if head in _ON_REALS else "ℕ" if head == "↑" else kind,
-        "ℕ" if head == "^" else kind,
-    ]
-    parts = [_compile(part, types, kinds[min(i, 1)]) for i, part in enumerate(term.parts)]
+    parts = [*map(_compile, term.args)]
+    operation = _BY_TYPE.get(term.type, {}).get(head) or _OPERATIONS.get(head)
+    match head, parts:
+        case _, [] if term.local:
+            return operator.itemgetter(head)
+        case _, [index] if term.local:
+            return lambda point: point[head][index(point)]
+        case "∧", [a, b]:
+            return lambda point: a(point) and b(point)
+        case "∨" | "→", [a, b]:
+            return lambda point: a(point) == (head == "∨") or b(point)
+        case "ite", [condition, a, b]:
+            return lambda point: a(point) if condition(point) else b(point)
+    if operation is None or term.local:
+        raise Incalculable(head)
     if len(parts) == 2:
         left, right = parts
         return lambda point: operation(left(point), right(point))

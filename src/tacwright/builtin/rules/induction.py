@@ -14,8 +14,8 @@ PACK = Pack("induction", "Induction on data, and along the recursion of function
 
 def nesting(context: RuleContext) -> float:
     """What an induction costs on top, since few proofs have one inside another."""
-    own = sum(RULES[step.rule].pack == PACK.name for step in context.applied)
-    return 3.0 * (own + context.times_applied("earlier-step", about="induction"))
+    steps = context.applied
+    return 3.0 * sum(RULES[s.rule].pack == PACK.name or s.about == "induction" for s in steps)
 
 
 @PACK.rule("structural-induction", 1.6, "Follows the constructors of a variable's type.")
