@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 from support.commands import COMMAND, write_records
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -26,8 +25,9 @@ MANUAL = {
 def leaves(command, words=()):
     if not hasattr(command, "commands"):
         yield " ".join(words), command
-    for name, inner in getattr(command, "commands", {}).items():
-        yield from leaves(inner, (*words, name))
+        return
+    for name in command.list_commands(None):
+        yield from leaves(command.get_command(None, name), (*words, name))
 
 
 COMMANDS = dict(leaves(get_command(app)))
@@ -106,23 +106,23 @@ def test_a_setting_gets_its_flag_from_its_declaration():
         depth: Count = setting(3, "How deep to go.")
         quick: bool = setting(True, "Hurry.")
 
-    got, app = [], typer.Typer(rich_markup_mode=None)
+    got = []
 
     @flags.command("more", "done", flags=flags.flags_of(More))
     def more(**typed):
         got.append(More.checked(**typed))
 
-    app.command()(more.run)
-    CliRunner().invoke(app, ["--hint", "a", "--hint", "b", "--no-quick", "--seed", "0"])
+    CliRunner().invoke(more, ["--hint", "a", "--hint", "b", "--no-quick", "--seed", "0"])
     assert got == [More(hint=("a", "b"), quick=False)]
     assert got[0].model_fields_set == {"hint", "quick", "seed"}
-    shown = " ".join(CliRunner().invoke(app, ["--help"]).stdout.split())
+    shown = " ".join(CliRunner().invoke(more, ["--help"]).stdout.split())
     assert "--depth N How deep to go. [default: 3]" in shown
 
 
 def test_the_help_imports_no_commands_work():
-    code = "import sys, tacwright.cli; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    code = "import sys, tacwright.cli\ntry: tacwright.cli.main()\nfinally: print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, "--help"], text=True).split()
+    assert "tacwright.cli.train" in loaded
     slow = {"rich", "numpy", "psutil", "tacwright.lean", "tacwright.runs", "tacwright.datasets"}
     assert slow & set(loaded) == set()
 
@@ -139,3 +139,7 @@ def test_output_that_cannot_be_written_is_one_line(tmp_path, words, redirection,
     done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
     assert done.stderr == f"error: standard output cannot be written: {cause}\n"
     assert done.returncode == 2
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    assert "Did you mean 'verify'?" in CliRunner().invoke(app, ["verfy"]).output

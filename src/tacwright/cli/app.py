@@ -1,44 +1,51 @@
-"""The list of commands. Each has a file, and imports its work only when it runs."""
+"""The list of commands. Each has a file, which imports its work only when it runs."""
 
 import gc
 import sys
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from tacwright.cli import (
-    conjecture,
-    doctor,
-    eval,
-    extract,
-    learn,
-    mcp,
-    problems,
-    prove,
-    report,
-    serve,
-    train,
-    verify,
-)
 from tacwright.cli.output import Status, checked_output, tell
 from tacwright.core.errors import TacwrightError
 
 COMMANDS = {
-    "prove": prove.prove,
-    "verify": verify.verify,
-    "problems": problems.problems,
-    "eval": eval.evaluate,
-    "report": report.report,
-    "extract": extract.extract,
-    "iterate": learn.iterate,
-    "selfplay": learn.selfplay,
-    "conjecture": conjecture.conjecture,
-    "serve": serve.serve,
-    "mcp": mcp.mcp,
-    "doctor": doctor.doctor,
+    "prove": "prove.prove",
+    "verify": "verify.verify",
+    "problems": "problems.problems",
+    "eval": "eval.evaluate",
+    "report": "report.report",
+    "extract": "extract.extract",
+    "train": "train.group",
+    "iterate": "learn.iterate",
+    "selfplay": "learn.selfplay",
+    "conjecture": "conjecture.conjecture",
+    "serve": "serve.serve",
+    "mcp": "mcp.mcp",
+    "doctor": "doctor.doctor",
 }
+"""For each, a module of this package, and the `typer.Typer` there that has the command."""
+
+
+class _LazyGroup(TyperGroup):
+    """Declaring the flags of every command would add a third to the start-up."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # A name that is not known is compared with all the others, for a suggestion.
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
+            module, _, declared = COMMANDS[name].partition(".")
+            found = getattr(import_module(f"tacwright.cli.{module}"), declared)
+            self.add_command(typer.main.get_command(found), name)
+        return self.commands.get(cmd_name)
+
 
 app = typer.Typer(
+    cls=_LazyGroup,
     help="Proves Lean 4 theorems, with audited proofs, and trains the provers that do it.",
     epilog="Example: tacwright prove MyProject --write",
     no_args_is_help=True,
@@ -46,9 +53,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for name, command in COMMANDS.items():
-    app.command(name, epilog=command.epilog)(command.run)
-app.add_typer(train.group, name="train")
 
 
 def _show_version(wanted: bool) -> None:

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -26,15 +25,9 @@ ELSEWHERE = ("ray", *ISABELLE)
 _METAVARS = {int: "N", float: "N", str: "NAME", Path: "PATH"}
 
 
-@dataclass(frozen=True, slots=True)
-class CommandSpec:
-    run: Callable[..., None]
-    epilog: str
-
-
 def command(
     example: str, done: str, some_not: str = "", *, flags: Flags | None = None, note: str = ""
-) -> Callable[[Callable[..., int]], CommandSpec]:
+) -> Callable[[Callable[..., int]], typer.Typer]:
     """The function gets in its `**flags` those that were typed, and returns the exit status.
 
     `done` and `some_not` say what statuses 0 and 1 mean for it.
@@ -48,7 +41,7 @@ def command(
         for name, kind in (flags or {}).items()
     }
 
-    def declare(function: Callable[..., int]) -> CommandSpec:
+    def declare(function: Callable[..., int]) -> typer.Typer:
         @functools.wraps(function)
         def run(**values: Any) -> None:
             typed = {k: v for k, v in values.items() if k not in added or v not in (None, [])}
@@ -61,7 +54,9 @@ def command(
         own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         run.__signature__ = signature.replace(parameters=[*own, *added.values()])  # type: ignore[attr-defined]
         run.__annotations__ = {p.name: p.annotation for p in [*own, *added.values()]}
-        return CommandSpec(run, epilog)
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(epilog=epilog)(run)
+        return alone
 
     return declare
 

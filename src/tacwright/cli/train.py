@@ -38,6 +38,7 @@ group = typer.Typer(
     help="Train a policy or a critic. The same command resumes.",
     epilog="Example: tacwright train policy data --scratch --out models/policy",
     no_args_is_help=True,
+    add_completion=False,
     rich_markup_mode=None,
 )
 
@@ -59,11 +60,12 @@ def _declare(kind: Kind, text: str, example: str, *omit: str) -> None:
         shown["rate"] = f"{shown['rate']:g}; with --scratch, {_SCRATCH_RATE:g}"
     flags = flags_of(_Sources, omit=omit) | flags_of(Training, omit=omit, **shown)
 
-    @command(f"train {kind} {example}", "trained", flags=flags | flags_of(Scratch, omit=omit))
     def train(data: Data, out: Out, as_json: Json = False, **flags: Any) -> Status:
         return _train(kind, data, out, flags, as_json=as_json)
 
-    group.command(kind, help=text, epilog=train.epilog)(train.run)
+    train.__name__, train.__doc__ = kind, text
+    flags |= flags_of(Scratch, omit=omit)
+    group.add_typer(command(f"train {kind} {example}", "trained", flags=flags)(train))
 
 
 _declare(
