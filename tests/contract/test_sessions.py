@@ -127,6 +127,8 @@ example (xs : List Nat) : 0 < total xs → ∃ n, total xs = n + 1 := sorry"""
         own = [(d.name, d.recursive, d.calls) for d in goal.definitions if d.own]
         assert own == [("total", True, ("total xs",))]
         assert "total xs" in goal.witnesses
+        assert goal.terms.hypotheses["h"].text == "0 < total xs"
+        assert goal.terms.target.text == "∃ n : Nat, total xs = n + 1"
         assert "+ total xs" in (await session.glossary(state))[0]
         assert (await session.barred()).simp == ("untrue",)
 

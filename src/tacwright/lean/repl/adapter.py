@@ -79,6 +79,8 @@ class Adapter:
             case "describe":
                 goal = await session.describe(request["state"])
                 return {"goal": goal} if goal else {"missing": "describe"}
+            case "terms":
+                return {"terms": await session.terms(request["state"])}
             case "glossary":
                 return {"entries": await session.glossary(request["state"])}
             case "barred":

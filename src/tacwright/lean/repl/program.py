@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
+from tacwright.lean.build import SOURCE as WORKER
 from tacwright.lean.build import STACK_SIZE, complaint
 from tacwright.lean.cache import cache_folder, make_once
 from tacwright.lean.toolchain import Toolchain
@@ -18,7 +19,10 @@ _OPTIONAL = {
     "Barriers": "the audit cannot be compiled",
     "Audit": "every proof will be reported as unaudited",
     "Describe": "the built-in policy will see only printed goals",
+    "TermTrees": "the built-in policy will lack its rules for competition arithmetic",
 }
+_FROM_WORKER = {"TermTrees": "Tacwright/Terms"}
+"""The module of the worker that a probe imports."""
 _BINARY = Path(".lake", "build", "bin", "repl")
 
 
@@ -69,7 +73,8 @@ def prepare_repl(toolchain: Toolchain, binary: Path, notify: Notify) -> ReplProg
         _compile(toolchain, staging)
 
     digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode())
-    for source in sorted((SOURCE / ROOT).glob("*.lean")):
+    shared = [WORKER / f"{module}.lean" for module in _FROM_WORKER.values()]
+    for source in [*sorted((SOURCE / ROOT).glob("*.lean")), *shared]:
         digest.update(source.read_bytes())
     folder = cache_folder() / "probes" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
     program = ReplProgram(toolchain, binary, make_once(folder, make, notify))
@@ -85,15 +90,17 @@ def _is_executable(path: Path) -> bool:
 def elaborate(toolchain: Toolchain, source: Path, module: str, out: Path) -> None:
     command: list[str | Path] = [toolchain.lean, f"{module}.lean", "-o", out / f"{module}.olean"]
     environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
+    (out / module).parent.mkdir(exist_ok=True)
     subprocess.run(command, cwd=source, env=environment, check=True, capture_output=True)
 
 
 def _compile(toolchain: Toolchain, out: Path) -> None:
-    (out / ROOT).mkdir()
     try:
         built = []
         for name in (*_NEEDED, *_OPTIONAL):
             try:
+                if name in _FROM_WORKER:
+                    elaborate(toolchain, WORKER, _FROM_WORKER[name], out)
                 elaborate(toolchain, SOURCE, f"{ROOT}/{name}", out)
                 built.append(name)
             except subprocess.CalledProcessError as error:

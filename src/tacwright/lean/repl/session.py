@@ -71,6 +71,9 @@ class Session:
     async def describe(self, state: int) -> Reply:
         return await self._ask("describe", state)
 
+    async def terms(self, state: int) -> Reply:
+        return await self._ask("terms", state)
+
     async def glossary(self, state: int) -> list[str]:
         return list((await self._ask("glossary", state)).get("entries", ()))
 
