@@ -1,4 +1,4 @@
-"""The Python interface, and the examples of docs/python.md."""
+"""The Python interface, and the examples of docs/python.md and docs/extending.md."""
 
 import asyncio
 import re
@@ -12,7 +12,9 @@ import tacwright
 
 ROOT = Path(__file__).parents[1]
 MANUAL = (ROOT / "docs/python.md").read_text("utf-8")
-EXAMPLES = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", MANUAL, re.DOTALL)
+EXTENDING = (ROOT / "docs/extending.md").read_text("utf-8")
+EXAMPLE = re.compile(r"^```python\n(.*?)^```\s+```text\n(.*?)^```", re.DOTALL | re.MULTILINE)
+EXAMPLES = EXAMPLE.findall(MANUAL)
 GOOD = {"formal_statement": "example : 1 = 1 :=", "proof": "rfl"}
 
 
@@ -33,11 +35,19 @@ def test_an_example_prints_what_the_manual_shows(checkout, capsys, code, printed
     ).read_bytes()
 
 
+def test_the_examples_of_your_own_code_follow_on_from_one_another(checkout, capsys):
+    examples, names = EXAMPLE.findall(EXTENDING), {}
+    assert len(examples) == EXTENDING.count("```python")
+    for code, printed in examples:
+        exec(code, names)
+        assert capsys.readouterr().out == printed, code
+
+
 def test_the_manual_runs_every_example_and_names_all_that_is_public():
     assert len(EXAMPLES) == MANUAL.count("```python")
     for name in tacwright.__all__:
         assert getattr(tacwright, name)
-        assert re.search(rf"`{name}[`(]", MANUAL), name
+        assert re.search(rf"`{name}[`(]", MANUAL + EXTENDING), name
     assert not hasattr(tacwright, "Pool")
 
 

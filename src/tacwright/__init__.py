@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     from tacwright.core.usage import Usage
     from tacwright.evaluation.verify import Verified
     from tacwright.fill.results import FileResult, HoleResult
+    from tacwright.interactive.client import AsyncLean, Lean
+    from tacwright.interactive.sessions import AsyncInteractiveSession, InteractiveSession
+    from tacwright.reward import Reward
     from tacwright.search.attempt import Attempt, Pass, Prover
     from tacwright.search.frontier import FrontierEntry, Order
     from tacwright.search.graph import Edge, Node
@@ -42,6 +45,8 @@ if TYPE_CHECKING:
     from tacwright.search.proof_search import ProofSearch
 
 __all__ = [
+    "AsyncInteractiveSession",
+    "AsyncLean",
     "Attempt",
     "Candidate",
     "Critic",
@@ -50,6 +55,8 @@ __all__ = [
     "FileResult",
     "FrontierEntry",
     "HoleResult",
+    "InteractiveSession",
+    "Lean",
     "Mcts",
     "NoPlan",
     "Node",
@@ -63,6 +70,7 @@ __all__ = [
     "Proof",
     "ProofSearch",
     "Prover",
+    "Reward",
     "Session",
     "Setback",
     "State",
@@ -102,6 +110,9 @@ _HOMES = {
     "core.usage": ("Usage",),
     "evaluation.verify": ("Verified",),
     "fill.results": ("FileResult", "HoleResult"),
+    "interactive.client": ("AsyncLean", "Lean"),
+    "interactive.sessions": ("AsyncInteractiveSession", "InteractiveSession"),
+    "reward": ("Reward",),
     "search.attempt": ("Attempt", "Pass", "Prover"),
     "search.frontier": ("FrontierEntry", "Order"),
     "search.graph": ("Edge", "Node"),

@@ -63,6 +63,8 @@ class Step:
     failure: Failure | None = None
     message: str = ""
     seconds: float = 0.0
+    start: State | None = field(default=None, compare=False, repr=False)
+    """The state that it ran on, if it was run by hand. Its path can then be audited."""
 
     @property
     def closes(self) -> bool:

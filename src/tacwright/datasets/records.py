@@ -36,6 +36,7 @@ __all__ = [
     "Record",
     "given_rows",
     "judge",
+    "last_word",
     "not_empty",
     "parse_record",
     "parse_records",
@@ -237,14 +238,14 @@ def _replies(fields: Fields, asked_for: bool) -> list[str]:
     value = fields.value(name)
     samples = value if isinstance(value, list) and not _is_chat(value) else [value]
     # A problem that got no sample is unproved, and stays among the problems.
-    return [checked_text(name, _last_word(one), PROOF_CHARACTERS) for one in samples] or [""]
+    return [checked_text(name, last_word(one), PROOF_CHARACTERS) for one in samples] or [""]
 
 
 def _is_chat(value: object) -> TypeGuard[list[object]]:
     return isinstance(value, list) and bool(value) and all("role" in as_mapping(m) for m in value)
 
 
-def _last_word(sample: object) -> object:
+def last_word(sample: object) -> object:
     """Of a chat, what the assistant said last. Anything else is returned as it is."""
     messages = [sample] if "role" in as_mapping(sample) else sample
     if not _is_chat(messages):

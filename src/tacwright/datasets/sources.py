@@ -7,14 +7,16 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
+from tacwright.core.settings import suggestion
 from tacwright.core.text import Scopes, mask
 from tacwright.datasets.declarations import (
     THEOREMS,
+    Declaration,
     as_header,
     declarations,
     with_answers,
 )
-from tacwright.datasets.files import lean_files_in, read_text
+from tacwright.datasets.files import lean_files_in, read_lean, read_text
 from tacwright.datasets.rows import Malformed, unreadable
 from tacwright.lean.header import import_header, normalize
 
@@ -68,6 +70,26 @@ def _problems(text: str, file: Path, label: str, split: str | None) -> Iterator[
             is_used = words and all(last_use.get(word, -1) >= one.stop for word in words)
             if not is_used and (line_ends := _LINE_ENDS.match(text, one.stop)):
                 done = line_ends.end()
+
+
+def theorem_named(file: Path, name: str) -> Problem:
+    """`name` may leave out its namespace, if only one declaration of the file then fits."""
+    text = normalize(read_lean(file))
+    scopes, named = Scopes(mask(text).code), dict[str, tuple[int, Declaration]]()
+    for one in declarations(text):
+        scopes.advance(one.start)
+        start = one.start if scopes.mutual is None else scopes.mutual
+        if one.name:
+            named[_plain(scopes.full_name(one.name))] = start, one
+    wanted = _plain(name)
+    fitting = [wanted] if wanted in named else [n for n in named if n.endswith(f".{wanted}")]
+    if not fitting:
+        raise InputError(f"{file}: it has no theorem `{name}`{suggestion(wanted, named)}")
+    if len(fitting) > 1:
+        raise InputError(f"{file}: `{name}` could be {' or '.join(fitting)}; give the full name")
+    start, one = named[fitting[0]]
+    header = as_header(text[:start])
+    return Problem(fitting[0], header, one.statement, one.name, None, one.docstring, file)
 
 
 def problem_at(file: Path, start: tuple[int, int], end: tuple[int, int], name: str) -> Problem:

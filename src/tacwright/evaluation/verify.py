@@ -50,11 +50,19 @@ async def verify_records(
     records: Iterable[Record | Malformed], near: Path | None, settings: Settings, notify: Notify
 ) -> AsyncGenerator[Verified, None]:
     """`near` is the file that they come from, which decides the project."""
-    async with open_executor(settings, near, notify) as executor:
-        check = partial(_verify, executor, settings)
-        async with aclosing(_in_order(records, check, lambda: executor.jobs)) as results:
-            async for result in results:
-                yield result
+    async with (
+        open_executor(settings, near, notify) as executor,
+        aclosing(verify_on(executor, records, settings)) as results,
+    ):
+        async for result in results:
+            yield result
+
+
+def verify_on(
+    executor: Executor, records: Iterable[Record | Malformed], settings: Settings
+) -> AsyncGenerator[Verified, None]:
+    """The same on workers that the caller keeps."""
+    return _in_order(records, partial(_verify, executor, settings), lambda: executor.jobs)
 
 
 async def verify_claims(

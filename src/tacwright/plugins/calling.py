@@ -66,9 +66,9 @@ class UserCode:
         """Turns its errors into `ModelFailure`. The user is told of the first at once."""
         try:
             yield
-        except (*_NOT_ITS_FAULT, *but):
-            raise
         except (Exception, SystemExit) as error:
+            if isinstance(error, _NOT_ITS_FAULT + but):
+                raise
             fault = str(error) if isinstance(error, BadAnswer) else raised(error)
             message = f"the {self.role} {self.name} {fault}"
             if self._notify:

@@ -120,7 +120,8 @@ def test_states_are_bounded_and_expire(small):
     root = small.post("/api/states", formal_statement="example : True", timeout=PATIENCE)["state"]
     # A state does not expire under a step that runs or waits.
     step = f"/api/states/{root}/step"
-    slow, *others = [small.send(step, {"tactic": t}) for t in ("sleep 300", "skip", "skip")]
+    tactics = ("sleep 300; have a := trivial", "have b := trivial", "have c := trivial")
+    slow, *others = [small.send(step, {"tactic": tactic}) for tactic in tactics]
     assert sorted(read(connection)[0] for connection in (slow, *others)) == [200, 429, 429]
     wait_until(lambda: small.figure("tacwright_states") == 0)
     assert small.http.post(step, json={"tactic": "skip"}).status_code == 404

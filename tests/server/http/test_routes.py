@@ -119,6 +119,20 @@ def test_stepping_branches_survives_leans_death_and_ends_in_an_audit(server):
     assert gone.status_code == 404
 
 
+def test_equal_states_of_a_statement_have_one_id(server):
+    root, other = (
+        server.post("/api/states", formal_statement=SWAP, timeout=PATIENCE)["state"] for _ in "ab"
+    )
+    held = server.figure("tacwright_states")
+    split = step(server, root, "constructor")["state"]
+    assert step(server, root, "apply And.intro")["state"] == split != root
+    assert step(server, root, "skip")["state"] == root
+    assert server.figure("tacwright_states") == held + 1
+    # Another client's states are its own, to keep or to delete.
+    assert step(server, other, "constructor")["state"] != split
+    assert step(server, split, "all_goals simp [h]")["verdict"]["valid"]
+
+
 def test_open_states_hold_no_worker(server):
     states = [
         server.post("/api/states", formal_statement=f"example : {n} < 9", timeout=PATIENCE)["state"]

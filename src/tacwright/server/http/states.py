@@ -14,8 +14,8 @@ from tacwright.core.problem import Problem
 from tacwright.core.states import Failure, Proof, State, Step, TacticBudget
 from tacwright.core.target import Unworkable
 from tacwright.lean.audit import Allowances
-from tacwright.lean.pool import Worker
 from tacwright.lean.session import LeanSession
+from tacwright.lean.stepper import Stepper
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.server.http.refusals import Refusal
 from tacwright.server.http.service import Service
@@ -31,8 +31,9 @@ class _Tree:
     """The states of one problem. Each is rebuilt from those before it, so they expire together."""
 
     target: ProblemTarget
-    names: list[str] = field(default_factory=list)
-    sessions: dict[Worker, LeanSession] = field(default_factory=dict)
+    stepper: Stepper
+    names: dict[State, str] = field(default_factory=dict)
+    """Equal states have one, and with it the path that reached them first."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     users: int = 0
     last_used: float = field(default_factory=time.monotonic)
@@ -74,7 +75,9 @@ class States:
     async def open(self, problem: Problem, seconds: float) -> tuple[str, tuple[str, ...]]:
         """The first state's name and goals. Raises `Unworkable`."""
         self._make_room(for_problem=True)
-        tree = _Tree(await self._service.target(problem, seconds))
+        target = await self._service.target(problem, seconds)
+        allow = Allowances(native=self._settings.allow_native)
+        tree = _Tree(target, Stepper(self._service.pool, target.document, allow))
         try:
             async with self._session(tree) as session:
                 if session.objection:
@@ -108,6 +111,8 @@ class States:
                     return Stepped(step, proof=proof_text(proof), verdict=verdict)
                 goals = await session.goals(step.states[0])
                 self._find(name)  # It may have been deleted meanwhile.
+                if known := node.tree.names.get(step.states[0]):
+                    return Stepped(step, known, goals)
                 self._make_room()
                 after = _Node(node.tree, step.states[0], node, step.tactic)
                 return Stepped(step, self._name(after), goals)
@@ -126,21 +131,14 @@ class States:
     @asynccontextmanager
     async def _session(self, tree: _Tree) -> AsyncIterator[LeanSession]:
         """A worker is leased for one request only. If it is another one, it replays the path."""
-        document = tree.target.document
         tree.users += 1
         try:
-            async with tree.lock, self._service.lanes:
-                hole = await tree.target.hole()
-                async with document.lease() as worker:
-                    present = self._service.pool.workers
-                    tree.sessions = {w: s for w, s in tree.sessions.items() if w in present}
-                    if worker not in tree.sessions:
-                        allow = Allowances(native=self._settings.allow_native)
-                        tree.sessions[worker] = LeanSession(
-                            worker, document, hole, 0, allow, negate=False, explain=True
-                        )
-                    await tree.sessions[worker].start()
-                    yield tree.sessions[worker]
+            async with (
+                tree.lock,
+                self._service.lanes,
+                tree.stepper.session(await tree.target.hole()) as session,
+            ):
+                yield session
         finally:
             tree.users -= 1
             tree.last_used = time.monotonic()
@@ -157,7 +155,7 @@ class States:
         """Unguessable, since clients share the server."""
         name = secrets.token_urlsafe(16)
         self._nodes[name] = node
-        node.tree.names.append(name)
+        node.tree.names[node.state] = name
         return name
 
     def _make_room(self, *, for_problem: bool = False) -> None:
@@ -179,8 +177,6 @@ class States:
         """What Lean holds of it is freed when its last user is done."""
         self._trees.discard(tree)
         while tree.names:
-            del self._nodes[tree.names.pop()]
+            del self._nodes[tree.names.popitem()[1]]
         if not tree.users:
-            while tree.sessions:
-                tree.sessions.popitem()[1].close()
-            tree.target.close()
+            tree.stepper.close()

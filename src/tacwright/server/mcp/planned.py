@@ -12,6 +12,7 @@ from tacwright.core.script import outermost_tactics
 from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
 from tacwright.fill.hole import HoleTarget
+from tacwright.fill.query import HoleQuery
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
 from tacwright.planning.attempt_state import AttemptState
@@ -26,7 +27,6 @@ from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass, Prover
 from tacwright.server.mcp import results
 from tacwright.server.mcp.calls import ToolCall
-from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.proving import fill, result_for
 from tacwright.server.mcp.workspace import OpenFile, Workspace
 
@@ -44,7 +44,10 @@ async def prove_with_plan(
 ) -> results.PlanResult:
     steps = _read_plan(plan, call)
     async with workspace.open(name, call) as file:
-        hole, settings = place.hole(file), file.chosen(write=write, timeout=timeout)
+        hole, settings = (
+            place.hole(file.document, file.source.path),
+            file.chosen(write=write, timeout=timeout),
+        )
         call.activity = "checking the plan"
         target = None
         if rejection := await _objection(file, hole, steps):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning, Status
+from tacwright.fill.query import HoleQuery
 from tacwright.fill.results import FileResult, HoleResult, Progress
 from tacwright.fill.schedule import HoleScheduler
 from tacwright.lean.document import Hole
 from tacwright.provers import ProverBundle
 from tacwright.server.mcp.calls import ToolCall
-from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.results import HoleOutcome, ProveResult
 from tacwright.server.mcp.workspace import OpenFile, ToolSettings, Workspace
 
@@ -24,7 +24,10 @@ async def prove(
     write: bool,
 ) -> ProveResult:
     async with workspace.open(name, call) as file:
-        holes, settings = place.holes(file), file.chosen(write=write, timeout=timeout)
+        holes, settings = (
+            place.holes(file.document, file.source.path),
+            file.chosen(write=write, timeout=timeout),
+        )
         if not holes:
             return ProveResult.of(file, None, call.notes, holes=[])
         async with workspace.bundle(file, settings) as bundle:

@@ -11,9 +11,9 @@ from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from tacwright.core.errors import LeanFailure, TacwrightError
+from tacwright.fill.query import HoleQuery
 from tacwright.server.mcp import planned, proving, trying, verifying
 from tacwright.server.mcp.calls import Calls, ToolCall
-from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.results import PlanResult, ProveResult, TryResult, VerifyResult
 from tacwright.server.mcp.workspace import Workspace
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from tacwright.core.errors import InputError
 from tacwright.core.states import State, TacticBudget
 from tacwright.fill.layout import bare_tactics
+from tacwright.fill.query import HoleQuery
 from tacwright.fill.results import FileResult
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
 from tacwright.lean.session import LeanSession, open_session
 from tacwright.server.mcp.calls import ToolCall
-from tacwright.server.mcp.holes import HoleQuery
 from tacwright.server.mcp.proving import result_for
 from tacwright.server.mcp.results import HoleOutcome, OpenHole, Trial, TryResult
 from tacwright.server.mcp.workspace import OpenFile, Workspace
@@ -43,9 +43,9 @@ async def try_tactics(
         raise InputError("write: there is nothing to write without `tactics` or `alternatives`")
     async with workspace.open(name, call) as file:
         if not (asked.tactics or asked.alternatives):
-            holes = [OpenHole.of(hole) for hole in place.holes(file)]
+            holes = [OpenHole.of(hole) for hole in place.holes(file.document, file.source.path)]
             return TryResult.of(file, None, call.notes, holes=holes, tactics=[], alternatives=[])
-        hole = place.hole(file)
+        hole = place.hole(file.document, file.source.path)
         tactics, alternatives = await _run(file, hole, asked, call)
         if len(tactics) < len(asked.tactics) or len(alternatives) < len(asked.alternatives):
             ending = _ENDINGS.get(tactics[-1].status, "fails")

@@ -1,10 +1,10 @@
 """Finds the holes that a caller means."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from tacwright.core.errors import InputError
-from tacwright.lean.document import Hole
-from tacwright.server.mcp.workspace import OpenFile
+from tacwright.lean.document import Document, Hole
 
 _HOLES_TOLD = 20
 
@@ -17,23 +17,23 @@ class HoleQuery:
     line: int | None = None
     column: int | None = None
 
-    def holes(self, file: OpenFile) -> list[Hole]:
+    def holes(self, document: Document, path: Path) -> list[Hole]:
         """Empty only if nothing was given."""
-        holes = file.document.holes
+        holes = document.holes
         if name := self.declaration:
             exact = [hole for hole in holes if hole.declaration == name]
             holes = exact or [hole for hole in holes if hole.declaration.endswith(f".{name}")]
         holes = [h for h in holes if self.line in (None, h.line)]
         holes = [h for h in holes if self.column in (None, h.column)]
         if not holes and self._words():
-            known = _listed(file.document.holes)
+            known = _listed(document.holes)
             rest = f"its holes are {known}" if known else "it has no `sorry` that Lean reaches"
-            raise InputError(f"{file.source.path}: no hole has {self._words()}; {rest}")
+            raise InputError(f"{path}: no hole has {self._words()}; {rest}")
         return holes
 
-    def hole(self, file: OpenFile) -> Hole:
+    def hole(self, document: Document, path: Path) -> Hole:
         """The only one, which must have something to prove."""
-        holes, path = self.holes(file), file.source.path
+        holes = self.holes(document, path)
         if not holes:
             raise InputError(f"{path}: it has no `sorry` that Lean reaches")
         if len(holes) > 1:
