@@ -83,13 +83,8 @@ class Proposals:
         for results in await each(sorted(groups), examine, at_once):
             for number, objection, known, key in results:
                 known = known or ("it restates another conjecture" if key in keys else "")
-                fate = (
-                    FilterStage.DISTINCT
-                    if objection
-                    else FilterStage.ELABORATED
-                    if known
-                    else FilterStage.NEW
-                )
+                elaborated = FilterStage.ELABORATED if known else FilterStage.NEW
+                fate = FilterStage.DISTINCT if objection else elaborated
                 if fate is FilterStage.NEW:
                     keys.add(key)
                 detail = (objection or known)[:_DETAIL_CHARACTERS]

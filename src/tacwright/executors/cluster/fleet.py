@@ -16,6 +16,7 @@ from ray.exceptions import ActorUnavailableError, RayError
 
 from tacwright import machine
 from tacwright.core.errors import Notify, SetupError, TacwrightError
+from tacwright.core.tasks import cancel_all
 from tacwright.executors.cluster.connect import (
     LOCAL,
     RayNode,
@@ -133,12 +134,10 @@ class Fleet:
                     asyncio.gather(*finishing, return_exceptions=True), _FINISH_SECONDS
                 )
         finally:
-            for task in self._tasks:
-                task.cancel()
             for member in members:
                 member.host.peer.close()
                 ray.kill(member.actor)
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await cancel_all(self._tasks)
 
     def _tell(self, message: str) -> None:
         if message not in self._told:

@@ -11,6 +11,7 @@ from typing import TypeVar
 from tacwright.core.errors import Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import ProverSettings
+from tacwright.core.tasks import cancel_all
 from tacwright.executors.cluster import teams
 from tacwright.executors.cluster.dispatch import Dispatcher
 from tacwright.executors.cluster.fingerprint import Paths, Place
@@ -97,8 +98,7 @@ class NodeJob:
 
     def end(self) -> asyncio.Task[None]:
         async def close() -> None:
-            self._opening.cancel()
-            await asyncio.gather(self._opening, return_exceptions=True)
+            await cancel_all([self._opening])
             for number in list(self._cases):
                 self.close_case(number)
             await self._stack.aclose()
