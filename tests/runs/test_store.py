@@ -12,10 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.runs import begin, definition, make_run, problem, result
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, SetupError
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.states import Failure, State, Step
+from tacwright.datasets.tables import write_rows
+from tacwright.learning.examples import TacticExample
 from tacwright.runs.headers import HeaderReader, HeaderWriter
 from tacwright.runs.reader import read_run
 from tacwright.runs.schema import TABLES
@@ -223,3 +225,15 @@ def test_a_place_that_is_no_run(tmp_path):
     tmp_path.write_text("mine")
     with pytest.raises(InputError, match="it is a file"), write_run(tmp_path):
         pass
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+def test_a_full_disk_under_a_learning_runs_own_files_is_one_message(tmp_path):
+    (tmp_path / ".policy.parquet.part").symlink_to("/dev/full")
+    rows = [TacticExample("t", "⊢ True", "trivial")]
+    words = "the run cannot be written: No space left on device. If the disk is full, make room"
+    with pytest.raises(SetupError, match=words), write_run(tmp_path):
+        write_rows(tmp_path / "policy.parquet", TacticExample, rows)
+    assert not (tmp_path / "policy.parquet").exists()
+    with pytest.raises(FileNotFoundError), write_run(tmp_path):
+        (tmp_path / "absent").read_text()

@@ -1,6 +1,8 @@
 """The one writer of a run. Each change is a transaction, so a run is whole whenever it stops."""
 
+import errno
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -25,6 +27,7 @@ AddProblem = Callable[[Problem, str | None], None]
 
 _JUDGED = "outcome NOT IN ({})".format(", ".join(f"'{outcome}'" for outcome in FAILURES))
 _SETTLING = "outcome IN ({})".format(", ".join(f"'{outcome}'" for outcome in SETTLING))
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LOG_BYTES = 1 << 24
 """The log is cut back to this after a long listing, or a long reader, has made it grow."""
 
@@ -169,9 +172,13 @@ def write_run(folder: Path) -> Iterator[Writer]:
             stack.enter_context(closing(database))
             _prepare(database, folder)
             yield Writer(folder, database)
-        except sqlite3.OperationalError as error:
+        except (sqlite3.OperationalError, OSError) as error:
+            # A learning run also keeps files of its own in the folder.
+            if isinstance(error, OSError) and error.errno not in _NO_ROOM:
+                raise
+            cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else error
             raise SetupError(
-                f"{folder}: the run cannot be written: {error}. If the disk is full, make room; "
+                f"{folder}: the run cannot be written: {cause}. If the disk is full, make room; "
                 "the same command then resumes, with every attempt that was committed."
             ) from None
         except sqlite3.DatabaseError as error:
