@@ -52,9 +52,7 @@ async def read_library(context: Context, path: Path) -> list[Problem]:
     """The theorems of any Lean file that have a `by` block, each under all the text before it."""
     async with Pool(1) as pool:
         document = Document(pool, context, normalize(path.read_text("utf-8")))
-        async with document.lease() as worker:
-            async for _ in document.scan(worker):
-                pass
+        await document.scan_all()
     text, problems = document.text.encode(), []
     for command in document.commands:
         if not command.theorem:

@@ -35,9 +35,7 @@ theorem unfinished (k : Nat) : red (k + 1) := by skip; sorry
 async def test_the_worker_cuts_earlier_proofs_into_moves(pool, context):
     later = "theorem t (n : Nat) : blue n := sorry\ntheorem u (n : Nat) : blue n := by open_blue n"
     document = Document(pool, context, TWINS + later)
-    async with document.lease() as worker:
-        async for _ in document.scan(worker):
-            pass
+    await document.scan_all()
     async with open_session(document, document.holes[-1]) as session:
         (found,) = await session.precedents(session.root, 10)
     document.close()

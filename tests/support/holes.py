@@ -12,9 +12,7 @@ AMPLE = TacticBudget(heartbeats=200_000, seconds=600)
 
 async def scanned(pool, context, text, **options):
     document = Document(pool, context, text, **options)
-    async with document.lease() as worker:
-        async for _ in document.scan(worker):
-            pass
+    await document.scan_all()
     return document
 
 

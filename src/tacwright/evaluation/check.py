@@ -147,9 +147,7 @@ async def _auto_bound(problem: Problem, pool: Pool, context: Context) -> tuple[s
         strict += f"set_option autoImplicit false in\n{problem.statement}\n  sorry\n"
         document = Document(pool, context, problem.header + strict)
         try:
-            async with document.lease() as worker:
-                async for _ in document.scan(worker):
-                    pass
+            await document.scan_all()
         finally:
             document.close()
         unknown = [found for error in document.errors if (found := _UNKNOWN.match(error.text))]

@@ -90,9 +90,7 @@ def _source_roots(project: Context, locator: Locator) -> Iterator[Path]:
 
 async def scan(document: Document, file: Path) -> None:
     try:
-        async with document.lease() as worker:
-            async for _ in document.scan(worker):
-                pass
+        await document.scan_all()
     except ImportFailure as error:
         raise ImportFailure(f"{file}: {error}") from None
     except InputError as error:

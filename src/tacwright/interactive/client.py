@@ -84,9 +84,7 @@ class AsyncLean:
         source = await asyncio.to_thread(read_source, path)
         document = Document(runtime.pool, await runtime.context(path), source.text)
         with _opening(document, str(path)):
-            async with document.lease() as worker:
-                async for _ in document.scan(worker):
-                    pass
+            await document.scan_all()
             hole = HoleQuery(declaration, line, column).hole(document, path)
             place = f"{path}:{hole.line}:{hole.column}"
             if goal not in range(len(hole.goals)):

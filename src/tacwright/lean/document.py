@@ -139,6 +139,11 @@ class Document:
             for hole in holes:
                 yield hole
 
+    async def scan_all(self) -> None:
+        async with self.lease() as worker:
+            async for _ in self.scan(worker):
+                pass
+
     async def reach(self, worker: Worker, commands: int) -> None:
         """Has the worker's process hold the first `commands` commands."""
         self._in_use.add(self)

@@ -62,9 +62,7 @@ class ProblemTarget:
         document = self._document
         async with self._scanning:
             if not document.scanned:
-                async with document.lease() as worker:
-                    async for _ in document.scan(worker):
-                        pass
+                await document.scan_all()
         for command in document.commands:
             if cause := document.passed_over.get(command.number):
                 raise LeanFailure(f"line {command.line}: {cause}")

@@ -181,8 +181,6 @@ async def _scan(source: Source, document: _KeptDocument) -> None:
         if document.scanned:
             return
         try:
-            async with document.lease() as worker:
-                async for _ in document.scan(worker):
-                    pass
+            await document.scan_all()
         except InputError as error:
             raise InputError(f"{source.path}: {error}") from None
