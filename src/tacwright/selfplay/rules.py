@@ -1,4 +1,4 @@
-"""STP's rules for choosing seeds, conjectures and proofs. docs/selfplay.md numbers the steps."""
+"""STP's rules for choosing seeds, conjectures and proofs. See docs/selfplay.md."""
 
 import math
 import re
