@@ -29,7 +29,7 @@ from unittest.mock import patch
 import psutil
 
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.core.settings import EvalSettings, Settings
+from tacwright.core.settings import EvalSettings, VerifySettings
 from tacwright.core.states import Failure, State, Step
 from tacwright.datasets.records import parse_record
 from tacwright.evaluation.run import evaluate
@@ -148,7 +148,8 @@ async def side(work: str, size: int, jobs: int, ray: str | None) -> Figures:
             fields = {"header": header, "formal_statement": problem.statement}
             records += [{**fields, "proof": p} for p in sampled_proofs(problem, problems, random)]
         parsed = (parse_record(fields, n, "") for n, fields in enumerate(records[:size]))
-        async for verified in verify_records(parsed, None, Settings(jobs=jobs, ray=ray), tell):
+        settings = VerifySettings(jobs=jobs, ray=ray)
+        async for verified in verify_records(parsed, None, settings, tell):
             meter.ended()
             proved += verified.valid
         return {**meter.figures(), "proved": proved}

@@ -15,7 +15,7 @@ from tacwright.core import limits
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
-from tacwright.core.settings import Settings
+from tacwright.core.settings import VerifySettings
 from tacwright.core.text import mask
 from tacwright.datasets import rows
 from tacwright.datasets.declarations import declarations, with_answers
@@ -85,7 +85,9 @@ async def test_verify_reads_less_far_ahead_when_records_are_large(context, monke
     records = iter(
         [Record(n, "", "example : True :=".ljust(93), "trivial", True) for n in range(9)]
     )
-    async with aclosing(verify.verify_records(records, None, Settings(jobs=1), print)) as results:
+    async with aclosing(
+        verify.verify_records(records, None, VerifySettings(jobs=1), print)
+    ) as results:
         assert (await anext(results)).valid
     assert next(records).id == 3
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tacwright.config import settings_for
-from tacwright.core.settings import EvalSettings, ProveSettings, Settings
+from tacwright.core.settings import EvalSettings, ProveSettings, VerifySettings
 from tacwright.datasets.records import parse_records, read_records
 from tacwright.datasets.theories import read_claims
 from tacwright.evaluation.exports import export_lean as write_lean
@@ -40,7 +40,7 @@ async def verify_async(
     records: AnyPath | Iterable[Mapping[str, Any]], *, replies: bool = False, **options: Any
 ) -> list[Verified]:
     """`verify`, as a coroutine."""
-    settings = Settings.checked(**options)
+    settings = VerifySettings.checked(**options)
     if settings.isabelle:
         claims = read_claims(Path(records) if isinstance(records, str | os.PathLike) else records)
         return [verified async for verified in verify_claims(claims, settings, _log.warning)]
@@ -77,8 +77,8 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     """Audits proofs: those in a file or a folder, or mappings with the same fields.
 
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
-    `lean`, `project`, `repl`, `install`, `ray`, `isabelle`, `logic` and `replies`. There is one
-    result for each record, in order, or for each of its replies if it has several.
+    `lean`, `project`, `repl`, `install`, `ray`, `isabelle`, `logic`, `recheck` and `replies`. There
+    is one result for each record, in order, or for each of its replies if it has several.
     """
     return _wait(verify_async(records, **options))
 

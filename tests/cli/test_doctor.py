@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 from support.commands import tacwright
 from support.projects import fake_lean, without_lean, write_files
 
@@ -13,6 +14,7 @@ def test_json_names_a_lean_that_runs(context, tmp_path):
     assert (done.returncode, report["ok"], report["problems"]) == (0, True, [])
     assert report["version"] in subprocess.check_output([report["lean"], "--version"], text=True)
     assert (report["project"], report["backend"]) == (None, "worker")
+    assert report["self_test"] == "passed"
 
 
 def test_the_project_around_the_working_folder_is_found(context, tmp_path):
@@ -31,6 +33,14 @@ def test_it_looks_at_the_lean_that_prove_would_use(tmp_path):
         tacwright("doctor", "--json", cwd=tmp_path, env=without_lean(tmp_path)).stdout
     )
     assert (report["lean"], report["jobs"]) == (str(lean), 3)
+
+
+@pytest.mark.parametrize(("version", "is_noted"), [("4.33.0", True), ("4.33.1", False)])
+def test_a_kernel_with_known_bugs_is_noted(tmp_path, version, is_noted):
+    fake_lean(tmp_path / "on-path", version)
+    done = tacwright("doctor", "--json", cwd=tmp_path, env=without_lean(tmp_path))
+    notes = json.loads(done.stdout)["notes"]
+    assert any("kernel" in note and "4.33.1" in note for note in notes) is is_noted
 
 
 def test_with_no_lean_it_says_how_to_get_one_and_installs_nothing(tmp_path):

@@ -56,6 +56,7 @@ def test_json_has_one_line_for_each_hole_and_nothing_else(prove):
     done = prove({"A.lean": EASY + FALSE}, "A.lean", "--json")
     proved, left = json_lines(done.stdout)
     assert proved.pop("seconds") >= 0
+    assert proved.pop("lean_version").startswith("4.")
     assert proved == {
         "file": "A.lean",
         "line": 2,

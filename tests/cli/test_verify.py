@@ -39,7 +39,7 @@ def verdicts(context, folder):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_each_case_gets_its_verdict(verdicts, case):
     row = verdicts[case["id"]]
-    assert list(row) == ["id", "valid", "outcome", "detail", "axioms", "seconds"]
+    assert list(row) == ["id", "valid", "outcome", "detail", "axioms", "seconds", "lean_version"]
     assert row["valid"] is case["valid"], row
     if case["valid"]:
         assert row["outcome"] == Outcome.PROVED

@@ -1,5 +1,6 @@
 """What only the REPL back end has: how it is chosen, its restarts, and its gaps."""
 
+import asyncio
 import json
 import shutil
 from dataclasses import replace
@@ -37,6 +38,8 @@ def unbuildable(tmp_path, monkeypatch):
     source = write_files(tmp_path / "worker", {"Tacwright/Main.lean": "def main := gone"})
     monkeypatch.setattr(build, "SOURCE", source)
     monkeypatch.setattr(build, "cache_folder", lambda: tmp_path / "cache")
+    # No other Lean of this machine takes its place.
+    monkeypatch.setattr(locate, "toolchains", lambda *_, **__: ())
 
 
 def test_a_failed_build_is_remembered_and_the_error_says_how_to_get_a_repl(context, unbuildable):
@@ -87,6 +90,7 @@ def test_an_older_lake_is_asked_in_its_own_way(tmp_path, monkeypatch):
     )
     project = write_files(tmp_path / "demo", {"lakefile.lean": "", "Demo/Basic.lean": ""})
     monkeypatch.setattr(locate, "prepare_repl", lambda t, b, _: program.ReplProgram(t, b, tmp_path))
+    monkeypatch.setattr(locate, "require_self_test", lambda *_: None)
     setup = (
         Locator(Settings(lean=lean, repl=lean), print).context(project / "Demo/Basic.lean").setup
     )
@@ -102,6 +106,16 @@ def test_what_is_no_repl_is_refused(on_repl, tmp_path, body, words):
     text = write_files(tmp_path, {"A.lean": f"{TRUE} decide"}) / "A.lean"
     done = tacwright("verify", text, "--repl", binary)
     assert (done.returncode, words in done.stderr, str(binary) in done.stderr) == (2, True, True)
+
+
+async def test_what_ends_before_its_first_request_is_no_repl_either(context, tmp_path):
+    binary = script(tmp_path / "repl", "exit 3")
+    given = program.ReplProgram(context.program.toolchain, binary, tmp_path)
+    ended = await process.ReplProcess.launch(given, (), None, 1 << 30)
+    while ended.alive:
+        await asyncio.sleep(0.01)
+    with pytest.raises(SetupError, match=r"not a working Lean REPL.*status 3"):
+        await ended.call({"op": "load"}, 600)
 
 
 async def test_it_is_replaced_between_requests_and_the_session_goes_on(
@@ -172,6 +186,8 @@ def test_without_the_audit_a_search_still_runs_and_nothing_is_written(crippled, 
     text = "example (n : Nat) : n < n + 1 := sorry\n"
     file = write_files(tmp_path, {"A.lean": text}) / "A.lean"
     arguments = ["--write", "--json", "--expansions", 1, "--timeout", 900, "--repl", repl]
+    # Lean itself may lie in the usual cache. One installed anew would get whole probes of its own.
+    arguments += ["--lean", crippled[1].program.toolchain.lean]
     done = tacwright("prove", file, *arguments, env={"TACWRIGHT_CACHE": str(crippled[0])})
     assert [row["outcome"] for row in json_lines(done.stdout)] == ["unaudited"]
     assert "every proof will be reported as unaudited" in done.stderr

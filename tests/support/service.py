@@ -23,6 +23,8 @@ class Served:
     process: Popen
     port: int
     http: httpx2.Client
+    greeting: str
+    """What it said before it listened."""
 
     def post(self, path, **body):
         reply = self.http.post(path, content=json.dumps(body))
@@ -71,7 +73,7 @@ def serving(*flags, key=None, cwd=None, env=None):
         headers |= {"Authorization": f"Bearer {key}"} if key else {}
         options = {"base_url": found[1], "headers": headers, "timeout": PATIENCE}
         with httpx2.Client(**options, trust_env=False) as http:
-            yield Served(run, int(found[2]), http)
+            yield Served(run, int(found[2]), http, said)
         run.kill()
         said = run.stderr.read()
         assert "Traceback" not in said, said

@@ -1,17 +1,12 @@
 """`tacwright doctor`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.output import Status, print_json, tell
 from tacwright.core.errors import TacwrightError
 from tacwright.core.settings import ProveSettings
-
-if TYPE_CHECKING:
-    from tacwright.lean.locate import Context
 
 
 @command(
@@ -21,26 +16,26 @@ if TYPE_CHECKING:
 )
 def doctor(as_json: Json = False, **flags: Any) -> Status:
     """Say which Lean was found, and whether it works. It says how to mend what is missing."""
-    import asyncio
-
     from tacwright import machine
     from tacwright.config import settings_for
     from tacwright.lean.cache import cache_folder
     from tacwright.lean.locate import Locator, choose_project
+    from tacwright.lean.releases import has_been_run, kernel_note
     from tacwright.lean.repl.program import ReplProgram
+    from tacwright.lean.selftest import SelfTestFailure, describe_failure, run_self_test
 
     flags.setdefault("install", False)
     notes: list[str] = []
     problems: list[str] = []
     found: dict[str, object] = dict.fromkeys(
-        ["lean", "version", "found_by", "project", "backend", "worker", "repl"]
+        ["lean", "version", "found_by", "project", "backend", "worker", "repl", "self_test"]
     )
 
     def note(message: str) -> None:
         notes.append(message)
         tell(message)
 
-    jobs = None
+    jobs = toolchain = None
     try:
         settings = settings_for(ProveSettings, "prove", None, flags)
         jobs = settings.jobs
@@ -48,13 +43,8 @@ def doctor(as_json: Json = False, **flags: Any) -> Status:
         found["project"] = root and str(root)
         locator = Locator(settings, note)
         toolchain = locator.toolchain(root)
-        found |= {
-            "lean": str(toolchain.lean),
-            "version": toolchain.version,
-            "found_by": toolchain.origin,
-        }
-        context = locator.context(root)
-        program = context.program
+        program = locator.context(root).program
+        toolchain = program.toolchain  # The first that was found may have given way.
         if isinstance(program, ReplProgram):
             found |= {"backend": "repl", "repl": str(program.binary)}
         else:
@@ -65,9 +55,26 @@ def doctor(as_json: Json = False, **flags: Any) -> Status:
                     "The worker is interpreted, which is slower. Install a C compiler that leanc "
                     f"can use, then delete {program.folder}."
                 )
-        problems += asyncio.run(_try_out(context))
+        if misses := run_self_test(program):
+            raise SelfTestFailure(describe_failure(program, misses))
+        found["self_test"] = "passed"
+        if not has_been_run(toolchain.version):
+            note(
+                f"Tacwright's own tests have not been run with Lean {toolchain.version} on this "
+                "kind of system. Its audit passes the self-test here."
+            )
     except TacwrightError as error:
         problems.append(str(error))
+        if isinstance(error, SelfTestFailure):
+            found["self_test"] = "failed"
+    if toolchain:
+        found |= {
+            "lean": str(toolchain.lean),
+            "version": toolchain.version,
+            "found_by": toolchain.origin,
+        }
+        if warning := kernel_note(toolchain.version):
+            note(warning)
     found |= {"jobs": jobs or machine.default_jobs(), "cache": str(cache_folder())}
     if as_json:
         print_json({"ok": not problems, **found, "problems": problems, "notes": notes})
@@ -76,22 +83,3 @@ def doctor(as_json: Json = False, **flags: Any) -> Status:
             print(f"{name.replace('_', ' '):9} {value or 'none'}")
         print("\n".join(f"problem: {problem}" for problem in problems) or "Ready.")
     return Status.BAD_INPUT if problems else Status.OK
-
-
-async def _try_out(context: Context) -> list[str]:
-    from tacwright.lean.audit import audit_text
-    from tacwright.lean.pool import Pool
-    from tacwright.lean.repl.program import ReplProgram
-
-    async with Pool(1) as pool:
-        text = "theorem ready : 1 + 1 = 2 := rfl"
-        verdict = await audit_text(
-            pool, context, trusted=text, untrusted="", is_proof=False, seconds=60
-        )
-    if verdict.valid:
-        return []
-    backend = "REPL" if isinstance(context.program, ReplProgram) else "worker"
-    return [
-        f"The {backend} does not accept `{text}`: {verdict.detail}. "
-        f"Delete {context.program.folder} to have it built again."
-    ]

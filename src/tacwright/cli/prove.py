@@ -124,6 +124,7 @@ def _print_json(hole: HoleResult) -> None:
             "complete": hole.complete,
             "sketch": hole.sketch,
             "plans": [asdict(plan) for plan in hole.plans],
+            "lean_version": hole.lean_version,
         }
     )
 

@@ -16,7 +16,7 @@ from tacwright.cli.interrupts import until_interrupted
 from tacwright.cli.output import Status, print_json, rate_text, summary, tell
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
-from tacwright.core.settings import Settings
+from tacwright.core.settings import VerifySettings
 
 if TYPE_CHECKING:
     from tacwright.evaluation.verify import Verified
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "verify proofs.jsonl --json > verdicts.jsonl",
     "all proved",
     "some not",
-    flags=flags_of(Settings),
+    flags=flags_of(VerifySettings),
 )
 def verify(
     file: Annotated[
@@ -44,7 +44,7 @@ def verify(
     from tacwright.evaluation.estimates import SampleTally
     from tacwright.evaluation.verify import verify_claims, verify_records
 
-    settings = Settings.checked(**flags)
+    settings = VerifySettings.checked(**flags)
     if settings.isabelle and replies:
         raise InputError("--replies is for Lean, and cannot go with --isabelle")
     if settings.isabelle:
@@ -92,6 +92,7 @@ def _print_json(result: Verified) -> None:
             "detail": result.detail,
             "axioms": result.axioms,
             "seconds": round(result.seconds, 4),
+            "lean_version": result.lean_version,
         }
     )
 

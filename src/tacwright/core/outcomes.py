@@ -48,6 +48,8 @@ class Verdict:
     seconds: float = 0.0
     lemmas: tuple[str, ...] = ()
     """The theorems in the proof term, seen through its auxiliary lemmas, if they were asked for."""
+    lean_version: str | None = None
+    """The Lean that judged a whole text or a proof of a statement."""
 
     @property
     def valid(self) -> bool:

@@ -42,7 +42,7 @@ MODEL_ROLES = ("policy", "critic", "prover", "planner")
 """The settings that name models."""
 _LEAN_ONLY = (
     *("lean", "project", "repl", "memory", "ray"),
-    *("policy", "planner", "plan", "disprove", "library", "checkout"),
+    *("policy", "planner", "plan", "disprove", "library", "checkout", "recheck"),
 )
 
 
@@ -141,6 +141,12 @@ class Settings(Table):
     @property
     def memory_bytes(self) -> int | None:
         return int(self.memory * (1 << 30)) if self.memory else None
+
+
+class VerifySettings(Settings):
+    recheck: str | None = setting(
+        None, "A second checker that must accept each proof, such as leanchecker.", "COMMAND"
+    )
 
 
 class Searching(Table):

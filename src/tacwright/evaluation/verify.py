@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tacwright.core.errors import InputError, LeanFailure, Notify
 from tacwright.core.limits import RECORD_CHARACTERS
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.core.settings import Settings
+from tacwright.core.settings import Settings, VerifySettings
 from tacwright.core.tasks import in_order
 from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.datasets.theories import IsabelleProof
@@ -40,6 +40,8 @@ class Verified:
     """Set, with the record's place, if it is malformed or its imports cannot be loaded."""
     problem: str | None = None
     """The same for all attempts at one problem: their id, or their `origin_problem_id`."""
+    lean_version: str | None = None
+    """None in Isabelle, and for a record with an `input_error`, which no Lean has judged."""
 
     @property
     def valid(self) -> bool:
@@ -47,7 +49,10 @@ class Verified:
 
 
 async def verify_records(
-    records: Iterable[Record | Malformed], near: Path | None, settings: Settings, notify: Notify
+    records: Iterable[Record | Malformed],
+    near: Path | None,
+    settings: VerifySettings,
+    notify: Notify,
 ) -> AsyncGenerator[Verified, None]:
     """`near` is the file that they come from, which decides the project."""
     async with (
@@ -59,7 +64,7 @@ async def verify_records(
 
 
 def verify_on(
-    executor: Executor, records: Iterable[Record | Malformed], settings: Settings
+    executor: Executor, records: Iterable[Record | Malformed], settings: VerifySettings
 ) -> AsyncGenerator[Verified, None]:
     """The same on workers that the caller keeps."""
     return _in_order(records, partial(_verify, executor, settings), lambda: executor.jobs)
@@ -108,7 +113,9 @@ async def _verify_claim(
     return _verified(claim.id, checked.verdict, None)
 
 
-async def _verify(executor: Executor, settings: Settings, record: Record | Malformed) -> Verified:
+async def _verify(
+    executor: Executor, settings: VerifySettings, record: Record | Malformed
+) -> Verified:
     input_error = None
     if isinstance(record, Malformed):
         input_error = f"{record.place}: {record.cause}"
@@ -116,7 +123,10 @@ async def _verify(executor: Executor, settings: Settings, record: Record | Malfo
     else:
         try:
             audit = partial(
-                executor.audit, allow_native=settings.allow_native, seconds=settings.timeout
+                executor.audit,
+                allow_native=settings.allow_native,
+                seconds=settings.timeout,
+                recheck=settings.recheck,
             )
             verdict = await judge(record, audit)
         except LeanFailure as error:
@@ -136,4 +146,5 @@ def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> 
         axioms=verdict.axioms,
         seconds=verdict.seconds,
         input_error=input_error,
+        lean_version=verdict.lean_version,
     )

@@ -19,6 +19,7 @@ from tacwright.isabelle.checker import Checker
 from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
+from tacwright.lean.recheck import audit_and_recheck
 from tacwright.runs.records import Result
 from tacwright.runs.trace import Trace
 
@@ -106,10 +107,15 @@ class Executor(ABC):
         """
         return await work(self.runtime.pool, await self.runtime.context(source))
 
-    async def audit(self, record: Record, *, allow_native: bool, seconds: float) -> Verdict:
+    async def audit(
+        self, record: Record, *, allow_native: bool, seconds: float, recheck: str | None = None
+    ) -> Verdict:
         """Raises `ImportFailure` if the record's imports cannot be loaded."""
+        audit: Callable[..., Awaitable[Verdict]] = audit_text
+        if recheck is not None:
+            audit = partial(audit_and_recheck, command=recheck)
         work = partial(
-            audit_text,
+            audit,
             trusted=record.trusted,
             untrusted=record.untrusted,
             is_proof=record.is_proof,

@@ -126,6 +126,7 @@ class FileJob:
                     complete=complete,
                     sketch=None if settled else planning.sketch,
                     plans=planning.plans,
+                    lean_version=self.document.lean_version,
                 )
             )
         edited, written = self.source.edited(edits), False

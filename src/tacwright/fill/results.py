@@ -29,6 +29,7 @@ class HoleResult:
     sketch: str | None = None
     """A plan that was left unfinished, with `sorry` for what is open. It is never written."""
     plans: tuple[Plan, ...] = ()
+    lean_version: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

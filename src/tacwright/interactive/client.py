@@ -14,7 +14,7 @@ from tacwright.core.joining import posed
 from tacwright.core.outcomes import Verdict
 from tacwright.core.problem import Problem
 from tacwright.core.script import script
-from tacwright.core.settings import ProveSettings, Settings
+from tacwright.core.settings import ProveSettings, Settings, VerifySettings
 from tacwright.core.states import Proof
 from tacwright.core.target import Unworkable
 from tacwright.datasets.records import parse_records, read_records
@@ -103,9 +103,8 @@ class AsyncLean:
     async def verify(
         self, records: Records, *, replies: bool = False, timeout: float | None = None
     ) -> list[Verified]:
-        settings = self._settings
-        if timeout is not None:
-            settings = Settings.checked(**{**settings.model_dump(), "timeout": timeout})
+        given = {} if timeout is None else {"timeout": timeout}
+        settings = VerifySettings.checked(**self._settings.model_dump() | given)
         if isinstance(records, str | os.PathLike):
             items = read_records(Path(records), replies=replies)
         else:

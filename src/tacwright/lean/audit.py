@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
@@ -71,8 +72,9 @@ async def audit_on(
     allow_native: bool = False,
     seconds: float,
     lemmas: bool = False,
+    compile_into: Path | None = None,
 ) -> Verdict:
-    """`audit_text`, on a worker that is leased already."""
+    """`audit_text`, on a worker that is leased already. For `compile_into`, see `recheck.py`."""
     request = {
         "op": "verify",
         "setup": wire_setup(context),
@@ -82,6 +84,8 @@ async def audit_on(
         "allow": Allowances(native=allow_native).wire(),
         "lemmas": lemmas,
     }
+    if compile_into:
+        request |= {"op": "compile", "folder": str(compile_into)}
     async with worker.turn():
         started = time.monotonic() - worker.setup.seconds
         try:
@@ -92,4 +96,5 @@ async def audit_on(
                 verdict = Verdict(Outcome.TIMEOUT, f"no verdict within {seconds:g} s (--timeout)")
             else:
                 verdict = Verdict(Outcome.CRASHED, str(error))
-        return replace(verdict, seconds=time.monotonic() - worker.setup.seconds - started)
+        spent = time.monotonic() - worker.setup.seconds - started
+        return replace(verdict, seconds=spent, lean_version=context.program.toolchain.version)

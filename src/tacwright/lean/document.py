@@ -117,6 +117,10 @@ class Document:
         """The commands that stop or kill Lean, and how they did."""
         self._in_use = _IN_USE.setdefault(pool, WeakSet())
 
+    @property
+    def lean_version(self) -> str:
+        return self._context.program.toolchain.version
+
     def lease(self) -> AbstractAsyncContextManager[Worker]:
         return self._pool.lease(self._context, self._imports, self.key)
 

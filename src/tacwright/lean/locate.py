@@ -1,6 +1,7 @@
 """Decides which Lean, which libraries and which options apply to a file."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,7 +11,8 @@ from tacwright.core.settings import Settings
 from tacwright.lean.build import BuildFailure, WorkerProgram, build_worker
 from tacwright.lean.project import FileSetup, Project, find_project, is_project, split_search_path
 from tacwright.lean.repl.program import ReplProgram, find_repl, given_repl, prepare_repl
-from tacwright.lean.toolchain import Toolchain, find_toolchain
+from tacwright.lean.selftest import SelfTestFailure, require_self_test
+from tacwright.lean.toolchain import Toolchain, find_toolchain, toolchains
 
 Program = WorkerProgram | ReplProgram
 
@@ -100,14 +102,35 @@ class Locator:
         return Context(program, (*project.search_path, library), setup, root)
 
     def _program(self, toolchain: Toolchain, root: Path | None) -> Program:
-        if self._repl:
-            return prepare_repl(toolchain, self._repl, self._notify)
+        """Where nothing has asked for this Lean, it gives way to another if it cannot work."""
         try:
-            return build_worker(toolchain, self._notify)
-        except BuildFailure as error:
-            repl = find_repl(root)
-            if repl is None:
-                advice = _HOW_TO_GET_A_REPL.format(version=toolchain.version)
-                raise SetupError(f"{error}\n{advice}") from error
-        self._notify(f"The worker does not build with Lean {toolchain.version}; using {repl}")
-        return prepare_repl(toolchain, repl, self._notify)
+            return self._backend(toolchain, root)
+        except SetupError as error:
+            if root or self._lean or self._repl:
+                raise
+            first_error, failed = error, toolchain
+        for other in toolchains(None, install=self._install, notify=self._notify, after=toolchain):
+            self._notify(
+                f"Lean {failed.version} at {failed.lean} cannot run Tacwright; trying "
+                f"Lean {other.version} at {other.lean}"
+            )
+            with suppress(SetupError):
+                return self._backend(other, None)
+            failed = other
+        raise first_error
+
+    def _backend(self, toolchain: Toolchain, root: Path | None) -> Program:
+        program: Program
+        if (repl := self._repl) is None:
+            try:
+                program = build_worker(toolchain, self._notify)
+                require_self_test(program, self._notify)
+                return program
+            except (BuildFailure, SelfTestFailure) as error:
+                if (repl := find_repl(root)) is None:
+                    advice = _HOW_TO_GET_A_REPL.format(version=toolchain.version)
+                    raise type(error)(f"{error}\n{advice}") from error
+            self._notify(f"The worker does not work with Lean {toolchain.version}; using {repl}")
+        program = prepare_repl(toolchain, repl, self._notify)
+        require_self_test(program, self._notify)
+        return program

@@ -16,6 +16,7 @@ import psutil
 
 from tacwright.core.errors import LeanFailure, SetupError
 from tacwright.lean.build import WorkerProgram
+from tacwright.lean.memory import private_memory
 
 Reply = dict[str, Any]
 
@@ -168,6 +169,9 @@ class Process:
         """Sends a request. If the caller is cancelled, so is an interruptible request."""
         await self.settle()
         if not self._running:
+            # One that ends by itself before its first request would only do so again.
+            if not self._request_id and self._killed_for is None:
+                raise self._explain_exit()
             raise Unanswered(Cause.OUTSIDE, "the worker had ended")
         self._request_id = secrets.token_hex(8)
         pending: asyncio.Future[Reply | Exception] = self._loop.create_future()
@@ -248,11 +252,11 @@ class Process:
         """Updates `cpu_seconds`, and returns resident memory less the libraries that all share."""
         try:
             with self._stats.oneshot():
-                times, memory = self._stats.cpu_times(), self._stats.memory_info()
+                times, memory = self._stats.cpu_times(), private_memory(self._stats)
         except psutil.Error:
             return 0
         self.cpu_seconds = times.user + times.system
-        return int(memory.rss - getattr(memory, "shared", 0))
+        return memory
 
     async def _watch(self) -> None:
         try:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
 from tacwright.lean.install import LEAN_VERSION, SIZE, install_folder, install_lean
+from tacwright.lean.releases import release_number
 
 _PROJECT = "the project's lean-toolchain"
 _SECRETS = ("TACWRIGHT_API_KEY", "OPENAI_API_KEY", "RAY_AUTH_TOKEN")
@@ -49,22 +50,14 @@ def find_toolchain(
     """The toolchain named by `given`, else the project's, else any other, else a new one."""
     if given is not None:
         return _inspect(_executable(given), project, "--lean")
+    toolchain = next(toolchains(project, install=install, notify=notify), None)
+    if toolchain is None:
+        raise SetupError(
+            "No Lean was found on PATH, in elan or in the cache. Name one with --lean, or run "
+            f"`tacwright doctor --install` to install Lean {LEAN_VERSION} into "
+            f"{install_folder()} ({SIZE})."
+        )
     pinned = _pinned(project)
-    for lean, origin in _candidates(pinned):
-        try:
-            toolchain = _inspect(lean, project, origin)
-        except SetupError as error:
-            notify(f"Passing over {error}")
-        else:
-            break
-    else:
-        if not install:
-            raise SetupError(
-                "No Lean was found on PATH, in elan or in the cache. Name one with --lean, or run "
-                f"`tacwright doctor --install` to install Lean {LEAN_VERSION} into "
-                f"{install_folder()} ({SIZE})."
-            )
-        toolchain = _inspect(install_lean(notify), project, "installed by Tacwright")
     wanted = pinned.rpartition(":")[2].removeprefix("v")
     if wanted and wanted != toolchain.version and toolchain.origin != _PROJECT:
         notify(
@@ -72,6 +65,28 @@ def find_toolchain(
             f"using Lean {toolchain.version} at {toolchain.lean}"
         )
     return toolchain
+
+
+def toolchains(
+    project: Path | None, *, install: bool, notify: Notify, after: Toolchain | None = None
+) -> Iterator[Toolchain]:
+    """Each Lean on this machine once, the preferred first. Only after them is one installed.
+
+    With `after`, the search goes on from that one, and passes over broken ones in silence.
+    """
+    seen = {after.prefix.resolve()} if after else set()
+    for lean, origin in _candidates(_pinned(project)):
+        try:
+            toolchain = _inspect(lean, project, origin)
+        except SetupError as error:
+            if after is None:
+                notify(f"Passing over {error}")
+            continue
+        if toolchain.prefix.resolve() not in seen:
+            seen.add(toolchain.prefix.resolve())
+            yield toolchain
+    if install and install_folder().resolve() not in seen:
+        yield _inspect(install_lean(notify), project, "installed by Tacwright")
 
 
 def _executable(given: Path) -> Path:
@@ -99,11 +114,19 @@ def _candidates(pinned: str) -> Iterator[tuple[Path, str]]:
         places.append((Path(on_path).absolute(), "PATH"))
     places.append((elan / "bin" / "lean", "elan"))
     places.append((install_folder() / "bin" / "lean", "installed by Tacwright"))
+    others = sorted((elan / "toolchains").glob("*"), key=_preference, reverse=True)
+    places += [(folder / "bin" / "lean", "one of elan's toolchains") for folder in others]
     seen = set()
     for lean, origin in places:
         if lean not in seen and lean.is_file():
             seen.add(lean)
             yield lean, origin
+
+
+def _preference(folder: Path) -> tuple[bool, tuple[int, ...]]:
+    """Of one of elan's toolchains: the release that Tacwright is tested with, then the newest."""
+    version = folder.name.partition("---v")[2]
+    return version == LEAN_VERSION, release_number(version)
 
 
 def _inspect(lean: Path, project: Path | None, origin: str) -> Toolchain:

@@ -8,6 +8,7 @@ from support.stock import stock_complaints
 
 from tacwright.core.errors import InputError
 from tacwright.lean.pool import ImportFailure
+from tacwright.lean.releases import kernel_note
 from tacwright.server.http.imports import ImportRules
 from tacwright.server.http.service import pose
 
@@ -32,6 +33,15 @@ def step(server, state, tactic, **options):
     return server.post(
         f"/api/states/{state}/step", tactic=tactic, **{"timeout": PATIENCE, **options}
     )
+
+
+def test_it_names_its_lean_and_what_is_known_of_its_kernel(server, context):
+    version = context.program.toolchain.version
+    assert (kernel_note(version) or "") in server.greeting
+    records = [{"formal_statement": SWAP, "proof": "exact h.symm"}, {}]
+    results = server.post("/api/verify", records=records, timeout=PATIENCE)["results"]
+    verdicts = [*results, server.check("example : True := trivial")["verdict"]]
+    assert [verdict["lean_version"] for verdict in verdicts] == [version] * 3
 
 
 def test_verify_keeps_the_statement_apart_from_the_proof(server):

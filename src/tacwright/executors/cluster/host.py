@@ -112,8 +112,10 @@ class Host:
             "project": given.project and root,
         }
         locator = Locator(given.model_copy(update=own), self._notify)
-        # Before the worker is built, which takes minutes.
+        # Before the worker is built, which takes minutes; but a default Lean may yet give way.
         toolchain = locator.toolchain(root)
+        if toolchain.build != config.fingerprint.facts["Lean"] and not (root or own["lean"]):
+            toolchain = locator.context().program.toolchain
         if toolchain.build != (wanted := config.fingerprint.facts["Lean"]):
             raise SetupError(f"Lean is {toolchain.build} there and {wanted} here")
         default = locator.context(root)

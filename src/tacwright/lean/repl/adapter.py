@@ -15,7 +15,7 @@ from tacwright.lean.repl.link import Exchange, Link, Thrown, errors_in, literal
 from tacwright.lean.repl.program import ROOT, ReplProgram
 from tacwright.lean.repl.reader import Point, Reader, account
 from tacwright.lean.repl.session import Session
-from tacwright.lean.repl.verify import Verifier
+from tacwright.lean.repl.verify import SCRATCH, Verifier
 
 _LIGHT = re.compile(r"(import (Init|Std)\b\S*\s*)*")
 _UNSHARED = re.compile(r"^(module|prelude)$", re.M)
@@ -45,6 +45,8 @@ class Adapter:
                 return await self._load(request)
             case "verify":
                 return {"verdict": rules.wire(await self._verify(request))}
+            case "compile":
+                return {"verdict": rules.wire(await self._compile(request))}
             case "document":
                 return await self._open_document(request)
             case "advance" | "audit" | "session":
@@ -198,6 +200,21 @@ class Adapter:
             return await self._verifier.check(reader, start[0], request)
         except LeanFailure as error:
             return Verdict(Outcome.UNAUDITED, str(error))
+
+    async def _compile(self, request: Reply) -> Verdict:
+        """`_verify`, which also writes what has passed as modules. See `recheck.py`."""
+        link = self._link
+        examples = link.example_ledgers = []
+        try:
+            verdict = await self._verify(request)
+            for number, ledger in enumerate([None, SCRATCH, *examples] if verdict.passed else ()):
+                module = f"TacwrightRecheck{number}"
+                await link.probe("save", ledger=ledger, folder=request["folder"], module=module)
+            return verdict
+        finally:
+            link.example_ledgers = None
+            for name in examples:
+                link.forget(name)
 
     async def _open_document(self, request: Reply) -> Reply:
         reader = Reader(self._link, self._link.new_name(), request["text"])

@@ -41,6 +41,8 @@ class Link:
         """The REPL's environment right after the imports, which no text has had a say in."""
         self.heartbeats = 0
         """Those of the request in hand."""
+        self.example_ledgers: list[str] | None = None
+        """While it is a list, the ledger of each judged `example` is kept, and named here."""
         self._names = itertools.count()
         self._forgotten: list[str] = []
 

@@ -13,6 +13,7 @@ from typing import Self
 import psutil
 
 from tacwright.core.errors import LeanFailure, SetupError, TacwrightError
+from tacwright.lean.memory import private_memory
 from tacwright.lean.process import Cause, Process, Reply, Unanswered, handing_over
 from tacwright.lean.repl.adapter import Adapter
 from tacwright.lean.repl.program import ReplProgram
@@ -135,9 +136,9 @@ class ReplProcess(Process):
         self._memory = super().sample()
         for descendant in self._descendants:
             with suppress(psutil.Error):
-                times, memory = descendant.cpu_times(), descendant.memory_info()
+                times, memory = descendant.cpu_times(), private_memory(descendant)
                 self.cpu_seconds += times.user + times.system
-                self._memory += memory.rss - getattr(memory, "shared", 0)
+                self._memory += memory
         return self._memory
 
     def _submit(self, request: Reply) -> None:

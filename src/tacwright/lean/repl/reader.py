@@ -81,7 +81,12 @@ async def accounts(
     link: Link, ran: Reply, ledger: str | None, into: str, *, native: bool, basis: bool = True
 ) -> list[Reply]:
     """Those of each `example` in a command and of its own constants, which make a new ledger."""
-    found = [await account(link, e, ledger, native=native, basis=basis) for e in ran["examples"]]
+    found = []
+    for example in ran["examples"]:
+        kept = None
+        if basis and link.example_ledgers is not None:
+            link.example_ledgers.append(kept := link.new_name())
+        found.append(await account(link, example, ledger, native=native, basis=basis, into=kept))
     found.append(await account(link, ran["own"], ledger, native=native, basis=basis, into=into))
     return [each for each in found if each["constants"]]
 

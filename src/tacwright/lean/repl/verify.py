@@ -11,7 +11,8 @@ from tacwright.lean.repl.reader import Point, Reader, accounts, parts
 from tacwright.lean.repl.rules import Allowed, of_error, rejected
 
 _RECALLED = 2048
-_SCRATCH = "scratch"
+SCRATCH = "scratch"
+"""Names the state and the ledger after the last command that was checked."""
 _NO_DECLARATION = "the text has no declaration"
 _NOT_KEPT = "Lean kept nothing of a declaration in this command, so it cannot be audited"
 
@@ -66,7 +67,7 @@ class Verifier:
         self, reader: Reader, point: Point, command: Reply, trusted: int, allow: Allowed
     ) -> Verdict:
         refusal = await self._misread(reader, point, command, trusted)
-        ran = {} if refusal else await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
+        ran = {} if refusal else await reader.run(point, SCRATCH, [(trusted, len(reader.data))])
         if refusal or "refused" in ran:
             broken = await self._statement_alone(reader, point, command, trusted)
             return broken or refusal or rejected(ran["refused"])
@@ -75,7 +76,7 @@ class Verifier:
             is_early = any(reader.offset(error) < start for error in ran["errors"])
             broken = is_early and await self._statement_error(reader, point, start)
             return broken or of_error(Outcome.REJECTED, ran["errors"][0])
-        found = await accounts(self._link, ran, point.ledger, _SCRATCH, native=allow.native)
+        found = await accounts(self._link, ran, point.ledger, SCRATCH, native=allow.native)
         verdict = rules.together([rules.judge(each, allow) for each in found])
         if not verdict.passed:
             return verdict
@@ -99,7 +100,7 @@ class Verifier:
         if command["value"] is None or command["value"][1] <= trusted:
             # Lean takes `by` with no tactics for a whole proof, and what comes next for a command.
             if command["span"][1] <= trusted and (
-                errors := following["errors"] or (await reader.run(point, _SCRATCH))["errors"]
+                errors := following["errors"] or (await reader.run(point, SCRATCH))["errors"]
             ):
                 return of_error(Outcome.REJECTED, errors[0])
             return rejected("the proof text is not the value of the statement's declaration")
@@ -136,7 +137,7 @@ class Verifier:
         """Elaborates the statement without the proof, to tell whose fault an error is."""
         alone = Reader(self._link, "statement", reader.data[:value].decode() + ":= sorry")
         await alone.open()
-        for error in (await alone.run(point, _SCRATCH))["errors"]:
+        for error in (await alone.run(point, SCRATCH))["errors"]:
             # Under `warningAsError`, the `sorry` is itself an error.
             if not error["text"].startswith("declaration uses"):
                 return of_error(Outcome.BROKEN_STATEMENT, error)
@@ -155,12 +156,12 @@ class Verifier:
             if command["terminal"] and reader.data.startswith(b"#exit", command["span"][0]):
                 exit_early = rejected("`#exit` leaves the rest of the text unchecked")
                 return _located(reader, command, exit_early)
-            ran = await reader.run(point, _SCRATCH, [(trusted, len(reader.data))])
+            ran = await reader.run(point, SCRATCH, [(trusted, len(reader.data))])
             if "refused" in ran:
                 return _located(reader, command, rejected(ran["refused"]))
             if ran["errors"]:
                 return of_error(Outcome.REJECTED, ran["errors"][0])
-            found = await accounts(self._link, ran, point.ledger, _SCRATCH, native=allow.native)
+            found = await accounts(self._link, ran, point.ledger, SCRATCH, native=allow.native)
             for each in found:
                 if (verdict := _judge_declared(each, allow)) is None:
                     continue
@@ -171,7 +172,7 @@ class Verifier:
                     declared = True
             if not all(_is_kept(reader.place(start), found) for start in command["written"]):
                 return _located(reader, command, rejected(_NOT_KEPT))
-            point = replace(point.past(command), snapshot=_SCRATCH, ledger=_SCRATCH)
+            point = replace(point.past(command), snapshot=SCRATCH, ledger=SCRATCH)
         return of_error(Outcome.REJECTED, command["errors"][0])
 
 

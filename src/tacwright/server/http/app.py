@@ -15,6 +15,7 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tacwright.core.errors import Notify, TacwrightError
+from tacwright.lean.releases import kernel_note
 from tacwright.server.http.kimina import kimina_routes
 from tacwright.server.http.middleware import RequestMiddleware
 from tacwright.server.http.refusals import Json, Refusal
@@ -111,6 +112,8 @@ def url_of(listener: socket.socket) -> str:
 async def serve(settings: ServeSettings, address: Address, key: str | None, notify: Notify) -> bool:
     """Whether it answered all that it had accepted. A second signal gives that up."""
     async with open_service(settings, notify) as service:
+        if warning := kernel_note(service.lean_version):
+            notify(warning)
         states = States(service)
         middleware = make_middleware(service, states, key)
         server, drained = HttpServer(middleware), True

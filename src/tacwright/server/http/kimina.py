@@ -167,7 +167,8 @@ async def _check(service: Service, snippet: Snippet, request: CheckRequest) -> C
     else:
         report, costs = await service.check(text, request.timeout, measure=request.debug)
     verdict = report.verdict
-    result = CheckResult(id=snippet.id, time=verdict.seconds, verdict=Judgement.of(verdict))
+    judgement = Judgement.of(verdict, service.lean_version)
+    result = CheckResult(id=snippet.id, time=verdict.seconds, verdict=judgement)
     if report.answered:
         result.response = _lean_reply(report)
     elif verdict.outcome is Outcome.TIMEOUT:

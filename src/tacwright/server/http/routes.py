@@ -18,7 +18,8 @@ def own_routes(service: Service, states: States) -> APIRouter:
 
     async def verified(number: int, given: wire.ProofRecord, seconds: float) -> wire.Verified:
         record = parse_record(given.model_dump(exclude_none=True), number, f"record {number}")
-        return wire.Verified.of(await service.verify(record, seconds), id=record.id)
+        verdict = await service.verify(record, seconds)
+        return wire.Verified.of(verdict, service.lean_version, id=record.id)
 
     @router.post("/verify", response_model=wire.VerifyReply)
     async def verify(request: wire.VerifyRequest) -> Response:
@@ -39,7 +40,7 @@ def own_routes(service: Service, states: States) -> APIRouter:
                 request.timeout or settings.timeout,
                 settings.seed if request.seed is None else request.seed,
             )
-        return wire.ProveReply.of(verdict, proof=proof)
+        return wire.ProveReply.of(verdict, service.lean_version, proof=proof)
 
     @router.post("/states")
     async def open_state(request: wire.Statement) -> wire.OpenReply:
@@ -49,7 +50,7 @@ def own_routes(service: Service, states: States) -> APIRouter:
             try:
                 name, goals = await states.open(problem, request.timeout or VERIFY_SECONDS)
             except Unworkable as error:
-                verdict = wire.Judgement.of(error.verdict)
+                verdict = wire.Judgement.of(error.verdict, service.lean_version)
                 return wire.OpenReply(state=None, goals=[], verdict=verdict)
         return wire.OpenReply(state=name, goals=list(goals), verdict=None)
 
@@ -66,7 +67,7 @@ def own_routes(service: Service, states: States) -> APIRouter:
                 "state": done.state,
                 "goals": done.goals,
                 "proof": done.proof,
-                "verdict": done.verdict and wire.Judgement.of(done.verdict),
+                "verdict": done.verdict and wire.Judgement.of(done.verdict, service.lean_version),
                 "seconds": round(done.step.seconds, 4),
             }
         )

@@ -63,6 +63,10 @@ class Service:
             "worker_memory_bytes", "Their private memory.", lambda: sum(self._memory())
         )
 
+    @property
+    def lean_version(self) -> str:
+        return self._context.program.toolchain.version
+
     def seconds(self, asked: float) -> float:
         return min(asked, self.settings.max_timeout)
 

@@ -67,15 +67,18 @@ class Judgement(BaseModel):
     detail: str
     axioms: list[str]
     seconds: float
+    lean_version: str
 
     @classmethod
-    def of(cls, verdict: Verdict, **more: object) -> Self:
+    def of(cls, verdict: Verdict, lean_version: str, **more: object) -> Self:
+        """`lean_version` is the server's, for a verdict that does not name one itself."""
         return cls(
             valid=verdict.valid,
             outcome=verdict.outcome,
             detail=verdict.detail,
             axioms=list(verdict.axioms),
             seconds=round(verdict.seconds, 4),
+            lean_version=verdict.lean_version or lean_version,
             **more,
         )
 

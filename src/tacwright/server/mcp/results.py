@@ -61,6 +61,7 @@ class HoleOutcome(_ToolResult):
     sketch: str | None
     """An unfinished plan as tactics, with `sorry` for what is open. It is no proof."""
     seconds: float
+    lean_version: str | None
 
     @classmethod
     def of(cls, hole: HoleResult) -> Self:
@@ -153,4 +154,5 @@ class VerifyResult(_ToolResult):
     """The first error, or the reason for refusal."""
     axioms: list[str]
     seconds: float
+    lean_version: str | None
     notes: list[str]

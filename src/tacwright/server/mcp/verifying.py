@@ -65,5 +65,6 @@ async def verify(
         detail=verdict.detail.removesuffix(" (--timeout)"),
         axioms=list(verdict.axioms),
         seconds=round(verdict.seconds, 3),
+        lean_version=verdict.lean_version,
         notes=call.notes,
     )

@@ -153,7 +153,7 @@ def unkept? (input : Parser.InputContext) (command : Parsed) (result : Elaborate
 
 /-- Audits every command from `before` to the end of the text. -/
 private def checkAll (request : Request) (before : Snapshot) (input : Parser.InputContext)
-    (limits : Limits) : CheckM Verdict := do
+    (limits : Limits) (claims : IO.Ref (Array (Added × ConstantInfo))) : CheckM Verdict := do
   let mut snapshot := before
   let mut verdicts := #[]
   let mut declared := false
@@ -174,13 +174,14 @@ private def checkAll (request : Request) (before : Snapshot) (input : Parser.Inp
       let some verdict ← judgeAdded? added request.allow limits.cancel | continue
       unless verdict.passed do throw (located verdict)
       verdicts := verdicts.push verdict
+      claims.modify (· ++ added.constants.map (added, ·))
       -- A header's declarations do not make up for a text that has none.
       declared := declared || declares command.stx && (!isTrusted || request.trusted == request.text.utf8ByteSize)
     if let some verdict := unkept? input command result then throw (located verdict)
     snapshot := result.after
   return if declared then .all verdicts else .rejected "the text has no declaration"
 
-/-- If a proof passes, `claims` is set to the theorems that it proves. -/
+/-- If a proof passes, `claims` is set to the theorems that it proves; for a whole text, to all its constants. -/
 def check (imports : Imports) (request : Request) (limits : Limits)
     (claims : IO.Ref (Array (Added × ConstantInfo))) : IO Verdict := do
   let input := Parser.mkInputContext request.text "<input>" (normalizeLineEndings := false)
@@ -190,7 +191,7 @@ def check (imports : Imports) (request : Request) (limits : Limits)
       | .ok value => pure value
       | .error error => fail "broken_statement" error
     unless request.isProof do
-      return ← checkAll request (← orBroken (Prefix.start imports request.setup input)).snapshot input limits
+      return ← checkAll request (← orBroken (Prefix.start imports request.setup input)).snapshot input limits claims
     let begun ← Walk.start request.setup input request.trusted
     let stated := Prefix.statementKey request.setup input begun.landing? request.trusted
     let known? ← Prefix.beforeStatement? stated

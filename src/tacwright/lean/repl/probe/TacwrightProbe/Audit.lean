@@ -136,12 +136,27 @@ def account (request : Json) : CommandElabM Json := do
     let basis ← if has request "basis" then basisOf source accepted (has request "native") else pure []
     return Json.mkObj (("constants", .arr listed) :: ("refusals", .arr refusals) :: basis)
 
+def writeModule (file : System.FilePath) (name : Name) (imports : Array Import) (constants : Array ConstantInfo) : IO Unit := by
+  first
+  | exact saveModuleData file name
+      { (default : ModuleData) with imports := imports, constants := constants, constNames := constants.map (·.name) }
+  | exact throw (IO.userError "compiled modules cannot be written with this Lean")
+
+/-- Writes a ledger, or else the imports alone, as a compiled module for another checker. -/
+def save (request : Json) : CommandElabM Json := do
+  let mut constants : Array ConstantInfo := #[]
+  if has request "ledger" then constants := addedConstants (← getEnv) (← stored ledgers request "ledger")
+  let imports := (← getEnv).header.imports.filter (·.module != `TacwrightProbe)
+  let name ← field String request "module"
+  writeModule s!"{← field String request "folder"}/{name}.olean" (Name.mkSimple name) imports constants
+  return Json.mkObj []
+
 /-- Exhibits a true theorem and a false one, for the client to see that the kernel is listening. -/
 def exhibitTrial (_ : Json) : CommandElabM Json := do
   let claim (name type : Name) : ConstantInfo :=
     .thmInfo { name := name, levelParams := [], type := mkConst type, value := mkConst ``True.intro }
   return Json.mkObj [("exhibit", toJson (← exhibit (← getEnv) #[claim `_right ``True, claim `_wrong ``False]))]
 
-initialize commandProbes.modify fun probes => probes |>.insert `account account |>.insert `trial exhibitTrial
+initialize commandProbes.modify fun probes => probes |>.insert `account account |>.insert `save save |>.insert `trial exhibitTrial
 
 end TacwrightProbe
