@@ -12,7 +12,6 @@ from support.holes import last_hole
 from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.builtin.registry import RULES
 from tacwright.core.goal import Barred
-from tacwright.core.printed import PrintedGoal
 from tacwright.core.term import GoalTerms, Term
 
 MATHLIB = ("norm_num", "nlinarith")
@@ -21,8 +20,8 @@ PACK = [rule for rule in RULES.values() if rule.pack == "competition"]
 
 def suggested(goal, available=MATHLIB, path=(), applied=()):
     """The tactics of each rule that has any. A rule's fault, which is a warning, fails the test."""
-    printed, steps = PrintedGoal((), ""), tuple(Suggestion(0, "", rule=name) for name in applied)
-    context = RuleContext(goal, frozenset(available), Barred(), path, printed, goal.size, steps)
+    steps = tuple(Suggestion(0, "", rule=name) for name in applied)
+    context = RuleContext(goal, frozenset(available), Barred(), path, steps)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         found = {rule.name: rule.suggestions(context) for rule in PACK}

@@ -11,7 +11,6 @@ from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.builtin.features import tactic_features
 from tacwright.builtin.ranking import WEIGHTS, Ranking, fitted, read_ranking
 from tacwright.core.goal import Barred, Goal
-from tacwright.core.printed import parse_goal
 
 TOOLS = Path(__file__).parents[2] / "tools" / "ranking"
 
@@ -23,7 +22,7 @@ def run(*arguments):
 
 def test_corrections_are_bounded_and_time_is_not_inherited():
     goal = Goal("eq", "Eq", (), (), (), (), False, (), False, (), (), (), True, 3)
-    context = RuleContext(goal, frozenset(), Barred(), (), parse_goal("⊢ a = b"), 3)
+    context = RuleContext(goal, frozenset(), Barred(), ())
     ranking = Ranking(
         success={"simp 2500|shape eq": -0.5, "ext 2500|": 9.0},
         time={"simp 2500|": 0.25},
@@ -42,7 +41,7 @@ def test_corrections_are_bounded_and_time_is_not_inherited():
 
 def test_a_cost_is_shifted_by_the_very_features_that_are_fitted():
     goal = Goal("eq", "Eq", (), (), (), (), False, ("Nat",), False, (), (), (), True, 3)
-    context = RuleContext(goal, frozenset(), Barred(), ("intro h",), parse_goal("⊢ a = b"), 3)
+    context = RuleContext(goal, frozenset(), Barred(), ("intro h",))
     suggestion = Suggestion(3.0, "rw [← foo] at h", origin="odds -2")
     features = tactic_features(context, suggestion)
     (corrected,) = Ranking(success=dict.fromkeys(features, 0.125)).corrected(context, [suggestion])

@@ -9,7 +9,6 @@ from functools import cached_property
 from tacwright.builtin.algebra.arithmetic import Arithmetic
 from tacwright.builtin.borrowed import ProofReuse
 from tacwright.core.goal import Barred, Goal, Hypothesis, Lemma, Use
-from tacwright.core.printed import PrintedGoal
 
 # Budgets in heartbeats, of which Lean spends some ten thousand a second.
 BRIEF = 1_000
@@ -68,9 +67,6 @@ class RuleContext:
     """Those of the optional tactics that work in this environment."""
     barred: Barred
     path: tuple[str, ...]
-    printed: PrintedGoal
-    root_size: int
-    """The size of the problem's own goal."""
     applied: tuple[Suggestion, ...] = ()
     """The steps of `path` that rules suggested."""
     user_tactics: tuple[str, ...] = ()
@@ -107,6 +103,10 @@ class RuleContext:
     def all_own_definitions(self) -> list[str]:
         return [d.name for d in self.goal.definitions if d.own][:14]
 
+    @cached_property
+    def _abbreviations(self) -> set[str]:
+        return {d.name for d in self.goal.definitions if d.reducible}
+
     @property
     def simp(self) -> str:
         """The simplifier that uses all that is known."""
@@ -118,7 +118,10 @@ class RuleContext:
 
     def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
         """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`."""
-        barred = self.barred.grind if tactic.startswith("grind") else self.barred.simp
+        barred = self.barred.simp
+        if tactic.startswith("grind"):
+            barred = self.barred.grind
+            lemmas = (name for name in lemmas if name not in self._abbreviations)
         listed = [*dict.fromkeys(lemmas), *(f"-{name}" for name in barred if "only" not in tactic)]
         return f"{tactic} [{', '.join(listed)}]" if listed else tactic
 
@@ -142,6 +145,9 @@ class Names:
 
     def __init__(self, taken: set[str]) -> None:
         self._taken = taken
+
+    def copy(self) -> "Names":
+        return Names(set(self._taken))
 
     def fresh(self, *wishes: str) -> str:
         name = next(name for name in _variants(wishes) if name not in self._taken)

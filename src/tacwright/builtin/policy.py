@@ -13,7 +13,6 @@ from tacwright.builtin.ranking import Ranking, fitted
 from tacwright.builtin.registry import RULES, Rule, turned_off
 from tacwright.builtin.rules.closers import available_tactics
 from tacwright.core.goal import Barred, Goal
-from tacwright.core.printed import parse_goal
 from tacwright.core.states import Candidate, Session, State
 from tacwright.core.usage import Usage
 
@@ -21,6 +20,8 @@ RETRIEVED = 48
 PRECEDENTS = 16
 _BEFORE_RETRIEVAL = 1.0
 """A goal that yields to tactics that cost less than this needs no lemmas."""
+_UNFOLDING = ("simp-definitions", "loop-to-list", "to-lists")
+_SPLITTING = ("induction", "evidence", "compound", "loops")
 _LEAST_STEP = 0.1
 """A search would follow steps that cost nothing for ever."""
 
@@ -35,6 +36,18 @@ class _Problem:
     reuse: ProofReuse | None = None
     """Read with the first lemmas, which an easy problem never needs."""
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
+
+    sizes: dict[State, int] = field(default_factory=dict)
+
+    def growth(self, state: State) -> float:
+        """The logarithm of how much larger a goal is than the problem, once that is unfolded."""
+        size, usual = self.sizes[state], self.root.size
+        while state.parent is not None:
+            step = self.proposed.get((state.parent, state.tactic))
+            if step and step.rule in _UNFOLDING:
+                usual = max(self.root.size, self.sizes.get(state, 0))
+            state = state.parent
+        return math.log((size + 6) / (usual + 6))
 
     def applied(self, state: State) -> tuple[Suggestion, ...]:
         steps = []
@@ -88,15 +101,15 @@ class BuiltinPolicy:
             problem.tactics,
             problem.barred,
             state.path,
-            parse_goal((await session.goals(state))[0]),
-            problem.root.size,
             problem.applied(state),
             self._tactics,
             problem.reuse,
         )
+        problem.sizes[state] = goal.size
+        bias = _credit(context, state) - _handicap(context, problem, state)
         async with aclosing(self._stream(session, state, context, random)) as stream:
             async for suggestion in stream:
-                candidate = _candidate(context, suggestion)
+                candidate = _candidate(context, suggestion, bias)
                 problem.proposed.setdefault((state, candidate.tactic), suggestion)
                 yield context, suggestion, candidate
 
@@ -132,10 +145,10 @@ class BuiltinPolicy:
         return sorted(suggestions, key=_cost)
 
 
-def _candidate(context: RuleContext, suggestion: Suggestion) -> Candidate:
+def _candidate(context: RuleContext, suggestion: Suggestion, bias: float) -> Candidate:
     return Candidate(
         context.with_names(suggestion.tactic),
-        -suggestion.cost - _handicap(context),
+        bias - suggestion.cost,
         suggestion.heartbeats,
         max(suggestion.detour, _LEAST_STEP - suggestion.cost),
         suggestion.rule,
@@ -146,8 +159,23 @@ def _cost(suggestion: Suggestion) -> float:
     return suggestion.cost
 
 
-def _handicap(context: RuleContext) -> float:
+def _handicap(context: RuleContext, problem: _Problem, state: State) -> float:
     """A cost on every tactic of a goal that looks like a wrong turn."""
     if context.goal.shape == "false" and not context.facts:
         return 10.0
-    return max(0.0, math.log((context.goal.size + 6) / (context.root_size + 6)) - 0.4)
+    # Until the user's definitions are unfolded, most lemmas only restate a goal.
+    restated = (
+        context.own_definitions
+        and state.parent
+        and context.applied
+        and RULES[context.applied[-1].rule].pack == "lemmas"
+        and context.goal.size >= problem.sizes.get(state.parent, 0)
+    )
+    return max(0.0, problem.growth(state) - 0.4) + (0.8 if restated else 0.0)
+
+
+def _credit(context: RuleContext, state: State) -> float:
+    """A search comes to a case once those before it are proved, which speaks for the split."""
+    if not context.applied or RULES[context.applied[-1].rule].pack not in _SPLITTING:
+        return 0.0
+    return min(0.3 * state.branch, 1.2)

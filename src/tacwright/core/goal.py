@@ -1,8 +1,9 @@
 """What a session can tell about a goal without running a tactic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from tacwright.core.recursion import Constructor, Recursion
 from tacwright.core.term import GoalTerms
 
 Shape = Literal[
@@ -33,18 +34,6 @@ Shape = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
-    name: str
-    recursive: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Constructor:
-    name: str
-    fields: tuple[Field, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class Hypothesis:
     name: str
     shape: Shape
@@ -70,6 +59,8 @@ class Definition:
     """0 in the target, 1 in a hypothesis, 2 in the body of another of the user's definitions."""
     calls: tuple[str, ...]
     """Its applications in the goal."""
+    reducible: bool = False
+    """Whether it is an `abbrev`. `grind` unfolds those unasked, and fails if it is given one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +91,7 @@ class Goal:
     """The number of distinct applications in the target."""
     terms: GoalTerms | None = None
     """The target and the hypotheses as trees, if the backend can export them."""
+    recursion: Recursion = field(default_factory=Recursion)
 
 
 @dataclass(frozen=True, slots=True)

@@ -166,7 +166,9 @@ class LeanSession:
         reply = await self._ask_part(state, {"op": "describe"})
         goal = reply["goal"] if reply else _from_print((await self.goals(state))[0])
         trees = (await self._ask_part(state, {"op": "terms"})).get("terms")
-        return _GOAL.validate_python({**goal, "terms": read_terms(trees) if trees else None})
+        parts = {"terms": read_terms(trees) if trees else None}
+        parts |= await self._ask_part(state, {"op": "recursion"})
+        return _GOAL.validate_python(goal | parts)
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         reply = await self._ask_part(state, {"op": "retrieve", "count": count}, indexed=True)

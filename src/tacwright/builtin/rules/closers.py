@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tacwright.builtin.context import PATIENT, SLOW, RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
+from tacwright.builtin.rules.scripts import script, unfoldings
 from tacwright.core.states import Session, TacticBudget
 
 CLOSERS = Pack("closers", "Tactics that finish a goal by themselves.")
@@ -14,6 +15,7 @@ MATHLIB = Pack("mathlib", "Mathlib's closers, where they are imported.")
 _TRIED = ("omega", "grind")
 _PARSED = (
     "ac_rfl",
+    "cbv",
     "norm_cast",
     "norm_num",
     "linarith",
@@ -69,6 +71,12 @@ def _decide(context: RuleContext) -> Iterator[Suggestion]:
         yield Suggestion(2.2, "decide +revert")
 
 
+@CLOSERS.rule("evaluate", 1.4, "`cbv` evaluates well-founded recursion, which `decide` cannot.")
+def _evaluate(context: RuleContext) -> Iterator[Suggestion]:
+    if context.goal.closed and not context.goal.binders and "cbv" in context.tactics:
+        yield Suggestion(0.0, "cbv", SLOW, detour=1.0)
+
+
 @CLOSERS.rule("omega", 0.1, "Decides linear arithmetic over `Nat` and `Int`.")
 def _omega(context: RuleContext) -> Iterator[str]:
     if "omega" in context.tactics and (_discrete(context) or context.goal.shape in _ORDERS):
@@ -96,6 +104,14 @@ def _grind(context: RuleContext) -> Iterator[Suggestion]:
     yield Suggestion(4.1, context.call("grind", own), PATIENT)
 
 
+@CLOSERS.rule(
+    "grind-unfolded", 1.2, "Given a function's whole body, `grind` can split its `match`."
+)
+def _grind_unfolded(context: RuleContext) -> Iterator[Suggestion]:
+    if "grind" in context.tactics and unfoldings(context) != context.all_own_definitions:
+        yield script("grind-unfolded", 0.0, context.call("grind", unfoldings(context)))
+
+
 @CLOSERS.rule("solve-by-elim", 2.2, "The goal follows by applying hypotheses to each other.")
 def _solve_by_elim(context: RuleContext) -> Iterator[str]:
     if context.facts:
@@ -113,11 +129,14 @@ def _simp(context: RuleContext) -> Iterator[Suggestion]:
 
 @SIMPLIFIERS.rule("simp-definitions", 0.5, "Simplifies with the user's definitions unfolded.")
 def _simp_definitions(context: RuleContext) -> Iterator[Suggestion]:
+    # A function that does not recurse is unfolded for good, which is seldom a wrong turn.
+    wrapper = any(d.own and d.distance < 2 and not d.recursive for d in context.goal.definitions)
+    detour = 0.4 if wrapper else 1.0
     for cost, definitions in ((0.0, context.own_definitions), (1.3, context.all_own_definitions)):
         if definitions:
-            yield Suggestion(cost, context.call("simp", definitions), detour=1.0)
+            yield Suggestion(cost, context.call("simp", definitions), detour=detour)
             if context.facts:
-                yield Suggestion(cost + 0.3, context.call("simp_all", definitions), detour=1.0)
+                yield Suggestion(cost + 0.3, context.call("simp_all", definitions), detour=detour)
 
 
 @SIMPLIFIERS.rule("simp-logic", 2.2, "Without `grind`, normal forms decide many equivalences.")

@@ -13,6 +13,8 @@ PACK = Pack("lemmas", "Uses of the lemmas that are retrieved for a goal.")
 def _applications(context: RuleContext) -> Iterator[Suggestion]:
     for late, fit in _ranked(context, "apply"):
         use = fit.use
+        # One such as `Eq.symm` or `congrArg` fits nearly any goal, and so says nothing of this one.
+        late += 1.5 * (use.size <= 1 and not fit.lemma.own and bool(context.own_definitions))
         if use.premises == 0:
             yield _using(fit, 0.3 * late, f"apply {use.term} <;> assumption")
         yield _using(fit, 0.8 + late + 0.3 * use.premises + 0.7 * use.unknowns, f"apply {use.term}")

@@ -1,11 +1,14 @@
 """Tactics that follow from the connectives of the target and of the hypotheses."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
-from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.context import SLOW, Names, RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.naming import ELEMENT_NAMES, introduced
+from tacwright.builtin.rules.scripts import grind, simp_all
 from tacwright.core.goal import Hypothesis
+from tacwright.core.term import Term
 
 TARGET = Pack("target", "Steps that the form of the target suggests.")
 HYPOTHESES = Pack("hypotheses", "Steps that take a hypothesis apart, or use it.")
@@ -129,6 +132,74 @@ def _destruct(context: RuleContext) -> Iterator[Suggestion]:
             yield Suggestion(0.3 + late, f"obtain ⟨{witness}, {name}⟩ := {name}")
         else:
             yield Suggestion(0.1 + late, f"rcases {name} with {name} | {name}")
+
+
+@HYPOTHESES.rule("destruct-fully", 0.8, "Takes nested connectives apart at once, and substitutes.")
+def _destruct_fully(context: RuleContext) -> Iterator[Suggestion]:
+    for late, fact in newest(context, "and", "exists", "or"):
+        statement = context.goal.terms and context.goal.terms.hypotheses.get(fact.name)
+        if not statement:
+            continue
+        pattern = _pattern(statement, context.names([fact.name]), fact.name)
+        if "rfl" in pattern or pattern.count(",") + pattern.count("|") > 1:
+            tactic = f"obtain {pattern} := {fact.name}"
+            yield Suggestion(late, tactic, origin="rule destruct-fully")
+
+
+def _pattern(statement: Term, names: Names, name: str) -> str:
+    """An `rcases` pattern for all of its connectives."""
+    match statement.head, statement.args:
+        case "∨", (left, right):
+            # Each side is a goal of its own, so the two may use the same names.
+            return f"{_pattern(left, names.copy(), name)} | {_pattern(right, names, name)}"
+        case "∧", (left, right):
+            first = _pattern(left, names, name)
+            first = f"({first})" if left.head == "∨" else first
+        case "∃", (witness, _, right):
+            first = names.fresh(witness.head if witness.head.isidentifier() else "w")
+        case "=", (a, b) if any(_is_free(*sides) for sides in ((a, b), (b, a))):
+            return "rfl"
+        case _:
+            return names.fresh(name)
+    rest = _pattern(right, names, name)
+    return f"⟨{first}, {rest[1:-1] if right.head in ('∧', '∃') else rest}⟩"
+
+
+def _is_free(side: Term, other: Term) -> bool:
+    return side.local and not side.args and side.head not in other.variables
+
+
+@HYPOTHESES.rule("instantiate", 0.9, "A general fact gives a witness or a choice, once it is used.")
+def _instantiate(context: RuleContext) -> Iterator[Suggestion]:
+    """The closers use other conclusions themselves, so this is for those to be taken apart."""
+    for late, fact in newest(context, "forall"):
+        statement = context.goal.terms and context.goal.terms.hypotheses.get(fact.name)
+        binders = []
+        while statement and statement.head in ("∀", "∀{}", "→"):
+            binders += [statement] * (statement.head != "∀{}")
+            statement = statement.args[-1]
+        if not statement or statement.head not in ("∃", "∨"):
+            continue
+        pattern = _pattern(statement, context.names(), "h")
+        late += 1.0 * context.times_applied("instantiate", about=fact.name)
+        for rank, arguments in enumerate(_arguments(context, binders)):
+            tactic = f"obtain {pattern} := {fact.name} {' '.join(arguments)}"
+            origin = "rule instantiate"
+            yield Suggestion(late + 0.15 * rank, tactic, SLOW, -0.6, origin, about=fact.name)
+
+
+def _arguments(context: RuleContext, binders: list[Term]) -> Iterator[Sequence[str]]:
+    """Those that the hypotheses settle by unification, and then the newest variables."""
+    if any(binder.head == "→" for binder in binders):
+        yield ["(by first | assumption | rfl)" if b.head == "→" else "_" for b in binders]
+    prover = f"(by {grind(context) if 'grind' in context.tactics else simp_all(context)})"
+    choices = [
+        [v.name for v in reversed(context.variables) if v.head == binder.args[0].type]
+        if binder.head == "∀"
+        else [prover]
+        for binder in binders
+    ]
+    yield from itertools.islice(itertools.product(*choices), 4)
 
 
 @HYPOTHESES.rule("cases-hypothesis", 1.8, "Considers each way in which a hypothesis can hold.")

@@ -1,7 +1,10 @@
 """What the rules for case splits and induction share: names for all that a step brings in."""
 
+from collections.abc import Iterable, Sequence
+
 from tacwright.builtin.context import Names, RuleContext
-from tacwright.core.goal import Constructor, Hypothesis
+from tacwright.core.goal import Hypothesis
+from tacwright.core.recursion import Constructor
 
 ELEMENT_NAMES = ("x", "y", "z", "a", "b")
 
@@ -25,27 +28,37 @@ def is_recursive(variable: Hypothesis) -> bool:
     return any(field.recursive for c in variable.constructors for field in c.fields)
 
 
-def arms_of(context: RuleContext, variable: Hypothesis, *, induct: bool) -> str:
-    """`with` and an alternative for each constructor, naming all that it brings in."""
-    if not any(constructor.fields for constructor in variable.constructors):
+def arms_of(
+    context: RuleContext, constructors: Sequence[Constructor], name: str = "", *, induct: bool
+) -> str:
+    """`with` and an alternative for each constructor, naming all that it brings in.
+
+    `name` is that of the variable that is taken apart, if it is one.
+    """
+    if not any(constructor.fields for constructor in constructors):
         return ""
     lines = [" with"]
-    for constructor in variable.constructors:
-        names = context.names([variable.name])
-        bound = field_names(variable, constructor, names)
+    for constructor in constructors:
+        names = context.names([name])
+        bound = field_names(name, constructor, names)
         if induct:
             bound += [names.fresh("ih") for field in constructor.fields if field.recursive]
         lines.append(" ".join(["|", constructor.name, *bound, "=> ?_"]))
     return "\n".join(lines)
 
 
-def field_names(variable: Hypothesis, constructor: Constructor, names: Names) -> list[str]:
-    only_child = sum(field.recursive for field in constructor.fields) == 1
+def field_names(name: str, constructor: Constructor, names: Names) -> list[str]:
+    only_child = name and sum(field.recursive for field in constructor.fields) == 1
     return [
-        names.fresh(variable.name)
+        names.fresh(name)
         if field.recursive and only_child
         else names.fresh(*ELEMENT_NAMES)
         if field.name in ("", "head", "val", "fst", "snd")
         else names.fresh(field.name)
         for field in constructor.fields
     ]
+
+
+def generalizing(names: Iterable[str]) -> str:
+    listed = " ".join(names)
+    return listed and f" generalizing {listed}"

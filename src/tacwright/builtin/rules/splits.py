@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.naming import arms_of, field_names, is_recursive, lateness
+from tacwright.builtin.rules.scripts import grind, script
+from tacwright.core.recursion import Blocker
 
 PACK = Pack("splits", "Case splits on conditions, variables and terms.")
 
@@ -31,7 +33,7 @@ def _by_cases(context: RuleContext) -> Iterator[Suggestion]:
 @PACK.rule("cases-term", 2.0, "A `Bool`, an `Option` or an `Ordering` has few forms.")
 def _cases_term(context: RuleContext) -> Iterator[Suggestion]:
     for rank, term in enumerate(context.goal.scrutinees):
-        if not context.times_applied("cases-term", about=term):
+        if not context.times_applied("cases-term", "blocked-match", about=term):
             yield Suggestion(0.3 * rank, f"cases {context.names().fresh('h')} : {term}", about=term)
 
 
@@ -42,12 +44,40 @@ def _cases_variable(context: RuleContext) -> Iterator[Suggestion]:
         late = lateness(context, variable)
         late += 0.7 * context.times_applied("cases-variable", about=name)
         if len(constructors) == 1 and constructors[0].fields:
-            fields = ", ".join(field_names(variable, constructors[0], context.names([name])))
+            fields = ", ".join(field_names(name, constructors[0], context.names([name])))
             yield Suggestion(0.8 + late, f"obtain ⟨{fields}⟩ := {name}")
         elif constructors:
             cost = 2.0 if variable.head in ("Nat", "Int") else 1.1 * is_recursive(variable)
-            tactic = f"cases {name}{arms_of(context, variable, induct=False)}"
+            tactic = f"cases {name}{arms_of(context, constructors, name, induct=False)}"
             yield Suggestion(cost + late, tactic, about=name)
+
+
+@PACK.rule("blocked-match", 1.3, "A `match` cannot go on until a term's constructor is known.")
+def _blocked_match(context: RuleContext) -> Iterator[Suggestion]:
+    again = 0.8 * context.times_applied("blocked-match")
+    blockers = sorted((b for b in context.goal.recursion.blockers if b.own), key=_urgency)
+    for rank, blocker in enumerate(blockers[:3]):
+        term, cost = blocker.term, again + 0.3 * rank
+        if context.times_applied("blocked-match", "cases-term", about=term):
+            cost += 1.5
+        if blocker.is_variable:
+            start, arms = (
+                f"cases {term}",
+                arms_of(context, blocker.constructors, term, induct=False),
+            )
+        else:
+            start = f"cases {context.names().fresh('h')} : {term}"
+            arms = arms_of(context, blocker.constructors, induct=False)
+        # Splitting the argument of a recursion only unrolls it, unless a hypothesis is waiting.
+        cost += 0.7 * (blocker.recursions > 0)
+        yield Suggestion(cost + 0.3, start + arms, origin="rule blocked-match", about=term)
+        if "grind" in context.tactics and not again:
+            yield script("blocked-match", cost, f"{start} <;> {grind(context)}")
+
+
+def _urgency(blocker: Blocker) -> int:
+    """A call that blocks another is itself blocked by a variable, which then comes first."""
+    return blocker.recursions - 2 * blocker.blocked - blocker.is_variable
 
 
 @PACK.rule("interval-cases", 2.5, "A number between two bounds has few values.")

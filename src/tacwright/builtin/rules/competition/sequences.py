@@ -7,7 +7,7 @@ from tacwright.builtin.algebra.expansion import SYMBOLS, Expander
 from tacwright.builtin.algebra.polynomials import Polynomial
 from tacwright.builtin.context import SLOW, RuleContext, Suggestion
 from tacwright.builtin.rules.competition.pack import rule, safe
-from tacwright.builtin.rules.induction import nesting
+from tacwright.builtin.rules.scripts import nesting
 from tacwright.core.term import Term
 
 

@@ -64,6 +64,7 @@ structure Definition where
   /-- 0 in the target, 1 in a hypothesis, 2 in the body of another definition. -/
   distance : Nat
   calls : Array String
+  reducible : Bool
   deriving ToJson
 
 structure Description where
@@ -105,7 +106,7 @@ private def shapeOf (type : Expr) : MetaM String := do
   let some (.inductInfo value) := (← getEnv).find? unfolded.getAppFn.constName | return "other"
   return if value.ctors.length == 1 && !value.isRec then "structure" else if value.isRec then "recursive" else "inductive"
 
-private def constructorsOf (type : Expr) : MetaM (Array Constructor) := do
+def constructorsOf (type : Expr) : MetaM (Array Constructor) := do
   let some (.inductInfo value) := (← getEnv).find? (← whnfR type).getAppFn.constName | return #[]
   if value.ctors.length > 12 || isClass (← getEnv) value.name then return #[]
   value.ctors.toArray.mapM fun name => do
@@ -131,9 +132,21 @@ private def definition? (name : Name) (distance : Nat) (terms : Array Expr) : Me
   let recursive ← isRecursiveDefinition name
   let calls := terms.filter fun term => term.isAppOfArity name info.type.getForallArity && term.isApp
   return some {
-    name := ← spell name, own := isOwn env name, recursive, distance,
+    name := ← spell name, own := isOwn env name, recursive, distance, reducible := ← isReducible name,
     branches := recursive || (info.value.find? fun e => e.isIte || e.isDIte || isMatcherAppCore env e).isSome,
     calls := ← (calls.take 3).filterMapM spellTerm? }
+
+/-- A definition's body as it was written, before its recursion was compiled away. -/
+structure Source where
+  value : Expr
+  /-- The functions that were defined together with it, and itself; none if it does not recurse. -/
+  group : Array Name
+
+def source? (env : Environment) (name : Name) : Option Source :=
+  if let some info := Elab.Structural.eqnInfoExt.find? env name then some ⟨info.value, info.declNames⟩
+  else if let some info := Elab.WF.eqnInfoExt.find? env name then some ⟨info.value, info.declNames⟩
+  else if let some (.defnInfo info) := env.find? name then some ⟨info.value, #[]⟩
+  else none
 
 /-- The definitions that the goal mentions, and those of the user's that they mention in turn. -/
 def definitionsIn (target : Expr) (facts : Array Expr) : MetaM (Array (Name × Nat)) := do
@@ -145,9 +158,9 @@ def definitionsIn (target : Expr) (facts : Array Expr) : MetaM (Array (Name × N
   while next < found.size && found.size < 200 do
     let name := found[next]!.1
     next := next + 1
-    let some (.defnInfo info) := env.find? name | continue
-    unless isOwn env name do continue
-    for used in info.value.getUsedConstants do
+    unless isOwn env name && !isMatcherCore env name && !isAuxRecursor env name do continue
+    let some source := source? env name | continue
+    for used in source.value.getUsedConstants do
       if isOwn env used && !found.any (·.1 == used) then found := found.push (used, 2)
   return found
 
