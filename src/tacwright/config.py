@@ -96,6 +96,8 @@ def _surviving(defaults: dict[str, Any], chosen: dict[str, Any]) -> dict[str, An
         dropped.add("strategy")
     if chosen.get("prover") == "":
         dropped.add("repairs")
+    if (chosen.get("policy") or chosen.get("prover")) and "builtin" not in chosen.get("policy", ()):
+        dropped.add("tactic")
     kept = {**{key: v for key, v in defaults.items() if key not in dropped}, **chosen}
     if _models(defaults) and _models(defaults).isdisjoint(_models(kept)):
         dropped.add("format")

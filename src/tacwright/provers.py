@@ -1,5 +1,6 @@
 """Puts together the prover that settings describe."""
 
+import functools
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -197,7 +198,7 @@ async def _searchers(
 
     def searcher(settings: ProverSettings) -> TacticProver:
         policy = _policy(
-            settings, [policy for name, policy in sampled if name in settings.policies]
+            settings, [policy for name, policy in sampled if name in settings.policies], notify
         )
         return TacticProver(
             policy, _search_settings(settings, order), critic, settings.strategy, own
@@ -218,7 +219,11 @@ def _own_strategy(name: str, notify: Notify) -> Strategy | None:
     return Mcts() if name == "mcts" else None
 
 
-def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass], Policy]:
+def _policy(
+    settings: ProverSettings, sampled: list[Policy], notify: Notify
+) -> Callable[[Pass], Policy]:
+    notify_once = functools.cache(notify)
+
     def choose(turn: Pass) -> Policy:
         policies = list(sampled)
         if "portfolio" in settings.policies:
@@ -233,6 +238,7 @@ def _policy(settings: ProverSettings, sampled: list[Policy]) -> Callable[[Pass],
                     borrow=settings.borrow,
                     without=settings.without,
                     tactics=settings.tactic,
+                    notify=notify_once,
                 )
             )
         return policies[0] if len(policies) == 1 else Mixture(policies)

@@ -12,6 +12,8 @@ from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.builtin.ranking import Ranking, fitted
 from tacwright.builtin.registry import RULES, Rule, turned_off
 from tacwright.builtin.rules.closers import available_tactics
+from tacwright.builtin.rules.user import usable
+from tacwright.core.errors import Notify
 from tacwright.core.goal import Barred, Goal
 from tacwright.core.states import Candidate, Session, State
 from tacwright.core.usage import Usage
@@ -33,6 +35,7 @@ class _Problem:
     tactics: frozenset[str]
     barred: Barred
     root: Goal
+    user_tactics: tuple[str, ...]
     reuse: ProofReuse | None = None
     """Read with the first lemmas, which an easy problem never needs."""
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
@@ -60,7 +63,8 @@ class _Problem:
 class BuiltinPolicy:
     """With a `temperature` above 0 it draws its tactics at random, without repeats.
 
-    `without` names rules and packs to turn off, and `tactics` are the user's own.
+    `without` names rules and packs to turn off, and `tactics` are the user's own. `notify` is
+    told of those that cannot be used.
     """
 
     def __init__(
@@ -71,11 +75,12 @@ class BuiltinPolicy:
         ranking: Ranking | None = None,
         without: Iterable[str] = (),
         tactics: Iterable[str] = (),
+        notify: Notify = lambda _: None,
     ) -> None:
         self._temperature = temperature
         self._borrow = borrow
         self._ranking = ranking or fitted()
-        self._tactics = tuple(tactics)
+        self._tactics, self._notify = tuple(tactics), notify
         off = turned_off(without)
         self._rules = [rule for rule in RULES.values() if rule.suggest and rule.name not in off]
         self._problems: WeakKeyDictionary[Session, _Problem] = WeakKeyDictionary()
@@ -94,7 +99,8 @@ class BuiltinPolicy:
         goal = await session.describe(state)
         if session not in self._problems:
             tactics, barred = await available_tactics(session), await session.barred()
-            self._problems[session] = _Problem(tactics, barred, goal)
+            own = await usable(session, self._tactics, self._notify)
+            self._problems[session] = _Problem(tactics, barred, goal, own)
         problem = self._problems[session]
         context = RuleContext(
             goal,
@@ -102,7 +108,7 @@ class BuiltinPolicy:
             problem.barred,
             state.path,
             problem.applied(state),
-            self._tactics,
+            problem.user_tactics,
             problem.reuse,
         )
         problem.sizes[state] = goal.size

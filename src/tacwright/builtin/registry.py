@@ -77,15 +77,24 @@ class Pack:
         return name
 
 
-def turned_off(without: Iterable[str]) -> frozenset[str]:
-    """The names of the rules that `--without` names, one by one or by their packs."""
-    names = tuple(without)
-    for name in names:
+def rules_named(names: Iterable[str]) -> list[Rule]:
+    """Each name is a rule's or a pack's. Raises `LookupError` for one that is neither."""
+    wanted = dict.fromkeys(names)
+    for name in wanted:
         if name not in RULES and name not in PACKS:
             hint = suggestion(name, [*RULES, *PACKS]) or "."
-            cause = f"no rule or pack is named {name!r}{hint} `tacwright rules` lists them"
-            raise BadSetting(f"without: {cause}", f"--without: {cause}")
-    return frozenset(r.name for r in RULES.values() if r.name in names or r.pack in names)
+            raise LookupError(
+                f"no rule or pack is named {name!r}{hint} `tacwright rules` lists them all"
+            )
+    return [rule for rule in RULES.values() if rule.name in wanted or rule.pack in wanted]
+
+
+def turned_off(without: Iterable[str]) -> frozenset[str]:
+    """The names of the rules that `--without` names, one by one or by their packs."""
+    try:
+        return frozenset(rule.name for rule in rules_named(without))
+    except LookupError as error:
+        raise BadSetting(f"without: {error}", f"--without: {error}") from None
 
 
 def _unused(name: str) -> str:

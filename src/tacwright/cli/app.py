@@ -17,6 +17,7 @@ COMMANDS = {
     "problems": "problems.problems",
     "eval": "eval.evaluate",
     "report": "report.report",
+    "rules": "rules.rules",
     "extract": "extract.extract",
     "train": "train.group",
     "iterate": "learn.iterate",

@@ -47,6 +47,8 @@ def report(
     with open_report(folders, with_union=union) as report:
         for summary in report.objects:
             show(summary, as_json=as_json)
+            if not as_json and summary.get("rules"):
+                print("\n".join(_rule_lines(summary["rules"])), flush=True)
         if lean:
             tell(f"Wrote {counted(export_lean(report.runs, lean), 'Lean file')} to {lean}")
         if parquet:
@@ -101,6 +103,14 @@ def _run_lines(summary: Summary) -> Iterator[str]:
     if summary["plans"] or summary["planner_tokens"]:
         plans, replans = counted(summary["plans"], "plan"), counted(summary["replans"], "replan")
         yield f"{plans}, of which {replans}: {summary['planner_tokens']:,} planner tokens"
+
+
+def _rule_lines(rules: list[dict[str, Any]]) -> Iterator[str]:
+    width = max(len(rule["name"]) for rule in rules)
+    yield f"  {'rule':<{width}} {'tries':>9} {'seconds':>9}  share of proofs"
+    for rule in rules:
+        costs = f"{rule['name']:<{width}} {rule['tries']:>9,} {rule['seconds']:>9,.2f}"
+        yield f"  {costs}  {rule['share']:6.1%} ({rule['proofs']:,})"
 
 
 def _learning_lines(summary: Summary) -> Iterator[str]:

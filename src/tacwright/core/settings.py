@@ -5,11 +5,13 @@ A field that is declared with `setting` is a keyword of the Python functions, a 
 """
 
 import difflib
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -70,6 +72,13 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
     return f"; did you mean {near[0]}?" if near else ""
 
 
+def _dedented(tactic: str) -> str:
+    """As it stands in a TOML string of several lines, a tactic has the file's indentation."""
+    if not tactic.strip():
+        raise ValueError("it must be a tactic")
+    return textwrap.dedent(tactic.replace("\r\n", "\n")).strip()
+
+
 class Table(BaseModel):
     # Validators are built at first use, since `--help` reads the fields of every table.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -96,6 +105,7 @@ class Table(BaseModel):
                 as_flags = as_flags.replace(f"`{name}`", flag_for(name))
             raise BadSetting(cause, as_flags)
         name, cause = str(first["loc"][0]), f"{first['msg']}, not {first['input']!r}"
+        cause = cause.removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
             cause = f"there is no such setting{suggestion(name, cls.model_fields)}"
         raise BadSetting(f"{name}: {cause}", f"{flag_for(name)}: {cause}")
@@ -197,7 +207,7 @@ class ProverSettings(Searching, Settings):
     seed: int = setting(0, "Varies sampling and the order of tactics.")
     borrow: bool = setting(True, "Let builtin try the tactics of earlier proofs.")
     without: Names = setting((), "Turn off a rule or a pack of builtin. Repeatable.", "NAME")
-    tactic: Annotated[tuple[Annotated[str, Field(pattern=r"\S")], ...], OneOrMany] = setting(
+    tactic: Annotated[tuple[Annotated[str, AfterValidator(_dedented)], ...], OneOrMany] = setting(
         (), "A tactic for builtin to try on every goal. Repeatable.", "TEXT"
     )
 
@@ -287,6 +297,8 @@ class ProverSettings(Searching, Settings):
             raise ValueError("--critic has no use without --strategy critic or hybrid, or mcts")
         if self.critic and not self.policies:
             raise ValueError("--critic guides a search; with --prover, name a --policy too")
+        if self.tactic and "builtin" not in self.policies:
+            raise ValueError("--tactic adds to the built-in policy, so it needs --policy builtin")
         if self.repairs and not self.prover:
             raise ValueError("--repairs needs --prover")
         if self.planner in MODEL_FREE:

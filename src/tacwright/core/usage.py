@@ -28,9 +28,24 @@ class Stopwatch:
         return self._total + (time.monotonic() - self._since if self._inside else 0.0)
 
 
+@dataclass(frozen=True, slots=True)
+class RuleUsage:
+    """What one rule of the built-in prover cost an attempt, and what came of it."""
+
+    tries: int = 0
+    seconds: float = 0.0
+    steps: int = 0
+    """In the proofs that were found."""
+
+    def __add__(self, other: "RuleUsage") -> "RuleUsage":
+        return RuleUsage(
+            self.tries + other.tries, self.seconds + other.seconds, self.steps + other.steps
+        )
+
+
 @dataclass(slots=True)
 class Usage:
-    """What was asked of models. Each request adds to the one that it is given."""
+    """What was asked of models and of rules. Each request adds to the one that it is given."""
 
     requests: int = 0
     prompt_tokens: int = 0
@@ -39,6 +54,12 @@ class Usage:
     """Runs from the start of a request to its end."""
     waiting: Stopwatch = field(default_factory=Stopwatch)
     """Runs while a request waits for its turn or for a retry. No budget is charged for that."""
+    rules: dict[str, RuleUsage] = field(default_factory=dict)
+
+    def count(self, rule: str, more: RuleUsage) -> None:
+        """A tactic that no rule suggested has the rule "", which is not counted."""
+        if rule:
+            self.rules[rule] = self.rules.get(rule, RuleUsage()) + more
 
     @property
     def seconds(self) -> float:
@@ -50,3 +71,5 @@ class Usage:
         self.prompt_tokens += other.prompt_tokens
         self.completion_tokens += other.completion_tokens
         self.asking.add(other.seconds)
+        for rule, more in other.rules.items():
+            self.count(rule, more)

@@ -115,6 +115,7 @@ def summarize(run: Run) -> Summary:
             "wall": round(sum(invocation.seconds for invocation in invocations), 3),
         },
         **{name: costs[name] for name in _COSTS if not name.endswith("seconds")},
+        "rules": _rules(run, tally.attempts[Outcome.PROVED]),
         "dataset": definition.dataset,
         "dataset_hash": definition.hash,
         "settings": definition.settings,
@@ -126,6 +127,19 @@ def summarize(run: Run) -> Summary:
         "rounds": [],
     }
     return summary | learning_figures(run)
+
+
+def _rules(run: Run, all_proofs: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "tries": tries,
+            "seconds": round(seconds, 3),
+            "proofs": proofs,
+            "share": proofs / all_proofs if all_proofs else 0.0,
+        }
+        for name, tries, seconds, proofs in run.rule_totals()
+    ]
 
 
 def failure_counts(summary: Summary) -> str:

@@ -71,6 +71,14 @@ class Run:
         )
         return [Invocation(row[0], row[1], row[2], json.loads(row[3])) for row in rows]
 
+    def rule_totals(self) -> list[tuple[str, int, float, int]]:
+        """Each rule's name, tries and seconds, and the number of proofs that have a step of its."""
+        # A run that is older than this table gets it only when it is written to.
+        if not self.database.execute("SELECT 1 FROM sqlite_master WHERE name = 'rules'").fetchone():
+            return []
+        query = "SELECT name, tries, seconds, proofs FROM rules ORDER BY proofs DESC, seconds DESC"
+        return self.database.execute(query).fetchall()
+
     def entry(self, number: int) -> Entry:
         identifier, header, statement, name, split, informal, source, fault = self.database.execute(
             "SELECT id, header, statement, name, split, informal, source, fault "

@@ -72,6 +72,12 @@ CREATE TABLE IF NOT EXISTS traces (
   packed BLOB NOT NULL,
   PRIMARY KEY (problem, pass_number)
 );
+CREATE TABLE IF NOT EXISTS rules (
+  name TEXT PRIMARY KEY,
+  tries INTEGER NOT NULL,
+  seconds REAL NOT NULL,
+  proofs INTEGER NOT NULL
+);
 CREATE TABLE IF NOT EXISTS stages (
   round INTEGER NOT NULL,
   name TEXT NOT NULL,

@@ -2,13 +2,14 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Planning
 from tacwright.core.states import Failure
+from tacwright.core.usage import RuleUsage
 from tacwright.search.attempt import Attempt, Sample
 from tacwright.search.graph import Edge, Graph, Node
 
@@ -62,6 +63,8 @@ class Trace:
     """The declaration's, as the policy was shown it."""
     lemmas: tuple[str, ...] = ()
     """Of its proof, if they were read."""
+    rules: dict[str, RuleUsage] = field(default_factory=dict)
+    """Over all of the attempt's searches, also those of a plan's subgoals."""
 
 
 _TRACE = TypeAdapter(Trace)
@@ -70,7 +73,11 @@ _TRACE = TypeAdapter(Trace)
 def trace_of(attempt: Attempt) -> Trace:
     samples = tuple(map(_sample, attempt.samples))
     nodes = _nodes(attempt.graph) if attempt.graph else ()
-    return Trace(nodes, samples, attempt.planning, attempt.name, attempt.verdict.lemmas)
+    rules = {
+        name: replace(used, seconds=round(used.seconds, 4))
+        for name, used in attempt.usage.rules.items()
+    }
+    return Trace(nodes, samples, attempt.planning, attempt.name, attempt.verdict.lemmas, rules)
 
 
 def _sample(sample: Sample) -> TracedSample:
@@ -118,3 +125,11 @@ def pack(trace: Trace) -> bytes:
 
 def unpack(packed: bytes) -> Trace:
     return _TRACE.validate_json(zlib.decompress(packed))
+
+
+def rules_of(trace: Trace | bytes) -> dict[str, RuleUsage]:
+    """A packed trace is read only if it has any, which a model's search has not."""
+    if isinstance(trace, Trace):
+        return trace.rules
+    text = zlib.decompress(trace)
+    return _TRACE.validate_json(text).rules if b'"rules":{' in text else {}

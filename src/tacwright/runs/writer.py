@@ -14,13 +14,13 @@ from typing import Any
 import filelock
 
 from tacwright.core.errors import InputError, SetupError
-from tacwright.core.outcomes import FAILURES
+from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderWriter
 from tacwright.runs.reader import RESULT_COLUMNS, Run
 from tacwright.runs.records import SETTLING, Definition, Figures, Result
 from tacwright.runs.schema import APPLICATION_ID, DATABASE, FORMAT, LOCK, TABLES, is_blank, storable
-from tacwright.runs.trace import Trace, pack
+from tacwright.runs.trace import Trace, pack, rules_of
 
 AddProblem = Callable[[Problem, str | None], None]
 """Takes a problem, and its fault if it is a malformed record."""
@@ -130,6 +130,16 @@ class Writer(Run):
             if trace != Trace():
                 packed = trace if isinstance(trace, bytes) else pack(trace)
                 database.execute("INSERT INTO traces VALUES (?, ?, ?)", (*key, packed))
+            proved = result.outcome is Outcome.PROVED
+            database.executemany(
+                "INSERT INTO rules VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET "
+                "tries = tries + excluded.tries, seconds = seconds + excluded.seconds, "
+                "proofs = proofs + excluded.proofs",
+                [
+                    (name, used.tries, used.seconds, proved and used.steps > 0)
+                    for name, used in rules_of(trace).items()
+                ],
+            )
 
     def unfinished(self) -> Iterator[tuple[int, list[int]]]:
         """Problems in order, each with the passes that it still needs.

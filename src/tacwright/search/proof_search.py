@@ -12,7 +12,7 @@ from tacwright.core.errors import LeanFailure, ModelFailure, PromptTooLong
 from tacwright.core.models import Critic
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Candidate, Failure, Policy, Proof, Session, TacticBudget
-from tacwright.core.usage import Usage
+from tacwright.core.usage import RuleUsage, Usage
 from tacwright.search.attempt import Attempt, OutOfTime, Timer
 from tacwright.search.frontier import Likelihood, Order, value_of
 from tacwright.search.graph import Edge, Graph, Node
@@ -189,6 +189,7 @@ class ProofSearch:
             memo.remember(node.state, tactic, budget, step, apart)
         elif memo and memo.charged:
             self._timer.charge(step.seconds)
+        self._usage.count(candidate.rule, RuleUsage(tries=1, seconds=step.seconds))
         return self._graph.add(
             node,
             step,
@@ -218,6 +219,8 @@ class ProofSearch:
             verdict = await self._audit(self._proof)
             if verdict.passed:
                 self._passed = verdict
+                for edge in self._proof_edges():
+                    self._usage.count(edge.rule, RuleUsage(steps=1))
                 return
             if self._refusal is None or verdict.outcome is not Outcome.REJECTED:
                 self._refusal = verdict
@@ -228,12 +231,16 @@ class ProofSearch:
 
     def _blame(self, last: Edge | None) -> Edge:
         """The edge to retract from the root's proof: the newest if it is there, else a leaf."""
+        used = self._proof_edges()
+        return last if last in used else used[-1]
+
+    def _proof_edges(self) -> list[Edge]:
         todo, used = [self.root], []
         while todo:
             if best := todo.pop().best:
                 used.append(best)
                 todo += best.children
-        return last if last in used else used[-1]
+        return used
 
     def _give_up(self) -> Verdict:
         edges, refusal = list(self._graph.edges), self._refusal
