@@ -95,6 +95,7 @@ def _last_turn(context: RuleContext) -> Iterator[Suggestion]:
     loop = context.goal.recursion.loop
     if not loop or loop.kind != "foldl" or context.goal.shape == "forall":
         return
+    starts: list[tuple[str, tuple[str, ...]]]
     starts = [(f"{reversal(name)}\ninduction {name}", ()) for name in loop.lists[:1]]
     laws = (*_LAST_TURN, *_range_laws(context))
     starts += [(f"induction {name}", laws) for name in loop.bounds[:2]]
