@@ -21,7 +21,7 @@ from tacwright.executors.cluster.fleet import allot
 from tacwright.executors.cluster.placement import HostHandle, Placement
 from tacwright.executors.cluster.replica import ModelRef
 from tacwright.executors.cluster.replicas import Replicas
-from tacwright.executors.cluster.subgoals import Mirror, history, make
+from tacwright.executors.cluster.subgoals import SubgoalReplica, history, make
 from tacwright.executors.cluster.wire import Lost, Peer
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.store import SubgoalTables
@@ -161,7 +161,7 @@ async def test_a_copy_of_the_subgoal_store_follows_it():
     store.note(old, "have h : A", Status.PROVEN, "simp")
     store.keep_plan("plan", "have h : A")
     changes = []
-    one, other = (Mirror(history(store), changes.append) for _ in range(2))
+    one, other = (SubgoalReplica(history(store), changes.append) for _ in range(2))
     assert (one.proofs(old, 1), one.plan("plan"), changes) == (["simp"], "have h : A", [])
     other.cache = SubgoalCache(other)
     with other.cache.proving(new, "have k : B") as beaten:

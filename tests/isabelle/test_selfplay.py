@@ -8,7 +8,7 @@ from support.servers import ScriptedServer
 
 from tacwright.core.problem import Problem
 from tacwright.runs.reader import read_run
-from tacwright.selfplay.isabelle import Isabelle
+from tacwright.selfplay.isabelle import IsabelleLanguage
 
 LIBRARY = """theory Lib imports Main begin
 lemma base: "A" by simp
@@ -48,7 +48,7 @@ def script(request):
 
 
 def test_a_training_example_has_no_theorem_of_its_header():
-    head, language = "theory Lib imports Main begin\n", Isabelle(None)
+    head, language = "theory Lib imports Main begin\n", IsabelleLanguage(None)
     defining = head + 'definition "a = 1"\n'
     for header, kept in [(defining, defining), (defining + 'lemma "a = a" by simp\n', head)]:
         assert language.for_training(Problem("p", header, 'lemma "B"')).header == kept

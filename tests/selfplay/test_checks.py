@@ -21,7 +21,7 @@ from tacwright.runs.records import Result
 from tacwright.runs.trace import Trace, TracedSample, trace_of
 from tacwright.search.attempt import Pass
 from tacwright.search.whole_proof import WholeProofProver
-from tacwright.selfplay.lean import Lean
+from tacwright.selfplay.lean import LeanLanguage
 from tacwright.selfplay.proposals import Proposals
 from tacwright.selfplay.records import Conjecture, Seed
 from tacwright.selfplay.rules import is_library_lemma
@@ -40,7 +40,7 @@ SEED = Problem(
 @pytest.fixture
 def lean(pool, context):
     runtime = LeanRuntime(Locator(Settings(), print), context, pool)
-    return Lean(LocalExecutor(runtime, print), conjecture_format("compact"), 300.0)
+    return LeanLanguage(LocalExecutor(runtime, print), conjecture_format("compact"), 300.0)
 
 
 async def objection(pool, context, statement, seed=SEED):

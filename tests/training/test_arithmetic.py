@@ -7,7 +7,7 @@ import pytest
 from torch import tensor
 
 from tacwright.learning.settings import Training
-from tacwright.learning.training.batches import BatchPlan, Room, share_of
+from tacwright.learning.training.batches import BatchPlan, TokenLimits, share_of
 from tacwright.learning.training.encoding import EncodedExample, TokenRow
 from tacwright.learning.training.losses import dpo_loss, pairwise_loss, weighted_loss
 
@@ -71,15 +71,15 @@ def test_pairs_of_a_theorem_come_in_bundles():
 
 def test_a_pass_holds_what_fits_and_any_single_example():
     batch = items(4, 30, 5, 2, 5, 9)
-    assert lengths(Room(12, None).split(batch)) == [[4], [30], [5, 2, 5], [9]]
-    assert lengths(Room(12, 99).split(batch)) == [[2, 4], [5, 5], [9], [30]]
-    assert lengths(Room(999, 4).split(batch)) == [[2, 4, 5, 5], [9], [30]]
+    assert lengths(TokenLimits(12, None).split(batch)) == [[4], [30], [5, 2, 5], [9]]
+    assert lengths(TokenLimits(12, 99).split(batch)) == [[2, 4], [5, 5], [9], [30]]
+    assert lengths(TokenLimits(999, 4).split(batch)) == [[2, 4, 5, 5], [9], [30]]
 
 
 def test_a_shared_row_takes_room_once():
     shared = row(6)
     pairs = [EncodedExample((shared, row(2))) for _ in range(4)]
-    assert [len(part) for part in Room(12, None).split(pairs)] == [3, 1]
+    assert [len(part) for part in TokenLimits(12, None).split(pairs)] == [3, 1]
 
 
 def test_processes_share_a_step_by_length():

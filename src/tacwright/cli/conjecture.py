@@ -72,7 +72,7 @@ def conjecture(
     if not until_interrupted(work()):
         tell("Interrupted.")
         return Status.INTERRUPTED
-    tell("Conjectures: " + ", ".join(f"{number} {fate}" for fate, number in funnel.items()))
+    tell("Conjectures: " + ", ".join(f"{number} {stage}" for stage, number in funnel.items()))
     return Status.OK if funnel[FilterStage.NOT_VACUOUS] else Status.SOME_NOT
 
 

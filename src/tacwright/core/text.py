@@ -12,6 +12,8 @@ BRACKET = f"[{re.escape(OPENING + CLOSING)}]"
 WORD = r"(?<![\w'.`])(?:{})(?![\w'!?])"
 """A pattern for keywords where they stand alone, and are no part of a name."""
 NAME = r"(?:«[^«»]*»|[^\W\d][\w'!?]*)(?:\.(?:«[^«»]*»|[\w'!?]+))*"
+UNUSABLE = re.compile("[\0\ud800-\udfff]")
+"""A NUL or half of a surrogate pair, neither of which can be sent to Lean."""
 
 _SCOPE = re.compile(
     r"^[ \t]*(?:(?:@\[\w+\]|public|noncomputable|meta)\s+){0,4}(namespace|section|mutual|end)\b"

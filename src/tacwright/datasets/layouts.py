@@ -12,13 +12,10 @@ from tacwright.datasets.declarations import as_header, declarations, prose, with
 from tacwright.datasets.fields import HEADERS, IDS, INFORMAL, OTHER_STATEMENTS, STATEMENTS, Fields
 from tacwright.datasets.sources import SPLITS, problem_at
 from tacwright.lean.header import import_header
+from tacwright.models.conjectures import STP_HEADER
 
 MINIF2F_HEADER = (
     "import Mathlib\nimport Aesop\n\nset_option maxHeartbeats 0\n\n"
-    "open BigOperators Real Nat Topology Rat\n\n"
-)
-STP_HEADER = (
-    "import Mathlib\nimport Aesop\nset_option maxHeartbeats 0\n"
     "open BigOperators Real Nat Topology Rat\n\n"
 )
 WORKBOOK_HEADER = "import Mathlib\nimport Aesop\n\nopen BigOperators Nat Real Rat\n\n"

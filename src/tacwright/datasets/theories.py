@@ -15,7 +15,7 @@ from tacwright.datasets.records import given_rows, not_empty
 from tacwright.datasets.rows import Malformed, Row, read_rows, unreadable
 from tacwright.datasets.seen import Seen
 from tacwright.datasets.sources import split_named_by
-from tacwright.isabelle.syntax import GAPS, Stated, head_of, name_of, theorems, with_head
+from tacwright.isabelle.syntax import GAPS, TheoremSpan, head_of, name_of, theorems, with_head
 from tacwright.lean.header import normalize
 
 SUFFIX = ".thy"
@@ -40,7 +40,7 @@ def theory_files(path: Path) -> list[Path] | None:
 
 def theorems_in(
     file: Path, split: str | None = None, header: str | None = None
-) -> Iterator[tuple[Problem, Stated]]:
+) -> Iterator[tuple[Problem, TheoremSpan]]:
     """Each has all that precedes it as its header, and `Theory.name` as its id."""
     text = normalize(read_text(file))
     lead = "" if head_of(text) else with_head(header or "")

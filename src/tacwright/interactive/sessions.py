@@ -1,7 +1,6 @@
 """One goal, open for a program to run tactics on."""
 
 import asyncio
-import re
 import textwrap
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -13,6 +12,7 @@ from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import Count, Seconds, Table
 from tacwright.core.states import Failure, Proof, State, Step, TacticBudget
+from tacwright.core.text import UNUSABLE
 from tacwright.interactive.background import Background
 from tacwright.lean.document import Hole
 from tacwright.lean.session import LeanSession
@@ -21,8 +21,6 @@ from tacwright.lean.stepper import Stepper
 T = TypeVar("T")
 Finished = Step | Proof | str | Sequence[str]
 """The step that closed the goal, a proof tree, a block of tactics, or a list of tactics."""
-
-_UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class _Limits(Table):
@@ -34,7 +32,7 @@ class _Limits(Table):
 def usable(text: object, place: str) -> str:
     if not isinstance(text, str):
         raise InputError(f"{place}: it must be a string, not {type(text).__name__}")
-    if _UNUSABLE.search(text):
+    if UNUSABLE.search(text):
         raise InputError(f"{place}: it has a NUL or half of a surrogate pair")
     return text.replace("\r\n", "\n")
 

@@ -44,7 +44,7 @@ _NEXT = (*THEOREMS, "end")
 
 
 @dataclass(frozen=True, slots=True)
-class Stated:
+class TheoremSpan:
     """A theorem, by its places in a text."""
 
     start: int
@@ -134,16 +134,18 @@ def renamed(statement: str, name: str) -> str:
     return f"{statement[:start]} {name}:{breaks}{statement[found.end() :]}"
 
 
-def theorems(text: str) -> Iterator[Stated]:
+def theorems(text: str) -> Iterator[TheoremSpan]:
     """A proof ends where every goal that it has opened is closed."""
     start = middle = -1
     goals, has_gap = 0, False
 
-    def stated(stop: int) -> Stated:
+    def stated(stop: int) -> TheoremSpan:
         cut = stop if middle < 0 else middle
         statement = text[start:cut]
         statement = statement[: len(mask(statement).rstrip())]
-        return Stated(start, cut, stop, statement, text[cut:stop].rstrip(), has_gap or goals > 0)
+        return TheoremSpan(
+            start, cut, stop, statement, text[cut:stop].rstrip(), has_gap or goals > 0
+        )
 
     code = mask(text)
     for token in _TOKEN.finditer(code):

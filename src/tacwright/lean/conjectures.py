@@ -21,7 +21,7 @@ _UNIVERSES = re.compile(r"\A(\S+)\.\{[^}]*\}")
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class SeedContext:
     keys: tuple[str, ...]
     """Digests of what the problem states, as an extraction has them. An `example` has none."""
     lemmas: dict[str, str]
@@ -29,7 +29,7 @@ class Surroundings:
 
 
 @dataclass(frozen=True, slots=True)
-class Examined:
+class ConjectureCheck:
     objection: str = ""
     """Why it may not become a problem. Empty if it may."""
     key: str = ""
@@ -39,18 +39,18 @@ class Examined:
 
 async def surroundings(
     problem: Problem, names: Sequence[str], pool: Pool, context: Context
-) -> Surroundings:
+) -> SeedContext:
     """Names that are not known before `problem` are left out. Raises as `ProblemTarget.hole`."""
     async with _at(problem, pool, context) as ask:
         reply = await ask({"op": "seed", "names": list(names)}, _SECONDS)
     printed = zip(names, reply["signatures"], strict=True)
     lemmas = {name: "theorem " + _UNIVERSES.sub(r"\1", text) for name, text in printed if text}
-    return Surroundings(tuple(map(_digest, reply["keys"])), lemmas)
+    return SeedContext(tuple(map(_digest, reply["keys"])), lemmas)
 
 
 async def examine(
     seed: Problem, statements: Sequence[str], seconds: float, pool: Pool, context: Context
-) -> list[Examined]:
+) -> list[ConjectureCheck]:
     """Each is untrusted. It passes as one bare theorem, with no `sorry` and no auto-bound name."""
     request = {"op": "conjecture", "start": len(normalize(seed.header).encode())}
     results = []
@@ -65,9 +65,9 @@ async def examine(
             except LeanFailure as error:
                 reply = {"objection": str(error)}
             if key := reply.get("key"):
-                results.append(Examined(key=_digest(key), restates=key in own))
+                results.append(ConjectureCheck(key=_digest(key), restates=key in own))
             else:
-                results.append(Examined(reply.get("objection") or "Lean refuses it"))
+                results.append(ConjectureCheck(reply.get("objection") or "Lean refuses it"))
     return results
 
 

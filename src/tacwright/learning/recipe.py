@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Count, Searching, Seconds, Share, Table
+from tacwright.core.settings import Count, Searching, Seconds, Share, Table, Whole
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats
@@ -57,7 +57,7 @@ class Search(Searching):
         return self.model_dump(include=set(Search.model_fields) - {"builtin"})
 
 
-class Sweep(Search):
+class PoolSearch(Search):
     """A search of the pool."""
 
     problems: Count | None = None
@@ -81,7 +81,7 @@ class Start(Table):
     """Folders that `extract` made, whose training splits are initial data too."""
     theorems: Count | None = None
     """The most that the initial data takes from those."""
-    search: Sweep | None = None
+    search: PoolSearch | None = None
     """Its proofs of pool problems join the initial data."""
     train: Training | None = None
 
@@ -108,7 +108,7 @@ class CriticConfig(Table):
     """The most that it takes from the initial data."""
     top: Annotated[float, Field(gt=0, le=1)] = 1.0
     """Of the open problems, the share that the next round takes, by the value of their roots."""
-    bootstrap: Annotated[int, Field(ge=0)] = 0
+    bootstrap: Whole = 0
     """The most rounds for which `top`, growth and negations wait for it to overtake best-first."""
     train: FinetuneConfig
 
@@ -143,9 +143,9 @@ class Recipe(Table):
     command: ClassVar[str]
 
     rounds: Count
-    seed: Annotated[int, Field(ge=0)] = 0
+    seed: Whole = 0
     format: Name
-    keep: Annotated[int, Field(ge=0)] = 2
+    keep: Whole = 2
     """Checkpoints, besides the start, the best and the latest."""
     launcher: list[Name] = Field(default_factory=list)
 

@@ -80,7 +80,7 @@ class SubgoalTables:
             self._execute("DELETE FROM plans WHERE key = ?", key)
 
 
-class _Dispensable(SubgoalTables):
+class _FileCache(SubgoalTables):
     """A cache that fails is no reason to stop, so it goes on in memory."""
 
     def __init__(self, path: Path, notify: Notify) -> None:
@@ -123,5 +123,5 @@ class _Dispensable(SubgoalTables):
 @contextmanager
 def cached_subgoals(folder: Path, notify: Notify) -> Iterator[SubgoalTables]:
     """The store in the user's cache, which any number of processes may have open."""
-    with closing(_Dispensable(folder / CACHE_FILE, notify)) as tables:
+    with closing(_FileCache(folder / CACHE_FILE, notify)) as tables:
         yield tables

@@ -1,7 +1,6 @@
 """Reads what plug-ins return. Each reader raises `BadAnswer`, saying what it expected."""
 
 import math
-import re
 import reprlib
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -9,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from tacwright.core.states import Candidate
+from tacwright.core.text import UNUSABLE
 from tacwright.plugins.calling import BadAnswer
 
-_UNUSABLE = re.compile("[\0\ud800-\udfff]")
 _TACTICS = "a list of (tactic, log-probability) pairs"
 
 
@@ -31,7 +30,7 @@ def number(value: Any, expected: str = "a number") -> float:
 
 
 def text(value: object, expected: str) -> str:
-    if not isinstance(value, str) or _UNUSABLE.search(value):
+    if not isinstance(value, str) or UNUSABLE.search(value):
         raise wrong(value, expected)
     return value.replace("\r\n", "\n")
 

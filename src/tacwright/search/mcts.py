@@ -37,7 +37,7 @@ class Mcts:
     dead_end: float = 8.0
 
     async def __call__(self, search: ProofSearch) -> None:
-        tree = _Tree(self, search)
+        tree = _MctsSearch(self, search)
         while search.may_go_on and (selected := await tree.select()):
             await tree.simulate(*selected)
 
@@ -67,7 +67,7 @@ class _Choice:
     others: Iterator[Edge]
 
 
-class _Tree:
+class _MctsSearch:
     def __init__(self, config: Mcts, search: ProofSearch) -> None:
         self.config, self.search = config, search
         self.tallies: defaultdict[Node | Edge, _Tally] = defaultdict(_Tally)

@@ -15,7 +15,7 @@ from tacwright.models.registry import Models
 from tacwright.runs.records import Figures
 from tacwright.selfplay import rules
 from tacwright.selfplay.matching import reweighted
-from tacwright.selfplay.play import Play
+from tacwright.selfplay.play import SelfPlayContext
 from tacwright.selfplay.proposals import Proposals
 from tacwright.selfplay.recipe import Conjecturing
 from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed, Solution
@@ -25,7 +25,7 @@ _SHOWN = 8
 
 @dataclass(frozen=True, slots=True)
 class ConjectureStages:
-    play: Play
+    play: SelfPlayContext
     table: Conjecturing
 
     async def run(self, round: int) -> None:

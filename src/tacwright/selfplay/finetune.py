@@ -7,13 +7,13 @@ from tacwright.extraction.records import ExtractedTheorem
 from tacwright.learning.examples import TextExample
 from tacwright.models.formats import PROOF_FORMATS
 from tacwright.selfplay.initial import triples
-from tacwright.selfplay.play import Play
+from tacwright.selfplay.play import SelfPlayContext
 from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed, Solution
 
 
 @dataclass(frozen=True, slots=True)
 class FinetuneStages:
-    play: Play
+    play: SelfPlayContext
 
     def written_proofs(self) -> Iterator[TextExample]:
         play, initial = self.play, self.play.loop.initial

@@ -9,7 +9,7 @@ from tacwright.datasets.fingerprint import statement_key
 from tacwright.extraction.records import ExtractedTheorem
 from tacwright.isabelle.checker import PROOF_SECONDS, Checker
 from tacwright.isabelle.syntax import head_of, name_of, renamed, theorems, with_head
-from tacwright.lean.conjectures import Examined
+from tacwright.lean.conjectures import ConjectureCheck
 from tacwright.models import isabelle as texts
 from tacwright.models.conjectures import ConjectureFormat
 
@@ -28,7 +28,7 @@ class _Conjectures:
 
 
 @dataclass(frozen=True, slots=True)
-class Isabelle:
+class IsabelleLanguage:
     checker: Checker
     trivial_lemma: str = texts.TRIVIAL_LEMMA
     time_penalty: float = 0.0
@@ -68,13 +68,13 @@ class Isabelle:
             await self.checker.check(seed, proof)
         return {name: known[name] for name in names if name in known}
 
-    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[Examined]:
+    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[ConjectureCheck]:
         return [await self._examined(seed, problem) for problem in posed]
 
-    async def _examined(self, seed: Problem, problem: Problem) -> Examined:
+    async def _examined(self, seed: Problem, problem: Problem) -> ConjectureCheck:
         if objection := await self.checker.objection(problem):
-            return Examined(objection.detail or objection.outcome)
-        return Examined(restates=await self.checker.restates(problem, seed) is not False)
+            return ConjectureCheck(objection.detail or objection.outcome)
+        return ConjectureCheck(restates=await self.checker.restates(problem, seed) is not False)
 
     async def is_vacuous(self, problem: Problem) -> bool:
         return False

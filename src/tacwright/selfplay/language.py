@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tacwright.core.problem import Problem
 from tacwright.extraction.records import ExtractedTheorem
-from tacwright.lean.conjectures import Examined
+from tacwright.lean.conjectures import ConjectureCheck
 from tacwright.models.conjectures import ConjectureFormat
 
 
@@ -49,7 +49,7 @@ class Language(Protocol):
     async def lemmas(self, seed: Problem, proof: str, names: Sequence[str]) -> dict[str, str]:
         """The statements of those lemmas of the proof that can be found."""
 
-    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[Examined]:
+    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[ConjectureCheck]:
         """Nothing else may be done with a conjecture until it has passed this."""
 
     async def is_vacuous(self, problem: Problem) -> bool: ...

@@ -16,7 +16,7 @@ from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.check import Checked, with_contradiction
 from tacwright.executors.executor import Executor
 from tacwright.extraction.records import ExtractedTheorem
-from tacwright.lean.conjectures import Examined, Surroundings, examine, surroundings
+from tacwright.lean.conjectures import ConjectureCheck, SeedContext, examine, surroundings
 from tacwright.lean.header import import_header
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
@@ -34,7 +34,7 @@ _DAGGER = re.compile("✝[⁰¹²³⁴⁵⁶⁷⁸⁹]*")
 
 
 @dataclass(frozen=True, slots=True)
-class Lean:
+class LeanLanguage:
     executor: Executor
     format: ConjectureFormat
     seconds: float
@@ -82,12 +82,12 @@ class Lean:
     async def lemmas(self, seed: Problem, proof: str, names: Sequence[str]) -> dict[str, str]:
         return (await self._surroundings(seed, names)).lemmas
 
-    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[Examined]:
+    async def examine(self, seed: Problem, posed: Sequence[Problem]) -> list[ConjectureCheck]:
         work = partial(examine, seed, [problem.statement for problem in posed], self.seconds)
         try:
             return await self.executor.with_lean(partial(_workable, work), seed.header, seed.source)
         except LeanFailure as error:
-            return [Examined(f"its seed cannot be opened: {error}")] * len(posed)
+            return [ConjectureCheck(f"its seed cannot be opened: {error}")] * len(posed)
 
     async def is_vacuous(self, problem: Problem) -> bool:
         work = partial(_workable, partial(_is_contradictory, problem, self.seconds))
@@ -96,12 +96,12 @@ class Lean:
         except LeanFailure:
             return True
 
-    async def _surroundings(self, problem: Problem, names: Sequence[str]) -> Surroundings:
+    async def _surroundings(self, problem: Problem, names: Sequence[str]) -> SeedContext:
         work = partial(_workable, partial(surroundings, problem, names))
         try:
             return await self.executor.with_lean(work, problem.header, problem.source)
         except LeanFailure:
-            return Surroundings((), {})
+            return SeedContext((), {})
 
 
 async def _workable(

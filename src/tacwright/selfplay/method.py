@@ -10,16 +10,16 @@ from tacwright.datasets.tables import read_rows, write_rows
 from tacwright.learning.examples import TextExample
 from tacwright.learning.iteration.critic import CriticStages
 from tacwright.learning.loop import Loop
-from tacwright.learning.recipe import Sweep
+from tacwright.learning.recipe import PoolSearch
 from tacwright.models.conjectures import conjecture_format
 from tacwright.runs.records import Figures
 from tacwright.selfplay import rules
 from tacwright.selfplay.conjecturing import ConjectureStages
 from tacwright.selfplay.finetune import FinetuneStages
-from tacwright.selfplay.isabelle import Isabelle
+from tacwright.selfplay.isabelle import IsabelleLanguage
 from tacwright.selfplay.language import Language
-from tacwright.selfplay.lean import Lean
-from tacwright.selfplay.play import BINS, GENERATING, Play
+from tacwright.selfplay.lean import LeanLanguage
+from tacwright.selfplay.play import BINS, GENERATING, SelfPlayContext
 from tacwright.selfplay.recipe import Conjecturing, SelfPlayRecipe
 from tacwright.selfplay.records import Solution
 
@@ -27,7 +27,7 @@ from tacwright.selfplay.records import Solution
 class SelfPlay:
     def __init__(self, recipe: SelfPlayRecipe, loop: Loop) -> None:
         self._recipe, self._loop, self._journal = recipe, loop, loop.journal
-        self._play = Play(recipe, loop, _language(recipe, loop))
+        self._play = SelfPlayContext(recipe, loop, _language(recipe, loop))
         self._finetuning = FinetuneStages(self._play)
         self._critic = CriticStages(loop, recipe.critic) if recipe.critic else None
         self._restart = 0
@@ -80,7 +80,7 @@ class SelfPlay:
     async def study(self, folder: Path) -> Figures:
         return await self._critic.study(folder) if self._critic else {}
 
-    async def _search(self, number: int, search: Sweep, retry: float) -> Figures:
+    async def _search(self, number: int, search: PoolSearch, retry: float) -> Figures:
         """Samples the unproved statements, and the share `retry` of the others."""
         play, loop, random = self._play, self._loop, self._journal.random(number, "retry")
         standings = [(s.number, s.id, s.outcome is Outcome.PROVED) for s in loop.pool.standings()]
@@ -164,6 +164,6 @@ class SelfPlay:
 
 def _language(recipe: SelfPlayRecipe, loop: Loop) -> Language:
     if loop.executor.isabelle:
-        return Isabelle(loop.executor.isabelle)
+        return IsabelleLanguage(loop.executor.isabelle)
     seconds = (recipe.conjecture or Conjecturing()).timeout
-    return Lean(loop.executor, conjecture_format(recipe.format), seconds)
+    return LeanLanguage(loop.executor, conjecture_format(recipe.format), seconds)

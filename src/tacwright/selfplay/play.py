@@ -21,7 +21,7 @@ from tacwright.selfplay.language import Language
 from tacwright.selfplay.recipe import SelfPlayRecipe
 from tacwright.selfplay.records import Solution
 from tacwright.selfplay.rules import affordable, is_library_lemma, rate_counts
-from tacwright.selfplay.tally import SampleTally, tallies
+from tacwright.selfplay.tally import PassRate, tallies
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class _Key:
 
 
 @dataclass
-class Play:
+class SelfPlayContext:
     recipe: SelfPlayRecipe
     loop: Loop
     language: Language
@@ -72,9 +72,9 @@ class Play:
         search: Search,
         problems: Iterable[Problem],
         places: Mapping[str, int],
-    ) -> tuple[Figures, list[SampleTally]]:
+    ) -> tuple[Figures, list[PassRate]]:
         """The work of a stage that samples proofs. `places` has the problems' ids."""
-        loop, found = self.loop, list[SampleTally]()
+        loop, found = self.loop, list[PassRate]()
         figures: Figures = {"problems": 0, "proved": 0, "tokens": 0}
         if places:
             values = await loop.search_settings(search, loop.seed(round))

@@ -5,12 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tacwright.core.settings import Count, Seconds, Share, Table
-from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Name, Recipe, Start, Sweep
+from tacwright.core.settings import Count, NonNegative, Seconds, Share, Table, Whole
+from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Name, PoolSearch, Recipe, Start
 from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
-
-Natural = Annotated[int, Field(ge=0)]
-Penalty = Annotated[float, Field(ge=0)]
 
 RAW_FORMATS = [
     *(name for name, format in PROOF_FORMATS.items() if not format.template.chat),
@@ -19,7 +16,7 @@ RAW_FORMATS = [
 
 
 class SelfPlayStart(Start):
-    triples: Natural = 1
+    triples: Whole = 1
     """The most for each theorem as the target."""
     lemmas: Literal["file", "any"] = "file"
     """Where a triple's lemma may be declared."""
@@ -27,7 +24,7 @@ class SelfPlayStart(Start):
     """The share of theorems that also follow the one before them, under the trivial lemma."""
 
 
-class Proving(Sweep):
+class SelfPlaySearch(PoolSearch):
     retry: Share = 0.0
     """The share of proved statements that a round samples again."""
     proof_timeout: Seconds | None = None
@@ -40,7 +37,7 @@ class Focus(Table):
     ids: Name
     """A regular expression."""
     weight: Count
-    after: Natural = 0
+    after: Whole = 0
     """A round."""
 
     @field_validator("ids")
@@ -60,7 +57,7 @@ class Conjecturing(Table):
     inputs: Count | None = None
     samples: Count = 1
     """For each input."""
-    temperature: Annotated[float, Field(ge=0)] | None = None
+    temperature: NonNegative | None = None
     max_tokens: Count | None = None
     timeout: Seconds = 10.0
     """For a statement to elaborate, and for the search for a contradiction."""
@@ -85,13 +82,13 @@ class Replay(Table):
     rounds: Count = 3
     below: Share = 0.5
     """A statement's proofs are learnt if its pass rate is below this; at 1, always."""
-    length: Penalty = 0.001
+    length: NonNegative = 0.001
     """For each character."""
-    time: Penalty | None = None
+    time: NonNegative | None = None
     """For each second of checking. None is 0.01 in Lean and 0 in Isabelle."""
 
 
-class Relearning(FinetuneConfig):
+class RetrainConfig(FinetuneConfig):
     start_from: Literal["current", "start", "base"] = "base"
     initial: Share = 1.0
 
@@ -103,7 +100,7 @@ class Retrain(Table):
     """The greatest pass rate of a statement whose proofs are learnt."""
     proofs: Count = 16
     """The most for each statement."""
-    train: Relearning
+    train: RetrainConfig
 
 
 class SelfPlayRecipe(Recipe):
@@ -112,7 +109,7 @@ class SelfPlayRecipe(Recipe):
     tokens: Count | None = None
     """The run ends once it has generated about so many, held-out searches apart."""
     start: SelfPlayStart
-    search: Proving
+    search: SelfPlaySearch
     conjecture: Conjecturing | None = None
     replay: Replay = Replay()
     train: FinetuneConfig | None = None

@@ -16,14 +16,14 @@ from tacwright.selfplay.rules import distinct
 
 
 @dataclass(frozen=True, slots=True)
-class SampleTally:
+class PassRate:
     theorem: str
     rate: float
     proofs: list[Solution]
     """Each once. Their places are not set."""
 
 
-def tallies(folder: Path, steps: TacticFormat | None) -> Iterator[SampleTally]:
+def tallies(folder: Path, steps: TacticFormat | None) -> Iterator[PassRate]:
     with read_run(folder) as run:
         for standing in run.standings():
             attempts = [(r, run.trace(standing.number, r.pass_number)) for r in standing.results]
@@ -35,7 +35,7 @@ def tally(
     statement: str,
     attempts: Iterable[tuple[Result, Trace]],
     steps: TacticFormat | None = None,
-) -> SampleTally:
+) -> PassRate:
     """Repeats count, and what the machinery failed on does not. A search's pass is one sample."""
     blank, found, correct, drawn = Solution(theorem, 0, statement, "", 0.0), [], 0, 0
     for result, trace in attempts:
@@ -52,7 +52,7 @@ def tally(
         ] or [_searched(blank, Tree(theorem, result, trace), steps)]
     rate = correct / max(drawn, 1)
     proofs = [replace(proof, rate=rate) for proof in distinct(found, lambda proof: proof.proof)]
-    return SampleTally(theorem, rate, proofs)
+    return PassRate(theorem, rate, proofs)
 
 
 def _searched(blank: Solution, tree: Tree, format: TacticFormat | None) -> Solution:

@@ -28,7 +28,7 @@ from tacwright.models.conjectures import conjecture_format
 from tacwright.models.registry import Models
 from tacwright.models.replies import restated_proof
 from tacwright.runs.trace import unpack
-from tacwright.selfplay.lean import Lean
+from tacwright.selfplay.lean import LeanLanguage
 from tacwright.selfplay.proposals import Proposals
 from tacwright.selfplay.records import TRIVIAL, Conjecture, FilterStage, Seed
 from tacwright.selfplay.rules import is_library_lemma
@@ -60,7 +60,7 @@ async def propose(
     """Samples `count` for each theorem. Returns how many came how far."""
     text = normalize(read_text(file))
     async with open_executor(settings, file, notify) as executor:
-        lean = Lean(executor, conjecture_format(format), _CHECK_SECONDS)
+        lean = LeanLanguage(executor, conjecture_format(format), _CHECK_SECONDS)
         theorems, faults = await executor.with_lean(partial(_theorems, file, text), text, file)
         for fault in faults:
             notify(f"{file}: {fault}".partition("\n")[0])

@@ -14,7 +14,7 @@ from tacwright.evaluation.exports import replacing
 from tacwright.evaluation.page.charts import draw_charts
 from tacwright.evaluation.page.drawing import colour
 from tacwright.evaluation.page.learning import learning_charts
-from tacwright.evaluation.page.rows import Allowance, table_rows
+from tacwright.evaluation.page.rows import SizeBudget, table_rows
 from tacwright.evaluation.report import Report
 
 
@@ -29,7 +29,7 @@ def write_page(report: Report, path: Path) -> None:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     summaries = report.summaries
-    allowance = Allowance(sum(summary["problems"] for summary in summaries))
+    allowance = SizeBudget(sum(summary["problems"] for summary in summaries))
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         pieces = environment.from_string(source).generate(
             summaries=summaries,

@@ -20,7 +20,7 @@ _HEADER_CHARACTERS = 1200
 _DETAIL_CHARACTERS = 1000
 
 
-class Allowance:
+class SizeBudget:
     """Each problem gets an equal share of the room that is left."""
 
     def __init__(self, problems: int) -> None:
@@ -32,7 +32,7 @@ class Allowance:
         return min(self.left, max(_LEAST_SHARE, self.left // (self._problems + 1)))
 
 
-def table_rows(run: Run, allowance: Allowance) -> Iterator[dict[str, Any]]:
+def table_rows(run: Run, allowance: SizeBudget) -> Iterator[dict[str, Any]]:
     """A row has no `header` if it is that of the row before."""
     last_header = None
     for standing in run.standings():
@@ -60,7 +60,7 @@ def table_rows(run: Run, allowance: Allowance) -> Iterator[dict[str, Any]]:
         yield row
 
 
-def _attempts(run: Run, standing: Standing, allowance: Allowance) -> list[dict[str, Any]]:
+def _attempts(run: Run, standing: Standing, allowance: SizeBudget) -> list[dict[str, Any]]:
     """The best first. Its trace is cut to fit, and the others' are there if they fit whole."""
     room, best = allowance.share(), standing.best
     listed = []

@@ -16,7 +16,7 @@ from tacwright.executors.cluster import teams
 from tacwright.executors.cluster.dispatch import Dispatcher
 from tacwright.executors.cluster.fingerprint import Paths, Place
 from tacwright.executors.cluster.models import Formats, NodeModels
-from tacwright.executors.cluster.subgoals import Change, Mirror
+from tacwright.executors.cluster.subgoals import Change, SubgoalReplica
 from tacwright.executors.cluster.wire import Peer, Request
 from tacwright.executors.local import LocalCase
 from tacwright.executors.runtime import LeanRuntime
@@ -72,7 +72,9 @@ class NodeJob:
         self._cases: dict[int, _OpenCase] = {}
         self._gate = asyncio.Semaphore(job_spec.room)
         self._stack = AsyncExitStack()
-        self.mirror = Mirror(job_spec.subgoals, lambda c: peer.tell("subgoals", job_spec.job_id, c))
+        self.mirror = SubgoalReplica(
+            job_spec.subgoals, lambda c: peer.tell("subgoals", job_spec.job_id, c)
+        )
         self._opening = asyncio.create_task(self._open(models, notify))
 
     async def _open(self, dispatcher: Dispatcher, notify: Notify) -> None:

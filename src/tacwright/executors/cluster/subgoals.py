@@ -32,7 +32,7 @@ def concerns_others(change: Change) -> bool:
     return name != "note" or arguments[-1] is not None
 
 
-class Mirror(SubgoalTables):
+class SubgoalReplica(SubgoalTables):
     def __init__(self, past: list[Change], report: Callable[[Change], None]) -> None:
         super().__init__(sqlite3.connect(":memory:", isolation_level=None))
         self.cache: SubgoalCache | None = None

@@ -8,10 +8,10 @@ from tacwright.datasets.tables import write_rows
 from tacwright.learning.examples import Preference, TacticExample
 from tacwright.learning.iteration.corpus import KEPT, shortest_proofs, steps_of, trees_in
 from tacwright.learning.iteration.critic import CriticStages
-from tacwright.learning.iteration.recipe import Dpo, IterateRecipe, Reset, Shorten, Tails
+from tacwright.learning.iteration.recipe import Dpo, IterateRecipe, PerplexityFilter, Reset, Shorten
 from tacwright.learning.iteration.rules import band, grown, growth, has_plateaued, histogram
 from tacwright.learning.loop import Loop
-from tacwright.learning.recipe import FinetuneConfig, Sweep
+from tacwright.learning.recipe import FinetuneConfig, PoolSearch
 from tacwright.learning.training import tactic_losses
 from tacwright.runs.records import Figures
 
@@ -103,7 +103,7 @@ class ExpertIteration:
     def _chosen(self, number: int) -> Path:
         return self._journal.path(number, "choice.txt")
 
-    def _budget(self, early: bool) -> Sweep:
+    def _budget(self, early: bool) -> PoolSearch:
         search, table = self._recipe.search, self._recipe.growth
         if early:
             return search.model_copy(update={"disprove": False})
@@ -152,7 +152,12 @@ class ExpertIteration:
         self._restart = number
 
     async def _learn(
-        self, number: int, since: int, tails: Tails | None, judge: str, finetune: FinetuneConfig
+        self,
+        number: int,
+        since: int,
+        tails: PerplexityFilter | None,
+        judge: str,
+        finetune: FinetuneConfig,
     ) -> None:
         """Trains the policy on the proofs from round `since` on, filtered under `judge`."""
         loop = self._loop
@@ -175,7 +180,7 @@ class ExpertIteration:
         loop.model = trained or loop.model
 
     async def _filtered(
-        self, steps: list[TacticExample], tails: Tails, judge: str
+        self, steps: list[TacticExample], tails: PerplexityFilter, judge: str
     ) -> tuple[list[TacticExample], Figures]:
         await self._loop.free_devices()
         losses = await tactic_losses(judge, self._recipe.format, steps) if steps else []

@@ -4,13 +4,13 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count, Seconds, Share, Table
-from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Recipe, Search, Sweep
+from tacwright.core.settings import Count, NonNegative, Positive, Seconds, Share, Table
+from tacwright.learning.recipe import CriticConfig, FinetuneConfig, PoolSearch, Recipe, Search
 from tacwright.learning.settings import Training
 from tacwright.models.formats import TACTIC_FORMATS
 
 
-class Tails(Table):
+class PerplexityFilter(Table):
     """The shares of tactics that are dropped at each end of the order of perplexity."""
 
     low: Share = 0.1
@@ -29,7 +29,7 @@ class PolicyFinetuneConfig(FinetuneConfig):
 
 
 class Dpo(Table):
-    below: Annotated[float, Field(ge=0)] = 0.1
+    below: NonNegative = 0.1
     """It replaces the round's training if the stored steps grew by less than this share."""
     last_round: bool = False
     train: Training
@@ -38,12 +38,12 @@ class Dpo(Table):
 class Reset(Table):
     patience: Count = 3
     gain: Share = 0.005
-    haul: Annotated[float, Field(gt=0)] | None = None
+    haul: Positive | None = None
     """A reset also follows a round in which the stored steps grew by this share."""
     every: Annotated[int, Field(ge=2)] | None = None
     """A reset also comes this many rounds after the last."""
     search: Search | None = None
-    filter: Tails | None = Tails(low=0.2, high=0.2)
+    filter: PerplexityFilter | None = PerplexityFilter(low=0.2, high=0.2)
     train: FinetuneConfig
 
 
@@ -64,10 +64,10 @@ class IterateRecipe(Recipe):
     command: ClassVar[str] = "iterate"
 
     easy: Search | None = None
-    search: Sweep
+    search: PoolSearch
     growth: Growth | None = None
     shorten: Shorten | None = None
-    filter: Tails | None = None
+    filter: PerplexityFilter | None = None
     train: PolicyFinetuneConfig
     dpo: Dpo | None = None
     reset: Reset | None = None

@@ -12,9 +12,9 @@ from tacwright.core.errors import InputError, ModelFailure, Notify, PromptTooLon
 from tacwright.core.usage import Usage
 from tacwright.learning.examples import TacticExample
 from tacwright.learning.settings import Kind, Scratch, Training
-from tacwright.learning.training.folder import Folder
+from tacwright.learning.training.folder import OutputFolder
 from tacwright.learning.training.job import NothingToLearn, Trained, TrainingJob, tactic_format
-from tacwright.learning.training.launch import Watch, in_children, in_thread
+from tacwright.learning.training.launch import TrainingMonitor, in_children, in_thread
 from tacwright.models.format_choice import inferred_format
 from tacwright.models.formats import CRITIC_FORMATS
 from tacwright.models.local import load_scorer
@@ -49,7 +49,7 @@ def require_trainers() -> None:
 async def require_base(model: str, kind: Kind) -> None:
     """Raises if a training could not start from it. Its weights are not fetched."""
 
-    def work(_: Watch) -> None:
+    def work(_: TrainingMonitor) -> None:
         from tacwright.learning.training.network import check_base
 
         check_base(model, kind == "critic")
@@ -77,7 +77,7 @@ async def train(
     require_trainers()
     job = TrainingJob(kind, data, validation, base, out, format, settings)
     job.check()
-    folder = await asyncio.to_thread(Folder, job)
+    folder = await asyncio.to_thread(OutputFolder, job)
     if done := folder.finished():
         notify(f"{out} is trained already")
         return done
@@ -95,7 +95,7 @@ async def tactic_losses(
     """Each tactic's negative log-probability for a token, its end included. None if too long."""
     chosen = tactic_format(format)
 
-    def work(watch: Watch) -> list[float | None]:
+    def work(watch: TrainingMonitor) -> list[float | None]:
         from tacwright.learning.training import measures
 
         return measures.tactic_losses(model, chosen, examples, watch)
@@ -106,7 +106,7 @@ async def tactic_losses(
 async def embed(model: str, texts: Sequence[str]) -> "NDArray[np.float32]":
     """The last hidden layer, averaged over as many of each text's tokens as the context holds."""
 
-    def work(watch: Watch) -> "NDArray[np.float32]":
+    def work(watch: TrainingMonitor) -> "NDArray[np.float32]":
         from tacwright.learning.training import measures
 
         return measures.embed(model, texts, watch)
@@ -136,7 +136,7 @@ async def state_values(model: str, states: Sequence[str]) -> list[float | None]:
     return [values[state] for state in states]
 
 
-def _fit(job: TrainingJob, folder: Folder, watch: Watch) -> Trained:
+def _fit(job: TrainingJob, folder: OutputFolder, watch: TrainingMonitor) -> Trained:
     from tacwright.learning.training.loop import fit
 
     return fit(job, folder, watch)

@@ -2,15 +2,15 @@
 
 import sys
 
-from tacwright.learning.training.folder import Folder
+from tacwright.learning.training.folder import OutputFolder
 from tacwright.learning.training.job import TrainingJob
-from tacwright.learning.training.launch import Watch, as_child
+from tacwright.learning.training.launch import TrainingMonitor, as_child
 
 
-def _work(job: TrainingJob, watch: Watch) -> None:
+def _work(job: TrainingJob, watch: TrainingMonitor) -> None:
     from tacwright.learning.training.loop import fit
 
-    fit(job, Folder(job), watch)
+    fit(job, OutputFolder(job), watch)
 
 
 if __name__ == "__main__":

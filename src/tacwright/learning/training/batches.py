@@ -53,7 +53,7 @@ class BatchPlan:
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class TokenLimits:
     """What one pass through the model may hold, in tokens. A single example always fits."""
 
     tokens: int

@@ -11,7 +11,7 @@ from tacwright.core.errors import InputError, ModelFailure, PromptTooLong
 from tacwright.core.models import Prompt
 from tacwright.learning.examples import Comparison, Preference, TacticExample, TextExample
 from tacwright.learning.training.job import Example
-from tacwright.learning.training.launch import Watch
+from tacwright.learning.training.launch import TrainingMonitor
 from tacwright.learning.training.network import Network
 from tacwright.models.formats import CRITIC_FORMATS, TACTIC_FORMATS
 
@@ -77,7 +77,7 @@ class Encoder:
         self._end = [network.end_token()] if network.purpose == "continue" else []
         self._pad = getattr(network.config, "pad_token_id", None)
 
-    def encode(self, examples: Iterable[Example], watch: Watch) -> Encoded:
+    def encode(self, examples: Iterable[Example], watch: TrainingMonitor) -> Encoded:
         """An example of weight 0 is passed over."""
         encoded, shared = Encoded(), dict[Text, TokenRow | None]()
         for example in examples:

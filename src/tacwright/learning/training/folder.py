@@ -24,7 +24,7 @@ _LOCK_SECONDS = 5
 _PROBES, _PROBE_BYTES = 256, 4096
 
 
-class Folder:
+class OutputFolder:
     def __init__(self, job: TrainingJob) -> None:
         self.path, self._job = job.out, job
         self.logs = job.out / "logs"

@@ -36,7 +36,7 @@ class Stopped(BaseException):
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class TrainingMonitor:
     """The caller, as the work sees it."""
 
     notify: Notify
@@ -54,14 +54,14 @@ class _ChildSpec:
     parent: int
 
 
-async def in_thread(work: Callable[[Watch], T], notify: Notify = lambda _: None) -> T:
+async def in_thread(work: Callable[[TrainingMonitor], T], notify: Notify = lambda _: None) -> T:
     loop = asyncio.get_running_loop()
 
     def tell(message: str) -> None:
         with suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(notify, message)
 
-    watch, outcome = Watch(tell), Future[T]()
+    watch, outcome = TrainingMonitor(tell), Future[T]()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
@@ -125,7 +125,7 @@ async def in_children(launcher: Sequence[str], job: TrainingJob, notify: Notify)
         raise failure or SetupError(f"{launcher[0]} ended with status {status}:\n{''.join(tail)}")
 
 
-def as_child(argument: str, work: Callable[[TrainingJob, Watch], object]) -> int:
+def as_child(argument: str, work: Callable[[TrainingJob, TrainingMonitor], object]) -> int:
     """The other end of `in_children`. Returns the exit status."""
     order = TypeAdapter(_ChildSpec).validate_json(argument)
     if order.host == socket.gethostname():
@@ -135,7 +135,7 @@ def as_child(argument: str, work: Callable[[TrainingJob, Watch], object]) -> int
         os.write(sys.stdout.fileno(), f"{_MARK}{json.dumps([kind, message])}\n".encode())
 
     try:
-        work(order.job, Watch(lambda message: say("note", message)))
+        work(order.job, TrainingMonitor(lambda message: say("note", message)))
     except TacwrightError as error:
         say("empty" if isinstance(error, NothingToLearn) else "error", str(error))
         return 2

@@ -11,9 +11,9 @@ from statistics import fmean
 from tacwright.core.errors import InputError, SetupError
 from tacwright.learning.training.batches import BatchPlan
 from tacwright.learning.training.encoding import EncodedExample, Encoder, plain_texts
-from tacwright.learning.training.folder import Folder
+from tacwright.learning.training.folder import OutputFolder
 from tacwright.learning.training.job import NothingToLearn, Trained, TrainingJob
-from tacwright.learning.training.launch import Stopped, Watch
+from tacwright.learning.training.launch import Stopped, TrainingMonitor
 from tacwright.learning.training.log import Log
 from tacwright.learning.training.network import to_train
 from tacwright.learning.training.objectives import Objective, distinct_rows
@@ -27,9 +27,9 @@ _SAVED_AT_ONCE = 50_000_000
 """With no more weights than this, an interrupted training takes a last snapshot."""
 
 
-def fit(job: TrainingJob, folder: Folder, watch: Watch) -> Trained:
+def fit(job: TrainingJob, folder: OutputFolder, watch: TrainingMonitor) -> Trained:
     with joined() as processes:
-        watch = watch if processes.leads else Watch(lambda _: None, watch.stop)
+        watch = watch if processes.leads else TrainingMonitor(lambda _: None, watch.stop)
         try:
             return _Trainer(job, folder, processes, watch).run()
         except OSError as error:
@@ -45,7 +45,11 @@ def fit(job: TrainingJob, folder: Folder, watch: Watch) -> Trained:
 
 class _Trainer:
     def __init__(
-        self, job: TrainingJob, folder: Folder, processes: ProcessGroup, watch: Watch
+        self,
+        job: TrainingJob,
+        folder: OutputFolder,
+        processes: ProcessGroup,
+        watch: TrainingMonitor,
     ) -> None:
         self._job, self._folder, self._processes, self._watch = job, folder, processes, watch
         settings = job.settings

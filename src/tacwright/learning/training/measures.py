@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tacwright.core.errors import SetupError
 from tacwright.learning.examples import TacticExample
 from tacwright.learning.training.encoding import EncodedExample, Encoder, TokenRow, texts_of
-from tacwright.learning.training.launch import Watch
+from tacwright.learning.training.launch import TrainingMonitor
 from tacwright.learning.training.network import Network, to_measure
 from tacwright.learning.training.objectives import distinct_rows
 from tacwright.learning.training.passes import Passes
@@ -21,7 +21,7 @@ from tacwright.models.local.device import is_out_of_memory
 
 
 def tactic_losses(
-    model: str, format: TacticFormat, examples: Sequence[TacticExample], watch: Watch
+    model: str, format: TacticFormat, examples: Sequence[TacticExample], watch: TrainingMonitor
 ) -> list[float | None]:
     with _opened(model) as network:
         encoder, passes, rows = Encoder(network, format.name), Passes(network), []
@@ -32,7 +32,7 @@ def tactic_losses(
     return [-float(logps[row]) / row.outputs if row else None for row in rows]
 
 
-def embed(model: str, texts: Sequence[str], watch: Watch) -> NDArray[np.float32]:
+def embed(model: str, texts: Sequence[str], watch: TrainingMonitor) -> NDArray[np.float32]:
     with _opened(model) as network:
         codec, context, rows = network.codec(sys.maxsize), network.context, list[TokenRow | None]()
         for text in texts:
@@ -63,7 +63,7 @@ def _each(
     passes: Passes,
     compute: Callable[[Sequence[TokenRow]], torch.Tensor],
     rows: Sequence[TokenRow | None],
-    watch: Watch,
+    watch: TrainingMonitor,
 ) -> dict[TokenRow, NDArray[np.float32]]:
     results: dict[TokenRow, NDArray[np.float32]] = {}
     for part in passes.room.split([EncodedExample((row,)) for row in rows if row]):

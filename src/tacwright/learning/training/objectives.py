@@ -10,7 +10,7 @@ from torch import Tensor
 from tacwright.learning.settings import Kind
 from tacwright.learning.training.batches import share_of
 from tacwright.learning.training.encoding import EncodedExample, TokenRow
-from tacwright.learning.training.launch import Watch
+from tacwright.learning.training.launch import TrainingMonitor
 from tacwright.learning.training.losses import dpo_loss, pairwise_loss, weighted_loss
 from tacwright.learning.training.passes import Passes
 from tacwright.learning.training.processes import ProcessGroup
@@ -21,7 +21,7 @@ class Objective:
     kind: Kind
     passes: Passes
     processes: ProcessGroup
-    watch: Watch
+    watch: TrainingMonitor
     beta: float
     reference: dict[TokenRow, float] = field(default_factory=dict)
     """For DPO: log-probabilities under the base."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from tacwright.learning.training.batches import Room
+from tacwright.learning.training.batches import TokenLimits
 from tacwright.learning.training.encoding import TokenRow
 from tacwright.learning.training.network import Network
 from tacwright.learning.training.packed import packed_states
@@ -29,10 +29,10 @@ class Passes:
         on_cpu = self.device.type == "cpu"
         self._packs = on_cpu and model.config.model_type == "llama" and not network.recomputes
         if on_cpu:
-            self.room = Room(tokens or _CPU_TOKENS, None if self._packs else _CPU_PADDING)
+            self.room = TokenLimits(tokens or _CPU_TOKENS, None if self._packs else _CPU_PADDING)
         else:
             padding = _GPU_PADDING_WEIGHTS // model.num_parameters()
-            self.room = Room(tokens or _gpu_tokens(network), padding)
+            self.room = TokenLimits(tokens or _gpu_tokens(network), padding)
 
     def logps(self, rows: Sequence[TokenRow]) -> Tensor:
         """Of each row's whole target."""

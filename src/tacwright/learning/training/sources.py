@@ -24,7 +24,7 @@ _NO_GOALS_SHARE = 0.1
 
 
 @dataclass(slots=True)
-class Gathered:
+class TrainingData:
     train: list[Example] = field(default_factory=list)
     validation: list[Example] = field(default_factory=list)
 
@@ -35,13 +35,13 @@ class Gathered:
 
 def gather(
     kind: Kind, paths: Sequence[Path], validation: Sequence[Path], seed: int, notify: Notify
-) -> Gathered:
+) -> TrainingData:
     """With no `validation`, it is that of the extractions among `paths`."""
     extractions = [open_extraction(path) for path in paths if is_extraction(path)]
     held_out = _held_out(extractions)
     reader = _ExampleReader(kind, Random(seed), notify)
     train = reader.examples(paths, TRAIN)
-    gathered = Gathered([example for example in train if example.theorem not in held_out])
+    gathered = TrainingData([example for example in train if example.theorem not in held_out])
     if left_out := len(train) - len(gathered.train):
         notify(f"{left_out:,} examples are of theorems that an extraction holds out; left out")
     if not gathered.train:

@@ -18,7 +18,7 @@ _CANDIDATES_PER_BEAM = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PartialCompletion:
     """An unfinished completion. It has one row of the batch."""
 
     tokens: tuple[int, ...] = ()
@@ -26,12 +26,12 @@ class Draft:
     parent: int = 0
     """Which of the previous step's drafts it extends."""
 
-    def then(self, token: int, logp: float, parent: int) -> "Draft":
-        return Draft((*self.tokens, token), self.logp + logp, parent)
+    def then(self, token: int, logp: float, parent: int) -> "PartialCompletion":
+        return PartialCompletion((*self.tokens, token), self.logp + logp, parent)
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
+class StopCondition:
     """When a draft is finished. The tokens that end it count in its length and its `logp`."""
 
     codec: Codec
@@ -39,7 +39,7 @@ class Ending:
     stops: tuple[str, ...]
     limit: int
 
-    def of(self, draft: Draft) -> Completion | None:
+    def of(self, draft: PartialCompletion) -> Completion | None:
         tokens = draft.tokens
         if tokens[-1] in self.end_tokens:
             return Completion(self.codec.decode(tokens[:-1]), draft.logp, len(tokens))
@@ -59,9 +59,9 @@ class Sampler:
     """
 
     def __init__(
-        self, sampling: Sampling, seed: int, numbers: Sequence[int], ending: Ending
+        self, sampling: Sampling, seed: int, numbers: Sequence[int], ending: StopCondition
     ) -> None:
-        self.drafts = [Draft()]
+        self.drafts = [PartialCompletion()]
         self.finished: dict[int, Completion] = {}
         self._sampling, self._seed, self._ending = sampling, seed, ending
         self._greedy = sampling.temperature < _GREEDY_BELOW
@@ -139,9 +139,9 @@ class Sampler:
 class BeamSearch:
     """Ranks by the sum of log-probabilities: a length penalty of 0, as ReProver has it."""
 
-    def __init__(self, width: int, ending: Ending) -> None:
+    def __init__(self, width: int, ending: StopCondition) -> None:
         self.width, self._ending = width, ending
-        self.drafts = [Draft()]
+        self.drafts = [PartialCompletion()]
         self._best: list[tuple[float, Completion]] = []
 
     @property
@@ -161,7 +161,7 @@ class BeamSearch:
         totals = (logps + so_far[:, None]).flatten()
         places = totals.topk(min(len(totals), _CANDIDATES_PER_BEAM * self.width)).indices
         candidates = zip(places.tolist(), logps.flatten()[places].tolist(), strict=True)
-        drafts: list[Draft] = []
+        drafts: list[PartialCompletion] = []
         for rank, (place, logp) in enumerate(candidates):
             row, token = divmod(place, logps.shape[-1])
             draft = self.drafts[row].then(token, logp, row)

@@ -14,10 +14,10 @@ from torch import Tensor
 
 from tacwright.core.models import Completion, Prompt, Sampling
 from tacwright.models.local.checkpoint import Checkpoint
-from tacwright.models.local.decoding import BeamSearch, Ending, Sampler
+from tacwright.models.local.decoding import BeamSearch, Sampler, StopCondition
 from tacwright.models.local.device import is_out_of_memory, release
 from tacwright.models.local.rows import ForwardPass, Rows
-from tacwright.models.local.thread import Ticket
+from tacwright.models.local.thread import PendingRequest
 
 _FIRST_GUESS = 64
 """Tokens."""
@@ -27,7 +27,7 @@ _RECOVERY = 1.1
 
 @dataclass(slots=True, eq=False)
 class _GenerationRequest:
-    ticket: Ticket[tuple[Prompt, Sampling], list[Completion]]
+    ticket: PendingRequest[tuple[Prompt, Sampling], list[Completion]]
     prompt: list[int]
     limit: int
     start: tuple[Rows, Tensor] | None = None
@@ -67,7 +67,7 @@ class Generator:
     def busy(self) -> bool:
         return bool(self._queue or self._running)
 
-    def accept(self, ticket: Ticket[tuple[Prompt, Sampling], list[Completion]]) -> None:
+    def accept(self, ticket: PendingRequest[tuple[Prompt, Sampling], list[Completion]]) -> None:
         checkpoint, (prompt, sampling) = self._checkpoint, ticket.question
         try:
             tokens = checkpoint.codec.encode(prompt)
@@ -80,7 +80,7 @@ class Generator:
         taken = 0 if checkpoint.model.config.is_encoder_decoder else len(tokens)
         limit = min(sampling.max_tokens, checkpoint.context - taken)
         stops = tuple(filter(None, sampling.stop))
-        ending = Ending(checkpoint.codec, checkpoint.end_tokens, stops, limit)
+        ending = StopCondition(checkpoint.codec, checkpoint.end_tokens, stops, limit)
         seed = secrets.randbits(63) if sampling.seed is None else sampling.seed
         decoder = (
             BeamSearch(sampling.count, ending)

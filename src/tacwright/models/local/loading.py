@@ -29,7 +29,7 @@ from tacwright.models.local.device import (
     leave_cores_to_lean,
 )
 from tacwright.models.local.generation import Generator
-from tacwright.models.local.scoring import Scoring
+from tacwright.models.local.scoring import ScoringEngine
 from tacwright.models.local.small_llama import speed_up
 from tacwright.models.local.text import Codec, Purpose
 
@@ -53,14 +53,16 @@ def load_generator(name: str) -> Generator:
         return Generator(_read(name, source, config, AutoModelForCausalLM, "continue"))
 
 
-def load_scoring(name: str) -> Scoring:
+def load_scoring(name: str) -> ScoringEngine:
     with loading(name):
         source = source_of(name)
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)
         if config.num_labels != 1:
             raise _no_head(name)
         config.get_text_config().use_cache = False
-        return Scoring(_read(name, source, config, AutoModelForSequenceClassification, "score"))
+        return ScoringEngine(
+            _read(name, source, config, AutoModelForSequenceClassification, "score")
+        )
 
 
 def source_of(name: str) -> str:

@@ -9,7 +9,7 @@ import torch
 from tacwright.core.models import Prompt
 from tacwright.models.local.checkpoint import Checkpoint
 from tacwright.models.local.device import is_out_of_memory, release
-from tacwright.models.local.thread import Ticket
+from tacwright.models.local.thread import PendingRequest
 
 _FREE_PADDING = 128
 """Tokens. On a CPU, more padding than this costs more than another call does."""
@@ -17,11 +17,11 @@ _FREE_PADDING = 128
 
 @dataclass(frozen=True, slots=True)
 class _ScoreRequest:
-    ticket: Ticket[Prompt, float]
+    ticket: PendingRequest[Prompt, float]
     tokens: list[int]
 
 
-class Scoring:
+class ScoringEngine:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
         self._pad: int | None = checkpoint.model.config.get_text_config().pad_token_id
@@ -31,7 +31,7 @@ class Scoring:
     def busy(self) -> bool:
         return bool(self._queue)
 
-    def accept(self, ticket: Ticket[Prompt, float]) -> None:
+    def accept(self, ticket: PendingRequest[Prompt, float]) -> None:
         try:
             self._queue.append(
                 _ScoreRequest(ticket, self._checkpoint.codec.encode(ticket.question))

@@ -14,7 +14,7 @@ Q = TypeVar("Q")
 A = TypeVar("A")
 
 
-class Ticket(Generic[Q, A]):
+class PendingRequest(Generic[Q, A]):
     """One request. The model's thread writes to it, and the event loop is woken to read."""
 
     def __init__(self, question: Q) -> None:
@@ -66,7 +66,7 @@ class Engine(Protocol[Q, A]):
     @property
     def busy(self) -> bool: ...
 
-    def accept(self, ticket: Ticket[Q, A]) -> None: ...
+    def accept(self, ticket: PendingRequest[Q, A]) -> None: ...
 
     def step(self) -> None:
         """A short stretch of work. Requests arrive and are cancelled between steps."""
@@ -77,9 +77,9 @@ class Engine(Protocol[Q, A]):
 class ModelThread(Generic[Q, A]):
     def __init__(self, name: str, build: Callable[[], Engine[Q, A]]) -> None:
         self._name, self._build = name, build
-        self._inbox: SimpleQueue[Ticket[Q, A] | None] = SimpleQueue()
-        self._loaded: Ticket[None, None] = Ticket(None)
-        self._tickets: set[Ticket[Q, A]] = set()
+        self._inbox: SimpleQueue[PendingRequest[Q, A] | None] = SimpleQueue()
+        self._loaded: PendingRequest[None, None] = PendingRequest(None)
+        self._tickets: set[PendingRequest[Q, A]] = set()
         self._ended: str | None = None
         """Why no more requests are taken."""
         self._lock = threading.Lock()
@@ -96,7 +96,7 @@ class ModelThread(Generic[Q, A]):
         return self
 
     async def ask(self, question: Q, usage: Usage) -> A:
-        ticket: Ticket[Q, A] = Ticket(question)
+        ticket: PendingRequest[Q, A] = PendingRequest(question)
         with self._lock:
             if self._ended:
                 raise ModelUnavailable(self._ended)

@@ -69,7 +69,7 @@ class Dialect:
         return Answer(completions, int(usage.get("prompt_tokens") or 0), total)
 
 
-class Heads(Dialect, ABC):
+class ScoringDialect(Dialect, ABC):
     """A server that also serves models with a scalar head."""
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Heads(Dialect, ABC):
         """The head's outputs at the last token, and the length of the prompt."""
 
 
-class Vllm(Heads):
+class Vllm(ScoringDialect):
     name = "vLLM"
     has_beam = True
 
@@ -102,7 +102,7 @@ class Vllm(Heads):
         return values[-1:] if len(values) == tokens else values, tokens
 
 
-class Sglang(Heads):
+class Sglang(ScoringDialect):
     name = "SGLang"
 
     def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:

@@ -8,7 +8,7 @@ from tacwright.core.errors import InputError, ModelFailure, ModelUnavailable, Pr
 from tacwright.core.models import Prompt
 from tacwright.core.usage import Usage
 from tacwright.models.served.connection import Connection
-from tacwright.models.served.dialects import Dialect, Heads, Sglang, Vllm
+from tacwright.models.served.dialects import Dialect, ScoringDialect, Sglang, Vllm
 from tacwright.models.served.faults import Rejected
 from tacwright.models.served.server import Server
 
@@ -16,7 +16,7 @@ from tacwright.models.served.server import Server
 @dataclass(frozen=True, slots=True)
 class ServedScorer:
     connection: Connection
-    dialect: Heads
+    dialect: ScoringDialect
     name: str
     last_token: int | None
 
@@ -60,7 +60,7 @@ async def open_scorer(
 ) -> ServedScorer:
     """Scores `sample`, so that a model with no such head stops the run before it starts."""
     connection, dialect = server.connection, server.dialect
-    if isinstance(dialect, Heads):
+    if isinstance(dialect, ScoringDialect):
         dialects = [dialect]
     elif type(dialect) is Dialect:  # It may be a gateway to either.
         dialects = [Vllm(dialect.url, dialect.root), Sglang(dialect.url, dialect.root)]

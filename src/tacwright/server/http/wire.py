@@ -1,6 +1,5 @@
 """The requests and replies of our own routes."""
 
-import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -8,13 +7,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from tacwright.core.defaults import VERIFY_SECONDS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import TacticBudget
+from tacwright.core.text import UNUSABLE
 
 LONGEST_TACTIC = 16_384
-_UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def usable(text: str) -> str:
-    if _UNUSABLE.search(text):
+    if UNUSABLE.search(text):
         raise ValueError("it has a NUL or half of a surrogate pair")
     return text
 
