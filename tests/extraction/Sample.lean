@@ -54,6 +54,26 @@ theorem chain (a b : Nat) : a + b + 0 = b + a := by
   calc a + b + 0 = a + b := by rfl
     _ = b + a := by rw [Nat.add_comm]
 
+theorem either (r : Prop) : r ∨ ¬r := by
+  classical
+  by_cases h : r
+  · left
+    exact h
+  · right
+    exact h
+
+theorem decided (r : Prop) : ∃ _ : Decidable r, True := by
+  classical
+  refine ⟨inferInstance, ?_⟩
+  trivial
+
+theorem scopes (xs : List Nat) : xs ++ [] = xs ∧ True := by
+  open List in
+  set_option maxRecDepth 99 in
+  constructor
+  · exact append_nil xs
+  · trivial
+
 theorem unfocused (hp : p) : p ∧ p := by
   constructor
   all_goals exact hp

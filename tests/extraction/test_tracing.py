@@ -30,6 +30,12 @@ TACTICS = {
     ],
     "branches": ["if h : n = 0 then ?_ else ?_", "exact .inl h", "right", "omega"],
     "chain": ["calc a + b + 0 = a + b := ?_\n  _ = b + a := ?_", "rfl", "rw [Nat.add_comm]"],
+    "either": ["classical", "by_cases h : r", "left", "exact h", "right", "exact h"],
+    "decided": ["classical", "refine ⟨inferInstance, ?_⟩", "trivial"],
+    "scopes": [
+        f"open List in set_option maxRecDepth 99 in {tactic}"
+        for tactic in ("constructor", "exact append_nil xs", "trivial")
+    ],
     "unfocused": ["constructor", "all_goals exact hp"],
     "needs_its_block": ["suffices _ = 2 by exact this", "rfl"],
     "term": ["exact Nat.add_comm\n        a b"],

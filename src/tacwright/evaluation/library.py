@@ -1,7 +1,6 @@
 """A library's theorems as problems, each in the environment before its own declaration."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
@@ -19,11 +18,10 @@ from tacwright.datasets.files import lean_files_in, read_text
 from tacwright.datasets.seen import Seen
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
+from tacwright.lean.lakefile import name_parts
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import ImportFailure, Pool
-
-_BUILT = (".lake", "build", "lib", "lean")
-_SOURCE_FOLDER = re.compile(r'\bsrcDir\s*:?=\s*"([^"]*)"')
+from tacwright.lean.project import project_path
 
 
 async def library_problems(
@@ -56,33 +54,25 @@ def library_files(modules: Sequence[str], locator: Locator) -> list[Path]:
 
 
 def _files(module: str, project: Context, locator: Locator) -> list[Path]:
-    parts = [part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", module)]
+    parts = name_parts(module)
     if not parts or "/" in module or module.endswith(".lean") or {"", ".."} & set(parts):
         raise InputError(
             f"--library {module}: give a module's name, such as Init.Data.List.Lemmas, not a path"
         )
-    for root in _source_roots(project, locator):
+    for root in _source_roots(locator):
         folder = root.joinpath(*parts)
         own = folder.with_name(f"{folder.name}.lean")
         found = [own] if own.is_file() else []
         if found := found + (list(lean_files_in(folder)) if folder.is_dir() else []):
-            return [file.resolve() for file in found]
+            return list(map(project_path, found))
     where = "Lean's own sources; name its Lake project with --project"
     if project.folder:
         where = f"{project.folder}, its dependencies or Lean's own sources"
     raise InputError(f"--library {module}: no such module in {where}")
 
 
-def _source_roots(project: Context, locator: Locator) -> Iterator[Path]:
-    if project.folder:
-        built = [Path(entry) for entry in project.search_path]
-        packages = [folder.parents[3] for folder in built if folder.parts[-4:] == _BUILT]
-        for package in (project.folder, *packages):
-            lakefiles = [package / "lakefile.toml", package / "lakefile.lean"]
-            named = [_SOURCE_FOLDER.findall(read_text(f)) for f in lakefiles if f.is_file()]
-            folders = ["", *(folder for found in named for folder in found)]
-            # A library's `srcDir` lies inside its package's.
-            yield from (package / outer / inner for outer in folders for inner in folders)
+def _source_roots(locator: Locator) -> Iterator[Path]:
+    yield from locator.source_folders(Path.cwd())
     # They lie in no project, so they must be those of the Lean that checks such files.
     sources = locator.context().program.toolchain.prefix / "src" / "lean"
     yield from (sources, sources / "lake")

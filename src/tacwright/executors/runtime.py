@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import lru_cache
 from pathlib import Path
 
 from tacwright.core.errors import InputError, Notify
@@ -17,17 +16,14 @@ class LeanRuntime:
         self.locator, self.pool = locator, pool
         self.default = default
         """The context of a text that comes from no file."""
-        self._lock = asyncio.Lock()
-        # Lake takes a moment for each file, and a file's problems come together.
-        self._context_of = lru_cache(maxsize=256)(self._locate)
         self._workers: set[Worker] = set()
         self._retired_cpu = 0.0
 
     async def context(self, source: Path | None) -> Context:
+        """As the project is now."""
         if source is None:
-            return self.default
-        async with self._lock:
-            return await asyncio.to_thread(self._context_of, source)
+            return await self.default.current()
+        return await asyncio.to_thread(self._locate, source)
 
     @property
     def cpu_seconds(self) -> float:

@@ -13,7 +13,7 @@ from tacwright.lean.header import imported_modules
 from tacwright.lean.locate import Context
 
 PARTS = "parts"
-_TRACER = 1
+_TRACER = 2
 """Raise it when a source would be traced differently, so that kept parts are made again."""
 
 
@@ -59,7 +59,8 @@ def stamp(text: str, context: Context, *, allow_native: bool) -> str:
         if folder != str(toolchain.library)
     )
     imports = [(file.stat().st_size, file.stat().st_mtime_ns) for file in built if file.is_file()]
-    facts = (_TRACER, toolchain.build, setup.module, setup.options, imports, allow_native, text)
+    lake = setup.module, setup.options, setup.artifacts
+    facts = (_TRACER, toolchain.build, lake, imports, allow_native, text)
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

@@ -7,14 +7,14 @@ from tacwright.core.errors import InputError
 from tacwright.datasets.files import lean_files_in
 from tacwright.evaluation.library import library_files
 from tacwright.lean.locate import Context, Locator
-from tacwright.lean.project import FileSetup
+from tacwright.lean.project import FileSetup, project_path
 
 
 def source_files(names: Sequence[str], locator: Locator) -> list[Path]:
     """Each once, in the order named. A name is a path if there is such a path."""
     if not names:
         raise InputError("name a module, a Lean file or a folder to extract from")
-    return list(dict.fromkeys(file.resolve() for name in names for file in _files(name, locator)))
+    return list(dict.fromkeys(project_path(f) for name in names for f in _files(name, locator)))
 
 
 def module_of(file: Path, context: Context) -> str:

@@ -13,7 +13,7 @@ from tacwright.fill.layout import Fill, layouts, place
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Document, EditAudit, Hole
+from tacwright.lean.document import Document, EditAudit, Hole, Sorried
 from tacwright.lean.pool import Worker
 
 _AUDIT_SECONDS = 60.0
@@ -129,6 +129,8 @@ class FileJob:
                     lean_version=self.document.lean_version,
                 )
             )
+        holes += map(self._unfillable, self.document.hidden_sorries(passed, audit.cleared))
+        holes.sort(key=lambda hole: (hole.line, hole.column))
         edited, written = self.source.edited(edits), False
         if edits and self._settings.write:
             try:
@@ -144,6 +146,23 @@ class FileJob:
             written=written,
             lean_errors=tuple(self.document.errors),
             error=self.error,
+        )
+
+    def _unfillable(self, sorried: Sorried) -> HoleResult:
+        return HoleResult(
+            file=self.source.path,
+            line=sorried.line,
+            column=sorried.column,
+            declaration=sorried.declaration,
+            outcome=Outcome.SKIPPED,
+            proof=None,
+            seconds=0.0,
+            detail=sorried.reason,
+            goal="",
+            axioms=(),
+            assumes=(),
+            complete=False,
+            lean_version=self.document.lean_version,
         )
 
     async def _audit_whole_text(self) -> EditAudit:

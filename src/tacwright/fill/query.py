@@ -1,10 +1,15 @@
 """Finds the holes that a caller means."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tacwright.core.errors import InputError
-from tacwright.lean.document import Document, Hole
+from tacwright.fill.results import HoleResult
+from tacwright.lean.document import Document, Hole, Sorried
+
+P = TypeVar("P", Hole, Sorried, HoleResult)
 
 _HOLES_TOLD = 20
 
@@ -17,14 +22,15 @@ class HoleQuery:
     line: int | None = None
     column: int | None = None
 
+    def matching(self, found: Sequence[P]) -> list[P]:
+        if name := self.declaration:
+            exact = [each for each in found if each.declaration == name]
+            found = exact or [each for each in found if each.declaration.endswith(f".{name}")]
+        return [e for e in found if self.line in (None, e.line) and self.column in (None, e.column)]
+
     def holes(self, document: Document, path: Path) -> list[Hole]:
         """Empty only if nothing was given."""
-        holes = document.holes
-        if name := self.declaration:
-            exact = [hole for hole in holes if hole.declaration == name]
-            holes = exact or [hole for hole in holes if hole.declaration.endswith(f".{name}")]
-        holes = [h for h in holes if self.line in (None, h.line)]
-        holes = [h for h in holes if self.column in (None, h.column)]
+        holes = self.matching(document.holes)
         if not holes and self._words():
             known = _listed(document.holes)
             rest = f"its holes are {known}" if known else "it has no `sorry` that Lean reaches"

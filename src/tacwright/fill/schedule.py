@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure, ModelUnavailable
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
 from tacwright.core.tasks import cancel_all, together
@@ -120,7 +120,10 @@ class HoleScheduler:
                     job.waiting.append(hole)
                     self._announce()
         except (InputError, LeanFailure) as error:
-            job.error = f"{source.path}: {error}"
+            if source.mentions_sorry or not isinstance(error, InputError):
+                job.error = f"{source.path}: {error}"
+            else:  # It has no hole, so this is like any other error that it had already.
+                job.document.errors.append(Diagnostic(1, 0, str(error)))
         job.scanned = True
         self._announce()
         return job

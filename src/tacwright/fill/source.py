@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.datasets.declarations import mask
 from tacwright.datasets.files import lean_files_in, read_lean
 from tacwright.lean.document import Edit
-from tacwright.lean.header import normalize
+from tacwright.lean.header import import_header, normalize
 
 _BOM = "\ufeff"
 
@@ -37,8 +38,14 @@ class Source:
     def text(self) -> str:
         return normalize(self.original)
 
+    @cached_property
+    def has_commands(self) -> bool:
+        """A file of imports alone, such as a library's root, has none."""
+        return mask(self.text).code.split() != import_header(self.text).split()
+
     @property
-    def may_have_holes(self) -> bool:
+    def mentions_sorry(self) -> bool:
+        """If not, a declaration can still get one from a macro or a default value."""
         return "sorry" in self.original or "admit" in self.original
 
     def edited(self, edits: Sequence[Edit]) -> str:

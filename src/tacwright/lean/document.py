@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict, dataclass
 from weakref import WeakKeyDictionary, WeakSet
@@ -36,6 +36,18 @@ class Hole:
     """One for each goal that the `sorry` closes, as Lean prints it."""
     obstacle: Verdict | None
     """Set when there is nothing to search for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sorried:
+    """A declaration of which Lean warns that it uses `sorry`, whether or not it has a hole."""
+
+    command: int
+    declaration: str
+    line: int
+    column: int
+    reason: str
+    """What to tell the user if the warning stays once its holes are filled."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +92,8 @@ class EditAudit:
     """For each of those, whether the whole of its declaration passes."""
     broken: Diagnostic | None
     """A new error in a command that has no edit."""
+    cleared: frozenset[int] = frozenset()
+    """The commands of which Lean no longer warns that they use `sorry`."""
 
 
 class Document:
@@ -106,6 +120,7 @@ class Document:
         self._next = 0
         """The number of the first command that is neither scanned nor skipped."""
         self.holes: list[Hole] = []
+        self.sorried: list[Sorried] = []
         self.errors: list[Diagnostic] = []
         self._pool = pool
         self._context = context
@@ -124,6 +139,10 @@ class Document:
     def lease(self) -> AbstractAsyncContextManager[Worker]:
         return self._pool.lease(self._context, self._imports, self.key)
 
+    async def is_outdated(self) -> bool:
+        """Whether its project was built, or gives it other options, since its context was found."""
+        return await self._context.current() != self._context
+
     async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
         """Elaborates the rest of the text, and yields holes as it meets them."""
         while not self.scanned:
@@ -136,6 +155,7 @@ class Document:
             self.commands.append(
                 Command(self._next, report["line"], report["start"], report["stop"], theorem)
             )
+            self.sorried += [Sorried(self._next, **wire) for wire in report["sorried"]]
             self._next += 1
             self.scanned = report["isLast"]
             self.errors += [Diagnostic(**error) for error in report["errors"]]
@@ -192,7 +212,18 @@ class Document:
             tuple(map(read_verdict, report["verdicts"])),
             tuple(report["complete"]),
             Diagnostic(**report["broken"]) if report["broken"] else None,
+            frozenset(report.get("cleared", ())),
         )
+
+    def hidden_sorries(self, filled: Collection[int], cleared: Collection[int]) -> list[Sorried]:
+        """What still uses `sorry` and has no open hole to show for it.
+
+        `filled` are the bytes at which filled holes start, and `cleared` is from their audit.
+        """
+        shown = {hole.command for hole in self.holes if hole.start not in filled}
+        # Lean warns of each helper that a tactic makes, too.
+        each = {(s.command, s.declaration): s for s in reversed(self.sorried)}.values()
+        return [s for s in each if s.command not in shown and s.command not in cleared]
 
     def close(self) -> None:
         """Equal texts are one document in a worker, which the last of their users frees."""

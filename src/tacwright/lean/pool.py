@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from typing import Self, TypeVar
 
 from tacwright import machine
@@ -33,7 +32,7 @@ async def _start(context: Context, memory_limit: int) -> Process:
     program = context.program
     if isinstance(program, ReplProgram):
         return await ReplProcess.launch(program, context.search_path, context.folder, memory_limit)
-    return await Process.start(program, context.folder, memory_limit)
+    return await Process.start(program, context.folder, memory_limit, context.variables)
 
 
 class Worker:
@@ -141,6 +140,7 @@ class Worker:
                 "searchPath": context.search_path,
                 "dynlibs": context.setup.dynlibs,
                 "plugins": [json.loads(plugin) for plugin in context.setup.plugins],
+                "artifacts": json.loads(context.setup.artifacts),
             }
             reply = await self.call(request, SETUP_SECONDS)
         if "error" in reply:
@@ -187,10 +187,13 @@ class Pool:
     async def lease(
         self, context: Context, header: str, document: str = ""
     ) -> AsyncIterator[Worker]:
-        """A worker for these imports: if possible, the one that has most of `document`."""
-        # Module names and options travel with each request, so they do not set workers apart.
-        context = replace(context, setup=replace(context.setup, module="", options=()))
+        """A worker for these imports as they are on disk now, however old `context` is.
+
+        If possible, it is the one that has most of `document`.
+        """
         async with self._places:
+            context = await context.for_imports(header)
+            await self.retire(lambda worker: context.outdates(worker.context))
             while (worker := self._choose(context, header, document)) is None:
                 await self._returned.wait()
             worker.users += 1
@@ -206,6 +209,12 @@ class Pool:
                 self.workers.append(worker)
                 self._returned.set()
                 self._returned = asyncio.Event()
+
+    async def retire(self, is_unwanted: Callable[[Worker], bool]) -> None:
+        """Ends those of the idle workers."""
+        if retired := [w for w in self.workers if not w.users and is_unwanted(w)]:
+            self.workers[:] = [worker for worker in self.workers if worker not in retired]
+            await asyncio.shield(asyncio.gather(*(worker.close() for worker in retired)))
 
     def _choose(self, context: Context, header: str, document: str) -> Worker | None:
         fitting = [w for w in self.workers if w.header == header and w.context == context]

@@ -103,13 +103,19 @@ class Process:
 
     @classmethod
     async def start(
-        cls, program: WorkerProgram, folder: Path | None, memory_limit: int
+        cls,
+        program: WorkerProgram,
+        folder: Path | None,
+        memory_limit: int,
+        variables: dict[str, str],
     ) -> "Process":
         process = cls(memory_limit)
-        await process._spawn(program, folder)
+        await process._spawn(program, folder, variables)
         return process
 
-    async def _spawn(self, program: WorkerProgram, folder: Path | None) -> None:
+    async def _spawn(
+        self, program: WorkerProgram, folder: Path | None, variables: dict[str, str]
+    ) -> None:
         their_requests, requests = os.pipe()
         replies, their_replies = os.pipe()
         chatter, their_chatter = os.pipe()
@@ -124,7 +130,7 @@ class Process:
                 stderr=their_chatter,
                 pass_fds=(their_requests, their_replies),
                 cwd=folder,
-                env=program.environment(),
+                env=program.environment() | variables,
                 # Ctrl-C is for us to handle, and a kill must reach whatever Lean started.
                 start_new_session=True,
             )

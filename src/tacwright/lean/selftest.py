@@ -140,14 +140,16 @@ async def _misses(program: Program) -> list[Miss]:
     if isinstance(program, ReplProgram):
         process = await ReplProcess.launch(program, search_path, None, memory)
     else:
-        process = await Process.start(program, None, memory)
+        process = await Process.start(program, None, memory, {})
 
     async def ask(op: str, **fields: object) -> Reply:
         return await process.call({"op": op, "heartbeats": _HEARTBEATS, **fields}, _SECONDS)
 
     misses, case = [], CASES[0]
     try:
-        loaded = await ask("load", text="", searchPath=search_path, dynlibs=[], plugins=[])
+        loaded = await ask(
+            "load", text="", searchPath=search_path, dynlibs=[], plugins=[], artifacts={}
+        )
         if "error" in loaded:
             raise LeanFailure(loaded["error"])
         for case in CASES:

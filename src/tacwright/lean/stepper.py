@@ -3,10 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from tacwright.core.errors import InputError
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.pool import Pool, Worker
 from tacwright.lean.session import LeanSession
+
+
+class ProjectChanged(InputError):
+    """A goal was opened under imports or options that are not the project's any more."""
 
 
 class Stepper:
@@ -18,7 +23,15 @@ class Stepper:
 
     @asynccontextmanager
     async def session(self, hole: Hole) -> AsyncIterator[LeanSession]:
-        """Leases a worker. If it is another than before, it rebuilds states from their paths."""
+        """Leases a worker. If it is another than before, it rebuilds states from their paths.
+
+        Raises `ProjectChanged`, since the same paths might now lead to other states.
+        """
+        if await self._document.is_outdated():
+            raise ProjectChanged(
+                "the project was built again, or its options changed, after this goal was opened; "
+                "open it again"
+            )
         async with self._document.lease() as worker:
             self._sessions = {w: s for w, s in self._sessions.items() if w in self._pool.workers}
             if worker not in self._sessions:

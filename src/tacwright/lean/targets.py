@@ -66,11 +66,9 @@ class ProblemTarget:
         for command in document.commands:
             if cause := document.passed_over.get(command.number):
                 raise LeanFailure(f"line {command.line}: {cause}")
-        # Under `warningAsError`, the `sorry` that stands in for the proof is itself an error.
         for error in document.errors:
-            if not error.text.startswith("declaration uses"):
-                detail = f"{error.line}:{error.column}: {error.text}"
-                raise Unworkable(Verdict(Outcome.BROKEN_STATEMENT, detail))
+            detail = f"{error.line}:{error.column}: {error.text}"
+            raise Unworkable(Verdict(Outcome.BROKEN_STATEMENT, detail))
         hole = next((h for h in document.holes if h.start > self._size), None)
         if hole is None:
             raise Unworkable(Verdict(Outcome.BROKEN_STATEMENT, "Lean does not reach the proof"))

@@ -13,6 +13,7 @@ from pathlib import Path
 from tacwright.core.errors import InputError, SetupError
 from tacwright.lean.build import WorkerProgram
 from tacwright.lean.locate import Context, choose_project
+from tacwright.lean.project import project_path
 
 _PACKAGE = Path(__file__).parents[2]
 _SETTINGS_FILES = ("lakefile.toml", "lean-toolchain")
@@ -130,10 +131,11 @@ class Paths:
 
     def place(self, source: Path, project: Path | None) -> Place | None:
         """None if the file adds nothing to the default context. `project` is the setting."""
-        root, path = choose_project(project, source), source.resolve()
+        root, path = choose_project(project, source), project_path(source)
         for name, folder in self._folders.items():
-            if path.is_relative_to(folder):
-                return name, path.relative_to(folder).as_posix()
+            for spelling in (path, path.resolve()) if name.startswith("package") else (path,):
+                if spelling.is_relative_to(folder):
+                    return name, spelling.relative_to(folder).as_posix()
         if root == self._root:
             return None
         if root is None:

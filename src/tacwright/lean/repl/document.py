@@ -10,6 +10,10 @@ from tacwright.lean.repl.reader import Point, Reader, Span, parts
 from tacwright.lean.repl.rules import Allowed
 
 _PASSED_OVER = "this command stops or kills Lean, so it was passed over"
+_SORRY_WARNING = "declaration uses"
+_NO_HOLE = (
+    "it uses a `sorry` that is not written as a term or a tactic, so there is no hole to fill"
+)
 
 
 @dataclass(slots=True)
@@ -23,6 +27,8 @@ class Command:
     constants: list[Reply] = field(default_factory=list)
     sites: dict[int, list[int]] = field(default_factory=dict)
     """For the byte at which a hole starts, the REPL's proof state for each goal that it closes."""
+    sorry_warnings: list[Reply] = field(default_factory=list)
+    """Their lines and columns."""
     report: Reply = field(default_factory=dict)
 
 
@@ -73,7 +79,13 @@ class Document:
             "stop": parsed["span"][1] or start,
             "theorem": _theorem(command, parsed),
             "holes": list(filter(None, holes)),
-            "errors": command.errors,
+            # The audit here cannot tell what edits leave of a warning, so a hole answers for it.
+            "sorried": [
+                {"declaration": _declaration(command, parsed, self.reader.offset(place) + 1)}
+                | {**place, "reason": _NO_HOLE}
+                for place in ([] if any(holes) else command.sorry_warnings)
+            ],
+            "errors": [e for e in command.errors if not e["text"].startswith(_SORRY_WARNING)],
             "isLast": parsed["terminal"],
         }
         self.commands.append(command)
@@ -87,6 +99,10 @@ class Document:
         reply = await self._link.command(text, self._env)
         # Older releases repeat what was said of earlier commands.
         found = [e for e in errors_in(reply) if first <= (e["line"], e["column"]) <= last]
+        warned = [
+            m["pos"] for m in reply.get("messages", ()) if m["data"].startswith(_SORRY_WARNING)
+        ]
+        command.sorry_warnings = [p for p in warned if first <= (p["line"], p["column"]) <= last]
         if command.errors:
             # Cut off from what follows it, the command has its syntax errors in other words.
             found = [e for e in found if not e["text"].startswith(("unexpected", "expected"))]

@@ -9,6 +9,7 @@ from tacwright.core.errors import InputError
 from tacwright.lean.header import import_header, normalize
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import ImportFailure
+from tacwright.lean.project import is_built
 
 MOST_IMPORTS = 64
 _LIBRARIES = ("Init", "Std", "Lean")
@@ -21,11 +22,15 @@ class ImportRules:
     def __init__(self, context: Context, allowed: Sequence[str]) -> None:
         """`allowed` are modules, each with those below it. If there are none, all libraries are."""
         self._allowed = tuple(allowed)
+        self.follow(context)
+        for name in allowed:
+            if not _NAME.fullmatch(name) or not (self._home(name) or self._has_below(name)):
+                raise InputError(f"--imports {name}: no such module is built")
+
+    def follow(self, context: Context) -> None:
+        """A changed lakefile can bring other libraries."""
         self._toolchain = str(context.program.toolchain.library)
         self._folders = context.search_path
-        for name in allowed:
-            if not _NAME.fullmatch(name) or not (self._home(name) or self._home(name, suffix="")):
-                raise InputError(f"--imports {name}: no such module is built")
 
     def check(self, text: str) -> str:
         """The header with which a worker is started for `text`. Raises `ImportFailure`."""
@@ -49,8 +54,10 @@ class ImportRules:
             return any(f"{name}.".startswith(f"{root}.") for root in (*self._allowed, "Init"))
         return home != self._toolchain or name.partition(".")[0] in _LIBRARIES
 
-    def _home(self, name: str, suffix: str = ".olean") -> str | None:
-        file = Path(*name.split(".")).with_suffix(suffix)
+    def _home(self, name: str) -> str | None:
+        return next((folder for folder in self._folders if is_built(folder, name)), None)
+
+    def _has_below(self, name: str) -> bool:
         # Unlike pathlib's, it does not raise for a name that is too long.
         exists = os.path.exists
-        return next((folder for folder in self._folders if exists(folder / file)), None)
+        return any(exists(Path(folder, *name.split("."))) for folder in self._folders)

@@ -16,6 +16,7 @@ from tacwright.datasets.records import Malformed, Record, judge
 from tacwright.executors.executor import Executor
 from tacwright.executors.local import LocalExecutor
 from tacwright.executors.runtime import LeanRuntime, open_runtime
+from tacwright.lean.locate import Context
 from tacwright.lean.pool import ImportFailure, Worker
 from tacwright.lean.snippet import SnippetReport, check_snippet
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget, proof_text
@@ -70,14 +71,21 @@ class Service:
     def seconds(self, asked: float) -> float:
         return min(asked, self.settings.max_timeout)
 
+    async def context(self) -> Context:
+        """As the project is now."""
+        context = await self._context.current()
+        self.imports.follow(context)
+        return context
+
     async def check(
         self, text: str, seconds: float, measure: bool
     ) -> tuple[SnippetReport, Costs | None]:
         costs = None
         async with self.lanes:
             try:
-                async with self.pool.lease(self._context, self.imports.check(text)) as worker:
-                    report, costs = await self._check_on(worker, text, seconds, measure)
+                context = await self.context()
+                async with self.pool.lease(context, self.imports.check(text)) as worker:
+                    report, costs = await self._check_on(worker, context, text, seconds, measure)
             except ImportFailure as error:
                 report = SnippetReport(Verdict(Outcome.BROKEN_STATEMENT, str(error)))
         self.metrics.verdict("check", report.verdict)
@@ -126,20 +134,20 @@ class Service:
             raise Unworkable(replace(verdict, outcome=Outcome.BROKEN_STATEMENT))
         return ProblemTarget(
             self.pool,
-            self._context,
+            await self.context(),
             problem,
             allow_native=self.settings.allow_native,
             audit_seconds=self.seconds(AUDIT_SECONDS),
         )
 
     async def _check_on(
-        self, worker: Worker, text: str, seconds: float, measure: bool
+        self, worker: Worker, context: Context, text: str, seconds: float, measure: bool
     ) -> tuple[SnippetReport, Costs | None]:
         async with worker.turn():
             before = worker.cpu_seconds if measure else 0.0
             report = await check_snippet(
                 worker,
-                self._context,
+                context,
                 text,
                 allow_native=self.settings.allow_native,
                 seconds=self.seconds(seconds),
@@ -151,6 +159,7 @@ class Service:
     async def _audit(self, record: Record, seconds: float) -> Verdict:
         async with self.lanes:
             try:
+                await self.context()  # For the rules on imports.
                 self.imports.check(record.trusted + record.untrusted)
                 verdict = await self._executor.audit(
                     record, allow_native=self.settings.allow_native, seconds=self.seconds(seconds)

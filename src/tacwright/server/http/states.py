@@ -15,7 +15,7 @@ from tacwright.core.states import Failure, Proof, State, Step, TacticBudget
 from tacwright.core.target import Unworkable
 from tacwright.lean.audit import Allowances
 from tacwright.lean.session import LeanSession
-from tacwright.lean.stepper import Stepper
+from tacwright.lean.stepper import ProjectChanged, Stepper
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.server.http.refusals import Refusal
 from tacwright.server.http.service import Service
@@ -116,6 +116,9 @@ class States:
                 self._make_room()
                 after = _Node(node.tree, step.states[0], node, step.tactic)
                 return Stepped(step, self._name(after), goals)
+        except ProjectChanged as error:
+            self._drop(node.tree)
+            raise Refusal(404, f"the state has expired: {error}") from None
         except (LeanFailure, InputError, Unworkable) as error:
             return Stepped(Step(tactic, failure=Failure.CRASH, message=str(error)))
 

@@ -24,15 +24,18 @@ async def prove(
     write: bool,
 ) -> ProveResult:
     async with workspace.open(name, call) as file:
-        holes, settings = (
-            place.holes(file.document, file.source.path),
-            file.chosen(write=write, timeout=timeout),
-        )
-        if not holes:
+        document, settings = file.document, file.chosen(write=write, timeout=timeout)
+        # A declaration whose `sorry` is no hole is still named, with the reason.
+        is_hidden = bool(place.matching(document.hidden_sorries((), ())))
+        path = file.source.path
+        if holes := place.matching(document.holes) if is_hidden else place.holes(document, path):
+            async with workspace.bundle(file, settings) as bundle:
+                result = await fill(file, holes, bundle, settings, call)
+        elif is_hidden:
+            result = await file.job(settings).conclude()
+        else:
             return ProveResult.of(file, None, call.notes, holes=[])
-        async with workspace.bundle(file, settings) as bundle:
-            result = await fill(file, holes, bundle, settings, call)
-        outcomes = [HoleOutcome.of(result_for(result, hole)) for hole in holes]
+        outcomes = [HoleOutcome.of(hole) for hole in place.matching(result.holes)]
         return ProveResult.of(file, result, call.notes, holes=outcomes)
 
 

@@ -36,7 +36,9 @@ async def verify(
     if isinstance(record, Malformed):
         raise InputError(record.cause)
     settings = workspace.settings(source.path if source else None)
-    pool, context = await workspace.lean(settings, source)
+    pool, context = await workspace.lean(
+        settings, source.path if source else None, record.trusted + record.untrusted
+    )
     call.activity = "auditing"
     if record.is_proof:
         # A header and a statement would be trusted to run, and these are the caller's.

@@ -15,12 +15,11 @@ from tacwright.core.settings import ProveSettings
 from tacwright.fill.job import FileJob
 from tacwright.fill.source import Source, read_source
 from tacwright.lean.document import Document
-from tacwright.lean.header import import_header
-from tacwright.lean.locate import Context, choose_project
+from tacwright.lean.header import import_header, normalize
+from tacwright.lean.locate import Context, Locator, choose_project
 from tacwright.lean.pool import Pool
 from tacwright.provers import ProverBundle, open_prover
 from tacwright.server.mcp.calls import ToolCall
-from tacwright.server.mcp.contexts import BuiltContext, Contexts
 
 _KEPT_FILES = 8
 
@@ -72,7 +71,7 @@ class Workspace:
     def __init__(self, flags: dict[str, Any], notify: Notify) -> None:
         """Raises `TacwrightError` for bad flags or a bad `tacwright.toml`. It starts nothing."""
         self._flags, self._notify = flags, notify
-        self._contexts = Contexts(notify)
+        self._locators: dict[tuple[object, ...], Locator] = {}
         self._pools: dict[tuple[int | None, int | None], Pool] = {}
         self._documents: dict[str, _KeptDocument] = {}
         """By real path, the least recently used first."""
@@ -95,28 +94,28 @@ class Workspace:
             raise InputError(f"{path}: {found}")
         return await asyncio.to_thread(read_source, path)
 
-    async def lean(self, settings: ToolSettings, source: Source | None) -> tuple[Pool, Context]:
-        """For a file, or for a text in none. Idle workers that are out of date are ended."""
-        file, header = (source.path, import_header(source.text)) if source else (None, "")
-        context = await asyncio.to_thread(self._contexts.find, settings, file, header)
+    async def lean(
+        self, settings: ToolSettings, file: Path | None, text: str
+    ) -> tuple[Pool, Context]:
+        """For the text of a file, or one in none. Idle workers with other limits are ended."""
+        choice = settings.project, settings.lean, settings.repl, settings.install
+        if choice not in self._locators:
+            self._locators[choice] = Locator(settings, self._notify, remind=True)
+        find, header = self._locators[choice].context, import_header(normalize(text))
+        context = await asyncio.to_thread(find, file or Path.cwd(), header)
         limits = settings.jobs, settings.memory_bytes
         if limits not in self._pools:
             self._pools[limits] = Pool(*limits)
-        chosen, retired = self._pools[limits], []
-        for pool in self._pools.values():
-            for worker in [worker for worker in pool.workers if not worker.users]:
-                if pool is not chosen or _outdates(context, worker.context):
-                    pool.workers.remove(worker)
-                    retired.append(worker)
-        await asyncio.shield(asyncio.gather(*(worker.close() for worker in retired)))
-        return chosen, context
+        for other in [pool for key, pool in self._pools.items() if key != limits]:
+            await other.retire(lambda _: True)
+        return self._pools[limits], context
 
     @asynccontextmanager
     async def open(self, name: str, call: ToolCall) -> AsyncIterator[OpenFile]:
         source = await self.read(name)
         settings = self.settings(source.path)
         call.activity = f"elaborating {source.path.name}"
-        pool, context = await self.lean(settings, source)
+        pool, context = await self.lean(settings, source.path, source.text)
         document = self._document(source, pool, context)
         document.users += 1
         try:
@@ -167,13 +166,6 @@ class Workspace:
         await asyncio.gather(*(worker.close() for worker in workers))
         while self._bundles:
             await self._bundles.popitem()[1][1].aclose()
-
-
-def _outdates(new: BuiltContext, old: Context) -> bool:
-    assert isinstance(old, BuiltContext)
-    # A worker that guards statements too is no older for that.
-    new, old = new.guarded() or new, old.guarded() or old
-    return new.folder == old.folder and (new.build, new.program) != (old.build, old.program)
 
 
 async def _scan(source: Source, document: _KeptDocument) -> None:

@@ -15,6 +15,8 @@ structure Command where
   errors : Array Message
   constants : Array ConstantInfo
   sites : Array Hooks.Site
+  /-- Whether Lean warned that one of its declarations uses `sorry`. -/
+  isSorried : Bool
 
 structure HoleReport where
   start : Nat
@@ -31,6 +33,14 @@ structure HoleReport where
   obstacle : Option (String × String)
   deriving ToJson
 
+/-- A declaration of which Lean warns that it uses `sorry`, and why it might even with its holes filled. -/
+structure SorriedReport where
+  declaration : String
+  line : Nat
+  column : Nat
+  reason : String
+  deriving ToJson
+
 /-- A theorem that is a command by itself. Its statement is the text up to the byte `value`. -/
 structure TheoremReport where
   name : String
@@ -44,6 +54,7 @@ structure CommandReport where
   stop : Nat
   «theorem» : Option TheoremReport
   holes : Array HoleReport
+  sorried : Array SorriedReport
   errors : Array Diagnostic
   isLast : Bool
   deriving ToJson
@@ -73,11 +84,43 @@ private def examine (site : Hooks.Site) (limits : Limits) : IO (String × Bool �
     let target ← Tactic.getMainTarget
     return (toString (← Meta.ppGoal (← Tactic.getMainGoal)), ← Meta.isProp target, target.hasSyntheticSorry)
 
+/-- A `sorry` is what a hole is, so it is no error, even where warnings are. -/
+private def Command.realErrors (command : Command) : Array Message := command.errors.filter (!isSorryWarning ·)
+
+private def Command.nameIn (command : Command) (id : Syntax) : String :=
+  let name := id[0].getId
+  toString <| if name.getRoot == `_root_ then name.replacePrefix `_root_ .anonymous
+    else command.before.state.scopes.head!.currNamespace ++ name
+
+/-- The words that admit a goal and are not holes, such as `stop` and the `sorry` of `grind =>`. -/
+private partial def admissions (stx : Syntax) : Array (String × Syntax) :=
+  if stx.isQuot || Hooks.isSorryTactic stx || stx.isOfKind ``Parser.Term.sorry then #[]
+  else match stx with
+    | .atom _ word => if ["sorry", "admit", "stop"].contains word then #[(word, stx)] else #[]
+    | .ident .. => if stx.getId == ``sorryAx then #[("sorryAx", stx)] else #[]
+    | _ => stx.getArgs.flatMap admissions
+
+private def reportSorried (command : Command) (warnings : Array Position) (stx : Syntax)
+    (input : Parser.InputContext) : Array SorriedReport :=
+  let place? (node : Syntax) := node.getPos?.map input.fileMap.toPosition
+  warnings.eraseReps.map fun warning =>
+    let id? := stx.find? fun node => node.isOfKind ``Parser.Command.declId && place? node == some warning
+    let sorried := (command.constants.filter usesSorry).map (·.name)
+    let made? := sorried.find? (fun name => !(privateToUserName name).isInternalDetail) <|> sorried[0]?
+    let declaration := (id?.map command.nameIn <|> made?.map displayName).getD "example"
+    let written? := (admissions stx).findSome? fun (word, node) =>
+      ((place? node).filter fun place => !Position.lt place warning).map (word, ·)
+    let (position, reason) := match written? with
+      | some (word, position) =>
+        (position, s!"it uses `sorry` through this `{word}`, and only `sorry` as a term or an ordinary tactic can be filled")
+      | none => (warning, "it uses a `sorry` that is not written in it, so there is no hole to fill: " ++
+          "look for one in a default value, a macro or an unfolded definition, or for a tactic that gives up, such as `apply?`")
+    { declaration, line := position.line, column := position.column, reason }
+
 private def reportHoles (command : Command) (stx : Syntax) (input : Parser.InputContext)
     (limits : Limits) : IO (Array HoleReport) := do
-  let firstError? ← command.errors[0]?.mapM fun error => return (← Diagnostic.of error).render
-  let written := (stx.find? (·.isOfKind ``Parser.Command.declId)).elim "example" fun id =>
-    toString (command.before.state.scopes.head!.currNamespace ++ id[0].getId)
+  let firstError? ← command.realErrors[0]?.mapM fun error => return (← Diagnostic.of error).render
+  let written := (stx.find? (·.isOfKind ``Parser.Command.declId)).elim "example" command.nameIn
   let ranges := ((sorryTokens stx).filterMap (·.getRange?)).qsort (·.start < ·.start) |>.eraseReps
   ranges.filterMapM fun range => do
     let sites := command.sitesAt range.start.byteIdx
@@ -138,7 +181,7 @@ def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO 
   let (current, errors, sites) ← (do
     if skip then
       let error : Message := { fileName := "", pos := position, data := "this command stops or kills Lean, so it was passed over" }
-      return (← Prefix.fresh { before.snapshot with parser := parsed.next }, #[error], #[])
+      return (← Prefix.fresh { before.snapshot with parser := parsed.next, sorryWarnings := #[] }, #[error], #[])
     if isShared then
       if let some known ← before.next? input parsed then return (known, #[], #[])
     Hooks.holeRange.set (some ⟨before.snapshot.parser.pos, parsed.next.pos⟩)
@@ -149,11 +192,12 @@ def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO 
     return (current, result.errors, result.observed.sites) : IO _)
   let command : Command := {
     before := before.snapshot, stop := parsed.next.pos.byteIdx, skipped := skip, errors,
-    constants := current.constants, sites }
+    constants := current.constants, sites, isSorried := !current.snapshot.sorryWarnings.isEmpty }
   let report : CommandReport := {
     line := position.line, start := start.byteIdx, stop := (parsed.stx.getTailPos?.getD start).byteIdx,
     «theorem» := reportTheorem? command parsed.stx, holes := ← reportHoles command parsed.stx input limits,
-    errors := ← errors.mapM (Diagnostic.of ·), isLast }
+    sorried := reportSorried command current.snapshot.sorryWarnings parsed.stx input,
+    errors := ← command.realErrors.mapM (Diagnostic.of ·), isLast }
   let walk := document.walk.push current
   if isLast then walk.finish
   return { document with

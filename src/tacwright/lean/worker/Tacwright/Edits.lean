@@ -29,6 +29,8 @@ structure Report where
   complete : Array Bool := #[]
   /-- A new error in a command that has no edit. -/
   broken : Option Diagnostic := none
+  /-- The numbers of the commands of which Lean no longer warns that they use `sorry`. -/
+  cleared : Array Nat := #[]
   deriving ToJson
 
 /-- An edit, with the place of its tactics in the new text. -/
@@ -132,7 +134,7 @@ def audit (document : Document) (request : Request) (limits : Limits) : IO Repor
   let commands := document.commands.drop first
   let mut snapshot := (commands[0]?.map (·.before)).getD document.current.snapshot
   let mut report : Report := {}
-  for original in commands do
+  for original in commands, number in (document.walk.commandsSkipped + first)...* do
     let rest := placed.drop report.verdicts.size
     if rest.isEmpty && !request.toEnd || (← limits.cancel.isSet) then break
     let edits := rest.takeWhile (·.edit.start < original.stop)
@@ -158,6 +160,8 @@ def audit (document : Document) (request : Request) (limits : Limits) : IO Repor
       let .ok (after, _) := judged | break
       if verdicts.any (!·.passed) then break
       snapshot := after
+    if original.isSorried && snapshot.sorryWarnings.isEmpty then
+      report := { report with cleared := report.cleared.push number }
   return report
 
 end Tacwright.Edits

@@ -21,6 +21,12 @@ def Diagnostic.render (error : Diagnostic) : String := s!"{error.line}:{error.co
 def errorsOf (log : MessageLog) : Array Message :=
   log.reportedPlusUnreported.toArray.filter (·.severity matches .error)
 
+/-- Whether it is Lean's "declaration uses `sorry`", which `warningAsError` makes an error. -/
+def isSorryWarning (message : Message) : Bool := message.data.hasTag (· == `hasSorry)
+
+def usesSorry (info : ConstantInfo) : Bool :=
+  info.type.hasSorry || (info.value? (allowOpaque := true)).any (·.hasSorry)
+
 /-- The verdict on a text whose first error is `message`. -/
 def Verdict.ofError (outcome : String) (message : Message) : BaseIO Verdict := do
   let outOfHeartbeats := message.data.hasTag (· == `runtime.maxHeartbeats)
@@ -39,6 +45,8 @@ structure ImportRequest where
   searchPath : Array String
   dynlibs : Array String
   plugins : Array Plugin
+  /-- The files of modules that are not where the search path would find them. -/
+  artifacts : NameMap ImportArtifacts
   deriving FromJson
 
 def Imports.load (request : ImportRequest) : IO Imports := do
@@ -48,7 +56,7 @@ def Imports.load (request : ImportRequest) : IO Imports := do
   for library in request.dynlibs do loadDynlib library
   unsafe enableInitializersExecution
   let env ← importModules header.imports {} (trustLevel := 1024) request.plugins (leakEnv := true)
-    (loadExts := true) (level := if header.isModule then .exported else .private)
+    (loadExts := true) (level := if header.isModule then .exported else .private) (arts := request.artifacts)
   return { env := Hooks.install env, header }
 
 /-- What a Lake project says about one file. -/
@@ -62,6 +70,9 @@ structure Snapshot where
   state : Command.State
   parser : Parser.ModuleParserState
   ledger : Ledger
+  /-- Where Lean warned, in the command before, that a declaration uses `sorry`, or would have but
+  for `warn.sorry`. -/
+  sorryWarnings : Array Position := #[]
 
 def Snapshot.env (snapshot : Snapshot) : Environment := snapshot.state.env
 
@@ -70,6 +81,15 @@ def Snapshot.options (snapshot : Snapshot) : Options := snapshot.state.scopes.he
 def Snapshot.mapOptions (snapshot : Snapshot) (change : Options → Options) : Snapshot :=
   { snapshot with state.scopes := snapshot.state.scopes.modifyHead fun scope =>
       { scope with opts := change scope.opts } }
+
+/-- Holds the kinds of message that the project makes errors with `lean -E`, between spaces. -/
+private def errorKindsOption := `tacwright.errorKinds
+
+private def withErrorKinds (kinds : String) (log : MessageLog) : MessageLog :=
+  if kinds.isEmpty then log else
+  let kinds := (kinds.splitOn " ").map (·.toName)
+  log.reportedPlusUnreported.foldl (init := {}) fun log message =>
+    log.add (if kinds.contains message.kind then { message with severity := .error } else message)
 
 /-- The state after the imports of `input`, or the error in them. -/
 def Snapshot.start (imports : Imports) (setup : Setup) (input : Parser.InputContext) :
@@ -81,6 +101,8 @@ def Snapshot.start (imports : Imports) (setup : Setup) (input : Parser.InputCont
     throw <| .userError "the text's imports are not those that this worker loaded"
   let options ← Language.Lean.reparseOptions <|
     setup.options.foldl (fun options (name, value) => options.set name.toName value) {}
+  let options := (setup.options.find? (·.1.toName == `weak ++ errorKindsOption)).elim options
+    fun (_, kinds) => options.set errorKindsOption kinds
   let env := imports.env.setMainModule setup.moduleName.toName
   let state := Command.mkState env {} (Elab.async.set options false)
   return .ok { state := { state with infoState.enabled := false }, parser, ledger := { env := env.toKernelEnv } }
@@ -133,6 +155,7 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   let before := before.mapOptions fun options =>
     let options := if maxHeartbeats.get options == 0 then maxHeartbeats.set options limits.heartbeats else options
     if Elab.async.get options then Elab.async.set options false else options
+  let before := { before with sorryWarnings := #[] }
   let stx := command.stx
   let complaint (text : String) : Message :=
     { fileName := input.fileName, pos := input.fileMap.toPosition (stx.getPos?.getD before.parser.pos), data := text }
@@ -142,7 +165,8 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
         after := { before with parser := command.next }, errors := #[complaint reason], added := #[],
         observed := {}, refusal? := reason }
   -- Linters only warn, which matters only where a warning is an error or is expected.
-  let lint := warningAsError.get before.options || (stx.find? (·.isOfKind ``guardMsgsCmd)).isSome
+  let errorKinds := before.options.get errorKindsOption ""
+  let lint := warningAsError.get before.options || !errorKinds.isEmpty || (stx.find? (·.isOfKind ``guardMsgsCmd)).isSome
   let start := if unchecked then before.mapOptions (debug.skipKernelTC.set · true) else before
   let state ← IO.mkRef { start.state with messages := {}, infoState := { enabled := lint } }
   let context : Command.Context := {
@@ -155,6 +179,7 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   discard Guard.takeRefusal
   let result ← (withLogging action context state).toBaseIO
   let state ← state.get
+  let state := { state with messages := withErrorKinds errorKinds state.messages }
   let observed ← Hooks.observed.swap {}
   let mut errors := command.errors ++ errorsOf state.messages ++ observed.stoppedAt.toArray
   if result matches .error _ && errors.isEmpty then
@@ -164,9 +189,14 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     { env, constants, ledger := before.ledger.replay env constants before.options limits.cancel }
   let (own, messages) := (replay state.env, state.messages)
   let state := { state with messages := {}, infoState := { enabled := false }, snapshotTasks := #[] }
+  let added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty)
+  let mut sorryWarnings := (messages.reportedPlusUnreported.toArray.filter isSorryWarning).map (·.pos)
+  let isSilenced := !before.options.get `warn.sorry true || (stx.find? (·.getId == `warn.sorry)).isSome
+  if isSilenced && sorryWarnings.isEmpty && errors.isEmpty && added.any (·.constants.any usesSorry) then
+    let id := (stx.find? (·.isOfKind ``Parser.Command.declId)).getD stx
+    sorryWarnings := #[input.fileMap.toPosition (id.getPos?.getD before.parser.pos)]
   return {
-    after := { state, parser := command.next, ledger := own.ledger }, errors, observed, messages,
-    added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty),
+    after := { state, parser := command.next, ledger := own.ledger, sorryWarnings }, errors, observed, messages, added,
     refusal? := ← Guard.takeRefusal }
 
 def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.CancelToken)

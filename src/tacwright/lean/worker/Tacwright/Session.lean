@@ -15,8 +15,11 @@ structure Session where
   parses : IO.Ref (Std.HashMap String (Except String Prepared))
   equations : IO.Ref Equations
 
+/-- As a step it stands alone. In a script it takes the lines after it for its block. -/
+def bareClassical := "classical"
+
 def parseTactics (env : Environment) (context : Core.Context) (text : String) : Except String Syntax :=
-  let input := Parser.mkInputContext text "<tactic>"
+  let input := Parser.mkInputContext (if text == bareClassical then text ++ " skip" else text) "<tactic>"
   let parser := Parser.andthenFn Parser.whitespace Parser.Tactic.tacticSeq.fn
   let state := parser.run input
     { env, options := context.options, currNamespace := context.currNamespace, openDecls := context.openDecls }
@@ -124,6 +127,7 @@ def step (session : Session) (frame : Frame) (text : String) (apart quick : Bool
       (run do Tactic.evalTactic stx; Term.synthesizeSyntheticMVarsNoPostponing; pure none) (run <| pure <| some ·)
     if let some error ← Hooks.firstError? none then return failure error.data
     if let some exception := thrown? then throw exception
+    if text == bareClassical then addInstance ``Classical.propDecidable .local 10
     if let some objection ← session.objectionTo? (← assignedTerms frame.goals) then
       return .failed "refused" objection
     let goals ← Tactic.getUnsolvedGoals

@@ -71,7 +71,9 @@ def stateKey (root : Environment) (goals : List MVarId) : MetaM UInt64 := do
       if let some value := hyp.value? then acc := mixHash acc (← hashExpr (← instantiateMVars value))
     for inst in decl.localInstances do acc := mixHash acc (← hashExpr inst.fvar)
     return mixHash acc (← hashExpr (← instantiateMVars decl.type))
-  (digest.run root).run' {}
+  let key ← (digest.run root).run' {}
+  let isClassical (env : Environment) := (instanceExtension.getState env).instanceNames.contains ``Classical.propDecidable
+  return if isClassical (← getEnv) && !isClassical root then mixHash key 22 else key
 
 /-- The goal itself, and the metavariables in it that a tactic could assign. -/
 private def assignable (goal : MVarId) : MetaM NameSet := do

@@ -32,6 +32,8 @@ structure Result where
 private structure Context where
   terms : IO.Ref PrintCache
   own : Array Name
+  /-- The `open … in` and `set_option … in` around the present tactic. Each step repeats them. -/
+  scopes : String := ""
 
 private structure Progress where
   steps : Array Step := #[]
@@ -109,17 +111,26 @@ private partial def tactic (source : FileMap) (stx : Syntax) : WalkM Unit := do
   else if stx.isOfKind ``Parser.Tactic.case then
     for case in stx[1].getSepArgs do named (← goalTagged case[0]) case[1] stx[3]
   else
-    let text := Excerpt.text source stx
+    let scopes := (← read).scopes
+    let text := Excerpt.text source stx scopes
     -- Only a tactic of several lines might parse in another way at column 0.
-    let whole := step text (if text.contains '\n' then none else some (source, stx))
-    let cuts := Excerpt.cuts stx
-    if cuts.isEmpty then return ← whole
+    let whole := step text (if text.contains '\n' || !scopes.isEmpty then none else some (source, stx))
+    let (cuts, body) := (Excerpt.cuts stx, stx.getArgs.back?.getD .missing)
+    let inParts? : Option (WalkM Unit) :=
+      if stx.isOfKind ``Parser.Tactic.classical then
+        some do step bareClassical; controlAt TacticM fun run => classical (run (block source body))
+      else if stx.isOfKind ``Parser.Tactic.open || stx.isOfKind ``Parser.Tactic.set_option then
+        let scope := Excerpt.text source (mkNullNode stx.getArgs.pop)
+        some <| withReader ({ · with scopes := s!"{scopes}{scope} " }) (block source body)
+      else if cuts.isEmpty then none
+      else some (opened source stx cuts)
+    let some inParts := inParts? | whole
     let saved ← Tactic.saveState
-    try opened source stx cuts catch _ => saved.restore; whole
+    try inParts catch _ => saved.restore; whole
 
 /-- Runs a tactic with holes for its blocks, and then each block on the goals that its hole left. -/
 private partial def opened (source : FileMap) (stx : Syntax) (cuts : Array Excerpt.Cut) : WalkM Unit := do
-  let (text, holes) := Excerpt.withHoles source stx cuts
+  let (text, holes) := Excerpt.withHoles source stx cuts (← read).scopes
   let before ← getUnsolvedGoals
   step text
   let new := (← getUnsolvedGoals).filter (!before.contains ·)
