@@ -132,7 +132,7 @@ def judgeAdded? (added : Added) (allow : Allowances) (cancel : IO.CancelToken) :
   judge added.env added.ledger added.constants allow cancel
 
 /-- The declarations that are written in `stx`, each from its keyword on. -/
-private partial def written (stx : Syntax) : Array Syntax :=
+partial def written (stx : Syntax) : Array Syntax :=
   if stx.isQuot || isValue stx then #[]
   else if stx.isOfKind ``Parser.Command.declaration then #[stx[1]]
   else if ["theorem", "lemma", "example"].any (stx[0].isToken ·) then #[stx]
