@@ -14,6 +14,7 @@ from tacwright.datasets.records import parse_records, read_records
 from tacwright.datasets.theories import read_claims
 from tacwright.evaluation.exports import export_lean as write_lean
 from tacwright.evaluation.exports import export_parquet as write_parquet
+from tacwright.evaluation.exports import export_sorrydb as write_sorrydb
 from tacwright.evaluation.report import open_report
 from tacwright.evaluation.run import evaluate as run_evaluation
 from tacwright.evaluation.schedule import Watcher
@@ -98,6 +99,7 @@ def report(
     html: AnyPath | None = None,
     export_lean: AnyPath | None = None,
     export_parquet: AnyPath | None = None,
+    export_sorrydb: AnyPath | None = None,
 ) -> list[dict[str, Any]]:
     """The objects that `tacwright report --json` prints. Files are written only if named."""
     with open_report([Path(run) for run in runs], with_union=union) as opened:
@@ -105,6 +107,8 @@ def report(
             write_lean(opened.runs, Path(export_lean))
         if export_parquet is not None:
             write_parquet(opened.runs, Path(export_parquet))
+        if export_sorrydb is not None:
+            write_sorrydb(opened.runs, Path(export_sorrydb))
         if html is not None:
             from tacwright.evaluation.page import write_page
 

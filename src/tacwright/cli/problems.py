@@ -33,7 +33,7 @@ def problems(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="JSON Lines, JSON, Parquet, gzip of these, or Lean files."
+            metavar="FILE", help="JSON Lines, JSON, CSV, Parquet, gzip of these, or Lean files."
         ),
     ],
     as_json: Json = False,
@@ -115,7 +115,9 @@ class _Printer:
             if self._as_json:
                 print_json(_fields(item))
             else:
-                print(f"-- {_title(item)}\n{item.header}{item.statement}\n", flush=True)
+                is_inside = item.hole and not item.hole.is_whole
+                text = f"{item.hole.before}sorry" if item.hole and is_inside else item.statement
+                print(f"-- {_title(item)}\n{item.header}{text}\n", flush=True)
         else:
             self._add_checked(item)
 
@@ -151,11 +153,17 @@ def _title(problem: Problem) -> str:
 
 
 def _fields(problem: Problem) -> dict[str, object]:
+    hole = problem.hole
     return {
         "id": problem.id,
         "split": problem.split,
         "header": problem.header,
         "statement": problem.statement,
+        **(
+            {"before_hole": hole.before, "after_hole": hole.after}
+            if hole and not hole.is_whole
+            else {}
+        ),
     }
 
 

@@ -37,9 +37,13 @@ def report(
         Path | None,
         typer.Option("--export-parquet", metavar="FILE", help="Write the proofs as Parquet."),
     ] = None,
+    sorrydb: Annotated[
+        Path | None,
+        typer.Option("--export-sorrydb", metavar="FILE", help="Write results in SorryDB's format."),
+    ] = None,
 ) -> Status:
     """Print the figures of runs, and write an HTML page. The runs need not have ended."""
-    from tacwright.evaluation.exports import export_lean, export_parquet
+    from tacwright.evaluation.exports import export_lean, export_parquet, export_sorrydb
     from tacwright.evaluation.report import open_report
 
     if html and no_html:
@@ -53,6 +57,8 @@ def report(
             tell(f"Wrote {counted(export_lean(report.runs, lean), 'Lean file')} to {lean}")
         if parquet:
             tell(f"Wrote {counted(export_parquet(report.runs, parquet), 'proof')} to {parquet}")
+        if sorrydb:
+            tell(f"Wrote {counted(export_sorrydb(report.runs, sorrydb), 'proof')} to {sorrydb}")
         if not no_html:
             _write_page(report, html)
     return Status.OK

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 )
 def verify(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="JSON Lines, JSON, Parquet or Lean; or a folder.")
+        Path,
+        typer.Argument(metavar="FILE", help="JSON Lines, JSON, CSV, Parquet or Lean; or a folder."),
     ],
     as_json: Json = False,
     replies: Annotated[

@@ -358,7 +358,7 @@ class DatasetSettings(Settings):
         None, "Lean text, or a file of it, for problems with no header.", "H"
     )
     checkout: Path | None = setting(
-        None, "The repository that LeanDojo's records point into.", "DIR", free=True
+        None, "The repository that LeanDojo's or SorryDB's records point into.", "DIR", free=True
     )
 
 

@@ -27,6 +27,8 @@ _SCOPING = re.compile(
     re.MULTILINE,
 )
 _NAMED = re.compile(rf"\s*({NAME})")
+_QUOTATION_MARK = re.compile(r"`?\(|\)")
+_EXIT = re.compile(r"#exit(?![\w'!?])")
 _SORRY = re.compile(WORD.format("sorry|sorryby|admit"))
 _ONLY_SORRY = re.compile(r":=\s*(?:by\s+)?(?:sorry|admit)[ \t]*(?:\n\s*\n|\n(?=\w)|\s*\Z)")
 _ANSWER = re.compile(
@@ -53,7 +55,7 @@ class Declaration:
 def declarations(text: str) -> Iterator[Declaration]:
     """The theorems, definitions and instances of `text`, in order."""
     masked = mask(text)
-    code = masked.code
+    code = elaborated_part(masked.code)
     keywords = list(_keywords(code))
     floors = [0, *(keyword.end() for keyword in keywords)]
     starts = [_with_modifiers(code, f, k.start()) for f, k in zip(floors, keywords, strict=False)]
@@ -74,6 +76,21 @@ def declarations(text: str) -> Iterator[Declaration]:
             or value == stop,
             value + len(bare[0].rstrip()) if bare else None,
         )
+
+
+def elaborated_part(code: str) -> str:
+    """Masked `code` up to any `#exit`, with its syntax quotations filled in as literals are."""
+    pieces, done, depth, start = [], 0, 0, 0
+    for found in _QUOTATION_MARK.finditer(code) if "`(" in code else ():
+        if depth == 0 and found[0] != "`(":
+            continue
+        start = start if depth else found.start()
+        depth += -1 if found[0] == ")" else 1
+        if depth == 0:
+            pieces += [code[done:start], "_" * (found.end() - start)]
+            done = found.end()
+    code = "".join([*pieces, code[done:]])
+    return code[: exits.start()] if (exits := _EXIT.search(code)) else code
 
 
 def may_state_theorems(text: str) -> bool:

@@ -1,11 +1,13 @@
 """A record's fields, however their names are spelt."""
 
+import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 
 from tacwright.core.errors import InputError
 from tacwright.core.limits import RECORD_CHARACTERS
+from tacwright.datasets.delimited import EmptyCell
 from tacwright.datasets.rows import Row, kind_of
 from tacwright.lean.header import normalize
 
@@ -27,7 +29,18 @@ INFORMAL = (
     "refined_statement",
 )
 _POINTER = ("file_path", "start", "end")
-_READ = (*IDS, *STATEMENTS, *OTHER_STATEMENTS, "code", *HEADERS, *INFORMAL, *_POINTER, "split")
+_HOLES = ("location", "before_hole", "after_hole")
+_READ = (
+    *_HOLES,
+    *IDS,
+    *STATEMENTS,
+    *OTHER_STATEMENTS,
+    "code",
+    *HEADERS,
+    *INFORMAL,
+    *_POINTER,
+    "split",
+)
 _PROOFS = (*REPLIES, "proof", "full_code", "proof_metadata", "origin_problem_id")
 _SIGNS = ("url", "commit", "tags", "answer", "tactic", "state_before")
 """Fields that only tell layouts apart."""
@@ -64,6 +77,16 @@ def as_mapping(value: object) -> Mapping[str, object]:
     return value if isinstance(value, Mapping) else {}
 
 
+def as_json(value: object) -> object:
+    """A row has its objects as pairs, and Parquet has kinds of value that JSON has not."""
+    if isinstance(value, tuple | dict):
+        return {str(key): as_json(inner) for key, inner in dict(value).items()}
+    if isinstance(value, list):
+        return [as_json(inner) for inner in value]
+    is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_number or value is None else str(value)
+
+
 class Fields:
     """A fault in one raises `InputError`."""
 
@@ -71,6 +94,7 @@ class Fields:
         self._values: dict[str, list[tuple[str, object]]] = {}
         for key, value in row.pairs:
             self._values.setdefault(usual_spelling(key), []).append((key, value))
+        self.pairs = row.pairs
         self.names = self._values.keys()
 
     @property
@@ -89,11 +113,15 @@ class Fields:
         return self.names >= set(_POINTER) and self.names.isdisjoint(STATEMENTS)
 
     def value(self, name: str) -> object:
-        given = [(key, value) for key, value in self._values.get(name, ()) if value is not None]
+        pairs = self._values.get(name, ())
+        given = [pair for pair in pairs if not isinstance(pair[1], EmptyCell | None)]
         for key, value in given[1:]:
             if value != given[0][1]:
                 raise InputError(f"`{given[0][0]}` and `{key}` are one field with two values")
         return given[0][1] if given else None
+
+    def is_empty_cell(self, name: str) -> bool:
+        return any(isinstance(value, EmptyCell) for _, value in self._values.get(name, ()))
 
     def exact(self, name: str, most: int = RECORD_CHARACTERS) -> str | None:
         value = self.value(name)

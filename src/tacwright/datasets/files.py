@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 from tacwright.core.errors import InputError
@@ -21,8 +21,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def read_text(path: Path) -> str:
-    """The whole file, with its byte order mark and line ends as they are."""
+def _read_bytes(path: Path) -> bytes:
     with opened(path) as file:
         try:
             data = file.read(FILE_BYTES + 1)
@@ -30,6 +29,15 @@ def read_text(path: Path) -> str:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > FILE_BYTES:
         raise InputError(f"{path}: it is larger than {FILE_BYTES:,} bytes, the limit; split it")
+    return data
+
+
+def read_text(path: Path) -> str:
+    """The whole file, with its byte order mark and line ends as they are."""
+    return _decoded(_read_bytes(path), path)
+
+
+def _decoded(data: bytes, path: object) -> str:
     try:
         return data.decode("utf-8")
     except UnicodeDecodeError as error:
@@ -39,13 +47,27 @@ def read_text(path: Path) -> str:
 
 def read_lean(path: Path) -> str:
     """For a file that goes to Lean as it is."""
-    text = read_text(path)
+    return lean_text(_read_bytes(path), path)
+
+
+def lean_text(data: bytes, path: object) -> str:
+    text = _decoded(data, path)
     if "\0" in text:
         raise InputError(f"{path}: it has NUL bytes, as UTF-16 does; save the file as UTF-8")
     if "\r" in text and "\n" not in text:
         # To Lean it is all one line, which a `--` would turn into a comment.
         raise InputError(f"{path}: its lines end in CR alone; save it with LF or CRLF")
     return text
+
+
+def file_in(checkout: Path, written: str, field: str) -> Path:
+    """The file that a record's `field` names."""
+    relative = PurePosixPath(written.replace("\\", "/"))
+    if relative.is_absolute() or ".." in relative.parts or not relative.parts:
+        raise InputError(f"`{field}` must lie inside the checkout, which `{relative}` does not")
+    if not os.path.isfile(checkout / relative):  # noqa: PTH113 (Path's can raise)
+        raise InputError(f"`{field}`: {checkout / relative} is not there")
+    return checkout / relative
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -68,8 +90,18 @@ def lean_files_in(
     for parent, folders, names in os.walk(folder, onerror=None if skip_unreadable else refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
-            if name.lower().endswith(suffix) and name != "lakefile.lean" and name[0] != ".":
+            if is_lean_file(Path(name), suffix):
                 yield Path(parent, name)
+
+
+def is_lean_file(relative: Path, suffix: str = ".lean") -> bool:
+    """Whether a folder stands for the file that lies at this path in it."""
+    is_hidden = any(part.startswith(".") for part in relative.parts)
+    return (
+        relative.name.lower().endswith(suffix)
+        and relative.name != "lakefile.lean"
+        and not is_hidden
+    )
 
 
 def _not_utf8(error: UnicodeDecodeError) -> str:

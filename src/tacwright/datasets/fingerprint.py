@@ -35,6 +35,8 @@ def fingerprint(problem: Problem) -> str:
 
     What the header defines counts too, as far as the statement depends on it.
     """
+    if problem.hole and not problem.hole.is_whole:
+        return _digest([problem.header, problem.hole.before])
     body = _signature(problem.statement, problem.name)
     return _digest([*_numbered(body), *_relied_on(problem.header, body)])
 

@@ -1,15 +1,16 @@
 """Turns a record into a problem, whichever benchmark's fields it has."""
 
-import os
 import re
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tacwright.core.errors import InputError
-from tacwright.core.problem import Problem
+from tacwright.core.problem import InPlace, Problem
 from tacwright.core.text import mask
 from tacwright.datasets.declarations import as_header, declarations, prose, with_answers
 from tacwright.datasets.fields import HEADERS, IDS, INFORMAL, OTHER_STATEMENTS, STATEMENTS, Fields
+from tacwright.datasets.files import file_in
+from tacwright.datasets.sorrydb import is_sorry, sorry_problem
 from tacwright.datasets.sources import SPLITS, problem_at
 from tacwright.lean.header import import_header
 from tacwright.models.conjectures import STP_HEADER
@@ -32,6 +33,14 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
     split = plain_split(fields.label("split")) or None
     if fields.is_pointer and checkout:
         return replace(_pointed_at(fields, checkout), split=split)
+    if checkout and is_sorry(fields):
+        return replace(sorry_problem(fields, checkout), split=split)
+    if (before := fields.text("before_hole")) is not None:
+        hole, opening = (
+            InPlace(before, fields.text("after_hole") or ""),
+            fields.text("header") or "",
+        )
+        return Problem(fields.identifier(), opening, before.rstrip(), split=split, hole=hole)
     field, stated = _stated(fields)
     own = {name: as_header(text) for name in HEADERS if (text := fields.text(name)) is not None}
     if len(set(own.values())) > 1:
@@ -110,13 +119,9 @@ def _usual_header(fields: Fields) -> str:
 
 
 def _pointed_at(fields: Fields, checkout: Path) -> Problem:
-    relative = PurePosixPath((fields.text("file_path") or "").replace("\\", "/"))
-    if relative.is_absolute() or ".." in relative.parts or not relative.parts:
-        raise InputError(f"`file_path` must lie inside the checkout, which `{relative}` does not")
-    if not os.path.isfile(checkout / relative):  # noqa: PTH113 (Path's can raise)
-        raise InputError(f"`file_path`: {checkout / relative} is not there")
+    file = file_in(checkout, fields.text("file_path") or "", "file_path")
     start, end = _position(fields, "start"), _position(fields, "end")
-    return problem_at(checkout / relative, start, end, fields.label("full_name"))
+    return problem_at(file, start, end, fields.label("full_name"))
 
 
 def _position(fields: Fields, name: str) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from tacwright.datasets.files import lean_files_in, opened, read_text
 from tacwright.datasets.layouts import problem_from
 from tacwright.datasets.rows import Malformed, read_rows
 from tacwright.datasets.seen import Seen
+from tacwright.datasets.sorrydb import unlisted
 from tacwright.datasets.sources import read_sources, split_named_by
 from tacwright.lean.header import normalize
 
@@ -32,7 +33,8 @@ def read_problems(
 ) -> Iterator[Problem | Malformed]:
     """One item for each problem, in the dataset's order, each with a distinct string as its id.
 
-    `header` is for problems that have none, and `checkout` is where LeanDojo's records point.
+    `header` is for problems that have none, and `checkout` is where LeanDojo's and SorryDB's records
+    point.
     A dataset that cannot be used at all is refused by this call, before any item is asked for.
     """
     if checkout and not os.path.isdir(checkout):  # noqa: PTH112 (Path's can raise)
@@ -124,7 +126,7 @@ def _distinct(items: Iterator[Problem | Malformed]) -> Iterator[Problem | Malfor
 
 def _read(path: Path, header: str | None, checkout: Path | None) -> Iterator[Problem | Malformed]:
     with Seen() as steps:
-        for index, row in enumerate(read_rows(path, is_read), 1):
+        for index, row in enumerate(unlisted(read_rows(path, is_read), checkout), 1):
             if isinstance(row, Malformed):
                 yield replace(row, id=index)
                 continue

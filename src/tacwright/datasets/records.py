@@ -1,7 +1,6 @@
 """Reads proofs to verify: the records of any file that `rows` can read, or Lean files."""
 
 import itertools
-import math
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +21,7 @@ from tacwright.datasets.fields import (
     REPLIES,
     STATEMENTS,
     Fields,
+    as_json,
     as_mapping,
     checked_text,
     usual_spelling,
@@ -143,19 +143,9 @@ def _from_folder(folder: Path) -> Iterator[Record | Malformed]:
 
 def _with_json_id(record: Record | Malformed) -> Record | Malformed:
     try:
-        return replace(record, id=_as_json(record.id))
+        return replace(record, id=as_json(record.id))
     except RecursionError:
         return Malformed(None, record.place, "`id` is nested too deeply")
-
-
-def _as_json(value: object) -> object:
-    """A row has its objects as pairs, and Parquet has kinds of value that JSON has not."""
-    if isinstance(value, tuple | dict):
-        return {str(key): _as_json(inner) for key, inner in dict(value).items()}
-    if isinstance(value, list):
-        return [_as_json(inner) for inner in value]
-    is_number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    return value if is_number or value is None else str(value)
 
 
 def _from_row(row: Row | Malformed, replies: bool) -> Sequence[Record | Malformed]:
@@ -190,6 +180,8 @@ def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
     statements = (text for name in _ANY_STATEMENT if (text := fields.statement(name)) is not None)
     statement, proof = next(statements, None), None if replies else _proof(fields)
     said = _replies(fields, replies) if proof is None else []
+    if proof is None and not said and any(map(fields.is_empty_cell, ("proof", *REPLIES))):
+        proof = ""
     if statement is None or (proof is None and not said):
         wanted = "`reply`" if replies else "`proof`"
         parts = {"`formal_statement`": statement is None, wanted: proof is None and not said}

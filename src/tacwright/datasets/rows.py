@@ -1,10 +1,12 @@
-"""Streams the records of JSON Lines, JSON arrays and Parquet, plain or compressed with gzip.
+"""Streams the records of JSON Lines, JSON arrays, CSV and Parquet, plain or compressed with gzip.
 
-The format is told by the file's first bytes, never by its name.
+The format is told by how the file starts. Its name only chooses the words of a complaint.
 """
 
+import csv
 import gzip
 import io
+import itertools
 import json
 import re
 import shutil
@@ -18,6 +20,7 @@ from typing import BinaryIO, TextIO, cast
 
 from tacwright.core.errors import InputError
 from tacwright.core.limits import RECORD_CHARACTERS
+from tacwright.datasets.delimited import HEADING_WITHIN, Heading, find_heading, read_cells
 from tacwright.datasets.files import opened
 
 _CHUNK = 1 << 16
@@ -93,7 +96,7 @@ def _unpack(path: Path, file: BinaryIO, wanted: Callable[[str], bool]) -> Iterat
         if not opening.startswith(b"PAR1"):
             # Bytes that are not UTF-8 spoil only the field that they are in.
             text = io.TextIOWrapper(file, json.detect_encoding(opening), "surrogateescape")
-            yield from _read_json(path, stack.enter_context(text))
+            yield from _read_text(path, stack.enter_context(text), wanted)
             return
         if zipped or not file.seekable():
             # Parquet's index is at its end.
@@ -126,7 +129,9 @@ def _read_parquet(path: Path, file: BinaryIO, wanted: Callable[[str], bool]) -> 
         raise OSError(str(error)) from None
 
 
-def _read_json(path: Path, file: TextIO) -> Iterator[Row | Malformed]:
+def _read_text(
+    path: Path, file: TextIO, wanted: Callable[[str], bool]
+) -> Iterator[Row | Malformed]:
     # The first lines come one by one, so that a damaged gzip gives all that it still can.
     opening, words = [], ""
     while len(words) < 2 and (line := file.readline(_CHUNK)):
@@ -136,7 +141,22 @@ def _read_json(path: Path, file: TextIO) -> Iterator[Row | Malformed]:
     if _SPREAD.match(start):
         yield from _read_spread(path, _Cursor(start, file))
         return
-    for number, whole in enumerate(_lines(io.StringIO(start), file), 1):
+    lines = _lines(io.StringIO(start), file)
+    if words and not words.startswith(("{", "[")):
+        ahead = list(itertools.islice(lines, HEADING_WITHIN))
+        texts = [(line or "").lstrip("\ufeff") for line in ahead]
+        before_json = itertools.takewhile(lambda text: not text.lstrip().startswith("{"), texts)
+        if heading := find_heading(list(before_json), wanted):
+            yield from _read_csv(path, itertools.chain(ahead[heading.line + 1 :], lines), heading)
+            return
+        if {".csv", ".tsv"}.intersection(map(str.lower, path.suffixes)):
+            first = "".join(texts).strip().partition("\n")[0][:80]
+            raise InputError(
+                f"{path}: no row names a column that is read, such as `formal_statement`; "
+                f"its first row is {first!r}"
+            )
+        lines = itertools.chain(ahead, lines)
+    for number, whole in enumerate(lines, 1):
         place = f"{path}:{number}"
         if whole is None:
             yield Malformed(number, place, _TOO_LONG)
@@ -149,6 +169,21 @@ def _read_json(path: Path, file: TextIO) -> Iterator[Row | Malformed]:
             yield Malformed(number, place, f"not JSON: {error.msg} (character {error.pos + 1})")
         except (RecursionError, ValueError):
             yield Malformed(number, place, _TOO_DEEP)
+
+
+def _read_csv(
+    path: Path, lines: Iterator[str | None], heading: Heading
+) -> Iterator[Row | Malformed]:
+    def whole(line: str | None) -> str:
+        if line is None:
+            raise csv.Error(_TOO_LONG)
+        return line
+
+    for number, (line, found) in enumerate(read_cells(map(whole, lines), heading), 1):
+        place = f"{path}:{line}"
+        yield (
+            Malformed(number, place, found) if isinstance(found, str) else Row(number, place, found)
+        )
 
 
 def _lines(start: TextIO, rest: TextIO) -> Iterator[str | None]:

@@ -14,6 +14,7 @@ from tacwright.datasets.declarations import (
     Declaration,
     as_header,
     declarations,
+    elaborated_part,
     with_answers,
 )
 from tacwright.datasets.files import lean_files_in, read_lean, read_text
@@ -52,7 +53,7 @@ def _problems(text: str, file: Path, label: str, split: str | None) -> Iterator[
     theorems = [one for one in found if one.keyword in THEOREMS]
     chosen = [one for one in theorems or found if one.is_open] or theorems
     code = mask(text).code
-    scopes = Scopes(code)
+    scopes = Scopes(elaborated_part(code))
     last_use = {word[0]: word.start() for word in _WORD.finditer(code)}
     header, done = "", 0
     for one in chosen:

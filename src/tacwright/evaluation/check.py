@@ -24,6 +24,7 @@ from tacwright.datasets.fingerprint import fingerprint
 from tacwright.datasets.rows import Malformed
 from tacwright.datasets.seen import Seen
 from tacwright.lean.document import Document
+from tacwright.lean.in_place import target_for
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget, proof_text
@@ -121,10 +122,13 @@ async def check_problems(
 
 
 async def _check(problem: Problem, pool: Pool, context: Context, settings: Settings) -> Checked:
-    target = ProblemTarget(pool, context, problem, allow_native=settings.allow_native)
+    target = target_for(pool, context, problem, allow_native=settings.allow_native)
     checked = Checked(problem, elaborates=None)
     try:
         await target.hole()
+        # Within a proof, hypotheses that contradict each other are an ordinary case.
+        if problem.hole and not problem.hole.is_whole:
+            return Checked(problem)
         checked = Checked(problem, auto_bound=await _auto_bound(problem, pool, context))
         return await with_contradiction(checked, target, settings.timeout)
     except Unworkable as error:

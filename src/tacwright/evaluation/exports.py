@@ -1,6 +1,7 @@
 """Proofs as Lean files and as Parquet."""
 
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,7 @@ def claim(problem: Problem, outcome: Outcome) -> tuple[str, str]:
     A disproof is of the whole type, so the statement stands first, unproved, for it to name.
     """
     if outcome is not Outcome.DISPROVED:
-        return problem.header, problem.statement
+        return problem.header, problem.hole.before if problem.hole else problem.statement
     statement, name = problem.statement, problem.name
     if not name:
         name = "statement"
@@ -76,7 +77,8 @@ def export_lean(runs: Sequence[Run], folder: Path) -> int:
     for run, number, outcome, proof in shortest_proofs(runs):
         problem = run.entry(number).problem
         with replacing(folder / f"{_file_name(problem.id, taken)}.lean") as draft:
-            draft.write_bytes(f"{''.join(claim(problem, outcome))}{proof}\n".encode())
+            rest = problem.hole.after if problem.hole else "\n"
+            draft.write_bytes(f"{''.join(claim(problem, outcome))}{proof}{rest}".encode())
     return len(taken)
 
 
@@ -88,6 +90,30 @@ def _file_name(identifier: str, taken: set[str]) -> str:
     name = next(name for name in names if name.casefold() not in taken)
     taken.add(name.casefold())
     return name
+
+
+def export_sorrydb(runs: Sequence[Run], path: Path) -> int:
+    """SorryDB's list of results: each `sorry` that was posed, with its shortest proof or null.
+
+    Returns how many have a proof.
+    """
+    results: dict[str, dict[str, Any]] = {}
+    for run in runs:
+        for standing in run.standings():
+            hole = run.entry(standing.number).problem.hole
+            if hole and hole.record:
+                last = standing.best
+                feedback = f"{last.outcome}: {last.detail}" if last else "it was not attempted"
+                unproved = {"proof": None, "proof_verified": False, "feedback": feedback}
+                results[hole.record] = {"sorry": json.loads(hole.record), **unproved}
+    if not results:
+        raise InputError("--export-sorrydb: no problem of these runs is from a SorryDB list")
+    for run, number, _, proof in shortest_proofs(runs):
+        if (hole := run.entry(number).problem.hole) and hole.record:
+            results[hole.record] |= {"proof": proof, "proof_verified": True, "feedback": None}
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(list(results.values()), indent=2) + "\n")
+    return sum(result["proof_verified"] for result in results.values())
 
 
 def export_parquet(runs: Sequence[Run], path: Path) -> int:

@@ -12,6 +12,7 @@ from tacwright.core.settings import ProverSettings, TallySettings
 from tacwright.core.usage import Usage
 from tacwright.executors.executor import Case, Executor
 from tacwright.executors.runtime import LeanRuntime
+from tacwright.lean.in_place import target_for
 from tacwright.lean.targets import AUDIT_SECONDS, ProblemTarget
 from tacwright.provers import ProverBundle, open_prover
 from tacwright.runs.records import Result
@@ -57,7 +58,7 @@ class LocalCase:
             context = await self.runtime.context(self.problem.source)
             limit = settings.proof_timeout if isinstance(settings, TallySettings) else None
             # Another pass may have got there meanwhile.
-            self.target = self.target or ProblemTarget(
+            self.target = self.target or target_for(
                 self.runtime.pool,
                 context,
                 self.problem,
@@ -73,7 +74,7 @@ class LocalCase:
         settings, target = self.bundle.settings, await self.posed()
         turn = Pass(number, settings.seed, settings.timeout, self.memo, stop, watch, traced=True)
         attempt = await self.bundle.prover.attempt(target, turn, Usage())
-        return result_of(number, attempt), trace_of(attempt)
+        return result_of(number, attempt, target.written), trace_of(attempt)
 
     def close(self) -> None:
         if self.target:

@@ -9,11 +9,11 @@ from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
-from tacwright.fill.layout import Fill, layouts, place
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Document, EditAudit, Hole, Sorried
+from tacwright.lean.layout import Fill, layouts, place
 from tacwright.lean.pool import Worker
 
 _AUDIT_SECONDS = 60.0

@@ -102,7 +102,11 @@ class ProblemTarget:
             )
         return replace(verdict, detail=verdict.detail.removesuffix(" (--timeout)"))
 
-    def negation(self) -> Target:
+    def written(self, proof: Proof) -> str:
+        """The text that passed the audit."""
+        return proof_text(proof)
+
+    def negation(self) -> Target | None:
         return Negation(self._document, self.hole, self._problem.header, self._allow)
 
     def close(self) -> None:

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
-from tacwright.core.problem import Problem
+from tacwright.core.problem import InPlace, Problem
 from tacwright.runs.headers import HeaderReader
 from tacwright.runs.records import Definition, Entry, Figures, Invocation, Result, Standing
 from tacwright.runs.schema import DATABASE, is_blank
@@ -86,8 +86,19 @@ class Run:
             (number,),
         ).fetchone()
         text, path = self._headers.text(header), Path(source) if source else None
-        problem = Problem(identifier, text, statement, name, split, informal, path)
+        problem = Problem(
+            identifier, text, statement, name, split, informal, path, self._hole(number)
+        )
         return Entry(number, problem, fault)
+
+    def _hole(self, number: int) -> InPlace | None:
+        # An older run has no such table until it is next written to.
+        if not self.database.execute("SELECT 1 FROM sqlite_master WHERE name = 'holes'").fetchone():
+            return None
+        row = self.database.execute(
+            "SELECT place FROM holes WHERE problem = ?", (number,)
+        ).fetchone()
+        return InPlace(**json.loads(row[0])) if row else None
 
     def faults(self) -> Iterator[str]:
         """What is wrong with each malformed record."""

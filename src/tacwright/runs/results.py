@@ -1,5 +1,7 @@
 """An attempt, as a run records it."""
 
+from collections.abc import Callable
+
 from tacwright.core.plans import Planning
 from tacwright.core.script import outermost_tactics
 from tacwright.core.states import Proof
@@ -8,7 +10,9 @@ from tacwright.runs.records import SETTLING, Result
 from tacwright.search.attempt import Attempt
 
 
-def result_of(number: int, attempt: Attempt) -> Result:
+def result_of(
+    number: int, attempt: Attempt, written: Callable[[Proof], str] = proof_text
+) -> Result:
     verdict, usage, planning = attempt.verdict, attempt.usage, attempt.planning or Planning()
     proof = attempt.proof if verdict.outcome in SETTLING else None
     return Result(
@@ -16,7 +20,7 @@ def result_of(number: int, attempt: Attempt) -> Result:
         verdict.outcome,
         attempt.strategy,
         verdict.detail,
-        proof_text(proof) if proof else None,
+        written(proof) if proof else None,
         _length(proof) if proof else None,
         verdict.axioms,
         attempt.expansions,

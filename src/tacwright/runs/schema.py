@@ -45,6 +45,10 @@ CREATE TABLE IF NOT EXISTS problems (
   source TEXT,
   fault TEXT
 );
+CREATE TABLE IF NOT EXISTS holes (
+  problem INTEGER PRIMARY KEY REFERENCES problems,
+  place TEXT NOT NULL
+);
 CREATE TABLE IF NOT EXISTS attempts (
   problem INTEGER NOT NULL REFERENCES problems,
   pass_number INTEGER NOT NULL,

@@ -52,7 +52,7 @@ class Writer(Run):
         headers = HeaderWriter(self.database)
 
         def add(problem: Problem, fault: str | None) -> None:
-            self.database.execute(
+            added = self.database.execute(
                 "INSERT INTO problems (id, header, statement, name, split, informal, source, fault)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
@@ -66,9 +66,12 @@ class Writer(Run):
                     fault and storable(fault),
                 ),
             )
+            if problem.hole:
+                place = json.dumps(asdict(problem.hole))
+                self.database.execute("INSERT INTO holes VALUES (?, ?)", (added.lastrowid, place))
 
         with self.transaction() as database:
-            for table in ("problems", "headers", "sittings"):
+            for table in ("holes", "problems", "headers", "sittings"):
                 database.execute(f"DELETE FROM {table}")
             yield add
 
