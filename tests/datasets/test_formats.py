@@ -252,7 +252,7 @@ def test_a_file_that_is_cut_short_gives_what_it_has_and_says_so(tmp_path, conten
         (b"", "it has no records"),
         (b"\n\n", "it has no records"),
         (b"[ ]", "it has no records"),
-        (b"name,statement\na,b\n", "none of its 2 records is a problem"),
+        (b"name,statement\na,b\nc,d\n", "none of its 2 records is a problem"),
         (b"x\n" * 5000, "none of its first 1000 records"),
         (b'{"problems": []}', "it has `problems`"),
         (b"\x1f\x8bjunk junk junk", "damaged or cut short"),

@@ -40,6 +40,7 @@ SAVED = {
     "title and empty rows": (
         "My problems,,,\n,,,\n" + table(quoting=csv.QUOTE_ALL) + ",,,\n\n"
     ).encode(),
+    "spaces after commas": table(quoting=csv.QUOTE_ALL).replace('","', '", "').encode(),
     "two files in one": (table() + table().partition("\n")[0]).encode(),
     "gzip": gzip.compress(table().encode()),
 }

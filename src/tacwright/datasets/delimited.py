@@ -22,6 +22,8 @@ class Heading:
     """Counted from 0."""
     delimiter: str
     columns: tuple[str, ...]
+    is_spaced: bool
+    """Whether a space follows each delimiter, and so is no part of the next cell."""
 
 
 def find_heading(lines: Sequence[str], wanted: Callable[[str], bool]) -> Heading | None:
@@ -33,7 +35,8 @@ def find_heading(lines: Sequence[str], wanted: Callable[[str], bool]) -> Heading
                 reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
                 cells = tuple(cell.strip() for cell in next(reader, []))
                 if (known := sum(map(wanted, cells))) > most:
-                    best, most = Heading(number, delimiter, cells), known
+                    is_spaced = line.count(delimiter) == line.count(f"{delimiter} ") > 0
+                    best, most = Heading(number, delimiter, cells, is_spaced), known
     return best
 
 
@@ -42,7 +45,9 @@ def read_cells(
 ) -> Iterator[tuple[int, list[tuple[str, object]] | str]]:
     """For each row below the heading: its first line, and its fields or what is wrong with it."""
     csv.field_size_limit(max(csv.field_size_limit(), RECORD_CHARACTERS))
-    reader = csv.reader(lines, delimiter=heading.delimiter, strict=True)
+    reader = csv.reader(
+        lines, delimiter=heading.delimiter, skipinitialspace=heading.is_spaced, strict=True
+    )
     columns = heading.columns
     while True:
         line = heading.line + reader.line_num + 2

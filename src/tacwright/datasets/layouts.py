@@ -74,7 +74,7 @@ def _stated(fields: Fields) -> tuple[str, Problem]:
         if not texts and (text := fields.statement(name)):
             texts = {name: text}
     if not texts:
-        if empty := next((name for name in STATEMENTS if name in fields.names), None):
+        if empty := next((n for n in (*STATEMENTS, *OTHER_STATEMENTS) if n in fields.names), None):
             raise InputError(f"`{empty}` is empty")
         found = ", ".join(f"`{name}`" for name in fields.written[:12]) or "no field at all"
         raise InputError(f"it has no `formal_statement` or `statement`; it has {found}")
