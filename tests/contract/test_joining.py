@@ -25,6 +25,7 @@ PROOFS = {
     'have : "a\nb".length = 3 := by decide\nexact And.symm': "proved",
     "intro h\nexact h": "rejected",
     "exact (And.symm": "rejected",
+    ") exact And.symm": "rejected",
     "It follows by symmetry.": "rejected",
     "run_tac pure ()": "rejected",
     "exact And.symm /- open": "rejected",

@@ -93,7 +93,8 @@ def join(statement: str, proof: str) -> Joined:
         return Joined(f"{opening}{gap}{breaks} by", _as_tactics(proof[own.end() :], "", floor))
     if by:
         return Joined(statement[: value + by.end()], _as_tactics(proof, "", floor))
-    term = gap + proof
+    # A proof that touches the `:=` and does not parse would seem to be a fault of the statement's.
+    term = (gap or ("" if proof[:1].isspace() else " ")) + proof
     tactics = tuple(f" by{reading}" for reading in _as_tactics(proof, "", floor))
     return Joined(opening, (term, *tactics) if ending.startswith(":=") else (*tactics, term))
 
