@@ -46,7 +46,10 @@ class _Stream(io.FileIO):
 
 def _reopened(stream: TextIO) -> TextIO:
     """Lean text is not ASCII, whatever the locale says."""
-    buffer = io.BufferedWriter(_Stream(stream.fileno(), "w", closefd=False))
+    try:
+        buffer = io.BufferedWriter(_Stream(stream.fileno(), "w", closefd=False))
+    except io.UnsupportedOperation:
+        return stream  # A program that runs the command line in its own process has redirected it.
     by_line = bool(stream.line_buffering or os.environ.get("PYTHONUNBUFFERED"))
     return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", line_buffering=by_line)
 
