@@ -1,4 +1,4 @@
-"""Files as people publish them: CSV, and the layouts of miniCTX, FormalMATH and Goedel-Prover-V2."""
+"""Files as people publish them: CSV, miniCTX, FormalMATH and Goedel-Prover-V2."""
 
 import csv
 import gzip

@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True)
 class InPlace:
-    """A `sorry` in a file, whose text is the problem's header, `before`, the `sorry` and `after`."""
+    """A `sorry` in a file. The file is the problem's header, `before`, the `sorry` and `after`."""
 
     before: str
     after: str

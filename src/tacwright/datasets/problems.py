@@ -33,8 +33,8 @@ def read_problems(
 ) -> Iterator[Problem | Malformed]:
     """One item for each problem, in the dataset's order, each with a distinct string as its id.
 
-    `header` is for problems that have none, and `checkout` is where LeanDojo's and SorryDB's records
-    point.
+    `header` is for problems that have none, and `checkout` is where LeanDojo's and SorryDB's
+    records point.
     A dataset that cannot be used at all is refused by this call, before any item is asked for.
     """
     if checkout and not os.path.isdir(checkout):  # noqa: PTH112 (Path's can raise)
