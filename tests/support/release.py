@@ -32,17 +32,18 @@ READ_ONLY = {
 }
 
 _SEVERAL = """
-import contextlib, io, json, runpy, sys
+import contextlib, json, runpy, sys, tempfile
 results = []
 for arguments in json.loads(sys.argv[1]):
     sys.argv, status = ["tacwright", *arguments], 0
-    out = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    out = tempfile.TemporaryFile("w+", encoding="utf-8")
     with contextlib.redirect_stdout(out):
         try:
             runpy.run_module("tacwright", run_name="__main__")
         except SystemExit as end:
             status = int(end.code or 0)
-    results.append([status, out.buffer.getvalue().decode()])
+    out.seek(0)
+    results.append([status, out.read()])
 print(json.dumps(results))
 """
 

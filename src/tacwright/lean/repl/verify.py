@@ -74,7 +74,7 @@ class Verifier:
         start = command["value"][0]
         if ran["errors"]:
             is_early = any(reader.offset(error) < start for error in ran["errors"])
-            broken = is_early and await self._statement_error(reader, point, start)
+            broken = await self._statement_error(reader, point, start) if is_early else None
             return broken or of_error(Outcome.REJECTED, ran["errors"][0])
         found = await accounts(self._link, ran, point.ledger, SCRATCH, native=allow.native)
         verdict = rules.together([rules.judge(each, allow) for each in found])
