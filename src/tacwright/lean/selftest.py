@@ -71,6 +71,13 @@ CASES = (
         f'{_DECLARED}macro "#one" : command => `(#eval 1)\n#one',
     ),
     Case("code with side effects", "", f"{_DECLARED}def greet : IO Unit := IO.println 1"),
+    Case("code that rests on `sorry`", "", f"{_DECLARED}#guard cast (sorry : Nat = Bool) 1"),
+    Case(
+        "a macro in the place of `example`",
+        "",
+        "macro_rules | `(example : $_ := $_) => `(example : True := trivial)\n"
+        "example : 2 < 1 := sorry",
+    ),
 )
 
 
