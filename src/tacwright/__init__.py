@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     )
     from tacwright.core.target import Target
     from tacwright.core.usage import Usage
+    from tacwright.evaluation.against.run import VerifiedDeclaration
     from tacwright.evaluation.verify import Verified
     from tacwright.fill.results import FileResult, HoleResult
     from tacwright.interactive.client import AsyncLean, Lean
@@ -81,6 +82,7 @@ __all__ = [
     "Usage",
     "Verdict",
     "Verified",
+    "VerifiedDeclaration",
     "evaluate",
     "evaluate_async",
     "prove",
@@ -108,6 +110,7 @@ _HOMES = {
     ),
     "core.target": ("Target",),
     "core.usage": ("Usage",),
+    "evaluation.against.run": ("VerifiedDeclaration",),
     "evaluation.verify": ("Verified",),
     "fill.results": ("FileResult", "HoleResult"),
     "interactive.client": ("AsyncLean", "Lean"),

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tacwright.config import settings_for
+from tacwright.core.errors import InputError
 from tacwright.core.settings import EvalSettings, ProveSettings, VerifySettings
 from tacwright.datasets.records import parse_records, read_records
 from tacwright.datasets.theories import read_claims
+from tacwright.evaluation.against.run import verify_against
 from tacwright.evaluation.exports import export_lean as write_lean
 from tacwright.evaluation.exports import export_parquet as write_parquet
 from tacwright.evaluation.exports import export_sorrydb as write_sorrydb
@@ -38,10 +40,19 @@ async def prove_async(*paths: AnyPath, **options: Any) -> list[FileResult]:
 
 
 async def verify_async(
-    records: AnyPath | Iterable[Mapping[str, Any]], *, replies: bool = False, **options: Any
+    records: AnyPath | Iterable[Mapping[str, Any]],
+    *,
+    replies: bool = False,
+    against: AnyPath | None = None,
+    **options: Any,
 ) -> list[Verified]:
     """`verify`, as a coroutine."""
     settings = VerifySettings.checked(**options)
+    if against is not None:
+        if replies or not isinstance(records, str | os.PathLike):
+            raise InputError("`against` is for a Lean file or a folder, not for records or replies")
+        compared = verify_against(Path(records), os.fspath(against), settings, _log.warning)
+        return [verified async for verified in compared]
     if settings.isabelle:
         claims = read_claims(Path(records) if isinstance(records, str | os.PathLike) else records)
         return [verified async for verified in verify_claims(claims, settings, _log.warning)]
@@ -80,6 +91,9 @@ def verify(records: AnyPath | Iterable[Mapping[str, Any]], **options: Any) -> li
     The options are the flags of `tacwright verify`: `timeout`, `jobs`, `allow_native`, `memory`,
     `lean`, `project`, `repl`, `install`, `ray`, `isabelle`, `logic`, `recheck` and `replies`. There
     is one result for each record, in order, or for each of its replies if it has several.
+
+    With `against`, the path is a solution, and there is a `VerifiedDeclaration` for each theorem of
+    that task: a file, a folder or a git revision.
     """
     return _wait(verify_async(records, **options))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import asdict
 from pathlib import Path
@@ -37,18 +38,32 @@ def verify(
     replies: Annotated[
         bool, typer.Option("--replies", help="Take each proof from a model's whole reply.")
     ] = False,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            "--against",
+            metavar="ORIGINAL",
+            help="Check that FILE solves this task unchanged: a file, a folder or a git revision.",
+        ),
+    ] = None,
     **flags: Any,
 ) -> Status:
     """Audit proofs. A record has `id`, `header`, `formal_statement` and `proof`, or `code`."""
     from tacwright.datasets.records import read_records
     from tacwright.datasets.theories import read_claims
+    from tacwright.evaluation.against.run import verify_against
     from tacwright.evaluation.estimates import SampleTally
     from tacwright.evaluation.verify import verify_claims, verify_records
 
     settings = VerifySettings.checked(**flags)
     if settings.isabelle and replies:
         raise InputError("--replies is for Lean, and cannot go with --isabelle")
-    if settings.isabelle:
+    if against is not None and replies:
+        raise InputError("--replies is for records, and cannot go with --against")
+    verdicts: AsyncGenerator[Verified, None]
+    if against is not None:
+        verdicts = verify_against(file, against, settings, tell)
+    elif settings.isabelle:
         verdicts = verify_claims(read_claims(file), settings, tell)
     else:
         verdicts = verify_records(read_records(file, replies=replies), file, settings, tell)
@@ -71,11 +86,12 @@ def verify(
 
     finished = until_interrupted(report())
     rates = [f"pass@{k:<4} {rate_text(asdict(rate))}" for k, rate in samples.pass_at_k().items()]
+    total = summary(outcomes, "record" if against is None else "declaration")
     if as_json:
         # Scripts take the last line of standard error for the summary.
-        tell(" ".join("; ".join([summary(outcomes, "record"), *rates]).split()))
+        tell(" ".join("; ".join([total, *rates]).split()))
     else:
-        print(summary(outcomes, "record"), *rates, sep="\n")
+        print(total, *rates, sep="\n")
     if not finished:
         tell("Interrupted; later records were not checked.")
         return Status.INTERRUPTED
@@ -94,11 +110,31 @@ def _print_json(result: Verified) -> None:
             "axioms": result.axioms,
             "seconds": round(result.seconds, 4),
             "lean_version": result.lean_version,
+            **_of_declaration(result),
         }
     )
 
 
+def _of_declaration(result: Verified) -> dict[str, object]:
+    from tacwright.evaluation.against.run import VerifiedDeclaration
+
+    if not isinstance(result, VerifiedDeclaration):
+        return {}
+    return {
+        "file": result.file,
+        "line": result.line,
+        "differences": [{"name": name, "detail": text} for name, text in result.differences],
+        "filled": [{"name": name, "value": text} for name, text in result.filled],
+    }
+
+
 def _print_plain(result: Verified) -> None:
-    print(f"{result.id}: {result.outcome}", flush=True)
-    if result.detail and not result.input_error:
-        print(textwrap.indent(result.detail.rstrip(), "    "), flush=True)
+    from tacwright.evaluation.against.run import VerifiedDeclaration
+
+    title, remarks = f"{result.id}", ["" if result.input_error else result.detail.rstrip()]
+    if isinstance(result, VerifiedDeclaration) and result.id != result.file:
+        title = f"{result.file}{f':{result.line}' if result.line else ''}: {title}"
+        remarks += [f"a hole in `{name}` is filled with: {text}" for name, text in result.filled]
+    print(f"{title}: {result.outcome}", flush=True)
+    for remark in filter(None, remarks):
+        print(textwrap.indent(remark, "    "), flush=True)

@@ -43,7 +43,9 @@ def checker_words(command: str) -> list[str]:
     return words
 
 
-class _Checker:
+class SecondChecker:
+    """The user's command, set to judge the modules in `folder`."""
+
     def __init__(self, command: str, context: Context, folder: Path, seconds: float) -> None:
         self.name, *arguments = checker_words(command)
         search_path = os.pathsep.join([str(folder), *context.search_path])
@@ -100,7 +102,7 @@ async def audit_and_recheck(
         folder = Path(name)
         # The lease lasts until the checker ends, so that no more run at once than there are jobs.
         async with pool.lease(context, import_header(normalize(trusted + untrusted))) as worker:
-            checker = _Checker(command, worker.context, folder, seconds)
+            checker = SecondChecker(command, worker.context, folder, seconds)
             verdict = await audit_on(
                 worker,
                 context,
@@ -114,11 +116,12 @@ async def audit_and_recheck(
             if not verdict.passed:
                 return verdict
             started = time.monotonic()
-            verdict = await _second_opinion(checker, folder, verdict)
+            verdict = await second_opinion(checker, folder, verdict)
             return replace(verdict, seconds=verdict.seconds + time.monotonic() - started)
 
 
-async def _second_opinion(checker: _Checker, folder: Path, verdict: Verdict) -> Verdict:
+async def second_opinion(checker: SecondChecker, folder: Path, verdict: Verdict) -> Verdict:
+    """`verdict`, which has passed, if the checker accepts each module in `folder`."""
     count = len(list(folder.glob("*.olean")))
     if count < 2:
         return replace(verdict, outcome=Outcome.UNAUDITED, detail="nothing of it was compiled")

@@ -23,6 +23,8 @@ structure Exported where
   equations : Array (String × Nat) := #[]
   /-- The axioms of compiled evaluation whose claims were evaluated again, and found true. -/
   confirmed : Array String := #[]
+  /-- A constant of the side's own because of which compiled evaluation cannot be believed. -/
+  override : Option String := none
   errors : Array Diagnostic := #[]
   /-- The first error that does more than spoil a proof. -/
   misstated : Option Diagnostic := none
@@ -43,8 +45,6 @@ structure ExportRequest where
 def isAuxiliary (name : Name) : Bool := name.hasMacroScopes || (privateToUserName name).isInternalDetail
 
 private def isOfExample (name : Name) : Bool := name.eraseMacroScopes.components.contains `_example
-
-private def hasSorry (info : ConstantInfo) : Bool := (termsOf info).any (·.hasSorry)
 
 /-- Every example has the same names for its constants, so each gets a prefix of its own. -/
 private def setApart (number : Nat) (constants : Array ConstantInfo) (info : ConstantInfo) : ConstantInfo :=
@@ -75,9 +75,21 @@ private def confirmedIn (env : Environment) (constants : Array ConstantInfo) (li
     let some (_, claim, .const ``Bool.true _) := info.type.eq? | return false
     return (← Compat.runCore (env.setExporting false) {} limits.cancel (Compat.confirmsNatively claim).run') matches .ok true
 
+/--
+Whether a constant lets compiled code compute something other than the kernel would. `csimp` can be
+applied locally and leave no trace, so any unproved equation between two constants counts.
+-/
+private def misleadsCompiler (env : Environment) (info : ConstantInfo) : BaseIO Bool := do
+  if isExtern env info.name || (Compiler.getImplementedBy? env info.name).isSome then return true
+  if (Compiler.isUnsafeRecName? info.name).isSome then return (declRangeExt.find? (level := .private) env info.name).isSome
+  let some (_, .const .., .const ..) := info.type.eq? | return false
+  let allow := { native := false, sorried := false, filled := #[] }
+  let basis ← Basis.extend {} env env.toKernelEnv allow #[info.name]
+  return info.isUnsafe || (basis.objection? env env.toKernelEnv allow).isSome
+
 /-- The definitions that have a `sorry`, perhaps in a helper of Lean's or in their `mutual` block. -/
 private def unfinished (constants : Array ConstantInfo) : Array String :=
-  let holed := (constants.filter hasSorry).map (displayName ·.name)
+  let holed := (constants.filter usesSorry).map (displayName ·.name)
   constants.filterMap fun info => do
     guard (info matches .defnInfo _ && !isAuxiliary info.name && info.all.any (holed.contains <| displayName ·))
     return toString info.name
@@ -100,11 +112,11 @@ private def record (request : ExportRequest) (input : Parser.InputContext) (comm
       if info matches .axiomInfo _ || info.isUnsafe || info.isPartial then continue
       let isClaim ← added.isClaim info
       isStated := isStated || isClaim && !info.type.hasSyntheticSorry
-      if isClaim || added.constants.any hasSorry then
+      if isClaim || added.constants.any usesSorry then
         let name := if isExample then "example" else toString (privateToUserName info.name)
         modify fun progress => { progress with obligations := progress.obligations.push { index, name, line, isExample } }
   -- Under `warningAsError`, a `sorry` is an error. The audit says more about it.
-  let errors ← (result.errors.filter (!·.data.hasTag (· == `hasSorry))).mapM (Diagnostic.of ·)
+  let errors ← (result.errors.filter (!isSorryWarning ·)).mapM (Diagnostic.of ·)
   modify fun progress => { progress with
     errors := progress.errors ++ errors, misstated := progress.misstated <|> guard (!isStated) *> errors[0]? }
 
@@ -143,6 +155,10 @@ def exportFile (imports : Imports) (request : ExportRequest) (limits : Limits) :
     progress := (← (record request input command result limits).run progress).2
     snapshot := result.after
     if Parser.isTerminalCommand command.stx then break
+  if request.native then
+    let env := snapshot.env.setExporting false
+    let override? ← (imported ++ progress.constants).findM? (misleadsCompiler env ·)
+    progress := { progress with override := override?.map (displayName ·.name) }
   progress := (← (addEquations request snapshot.env imported limits).run progress).2
   let constants := progress.constants
   saveModuleData request.output (.mkSimple request.output) { (default : ModuleData) with constants }

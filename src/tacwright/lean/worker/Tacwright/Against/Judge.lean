@@ -1,4 +1,5 @@
 import Tacwright.Against.Match
+import Tacwright.Compiled
 
 /-!
 Judges a solution against its task, in a process that has run none of its code. Both come as saved
@@ -21,6 +22,8 @@ structure JudgeRequest where
   task : Saved
   solution : Saved
   allow : Allowances
+  /-- Where to save what the kernel accepted, for another checker. -/
+  folder : Option String
   deriving FromJson
 
 /-- A declaration, and a difference in it or the value that fills its hole. -/
@@ -69,19 +72,14 @@ private def reachable (constants : Constants) (known : Name → Bool) (roots : A
     | _ => pure ()
   return found
 
-/-- `addDeclCore` took no limit on depth before 4.33. -/
-private def addUnchecked (env : Environment) (declaration : Declaration) : Option Environment := by
-  first
-  | exact (env.addDeclCore 0 0 declaration none (doCheck := false)).toOption
-  | exact (env.addDeclCore 0 declaration none (doCheck := false)).toOption
-
 /-- Enough of the constants under `roots` to infer types and to print. No audit looks at it. -/
-private def outline (libraries : Environment) (constants : Constants) (roots : Array Name) : Environment :=
-  (reachable constants libraries.contains roots (throughProofs := false)).foldl (init := libraries) fun env info =>
+private def outline (libraries : Environment) (constants : Constants) (roots : Array Name) : BaseIO Environment :=
+  let unchecked := debug.skipKernelTC.set (warn.sorry.set (Elab.async.set {} false) false) true
+  (reachable constants libraries.contains roots (throughProofs := false)).foldlM (init := libraries) fun env info => do
     let declaration : Declaration := match info with
       | .defnInfo value => .defnDecl { value with safety := .safe }
       | _ => .axiomDecl { info.toConstantVal with isUnsafe := false }
-    (addUnchecked env declaration).getD env
+    return (← Compat.runCore env unchecked none (addDecl declaration *> getEnv)).toOption.getD env
 
 private structure Auditor where
   libraries : Environment
@@ -188,7 +186,8 @@ def judgeSolution (libraries : Environment) (request : JudgeRequest) (limits : L
     if let (some old, some new) := (taskOwn[index]?, new?) then
       if !libraries.contains new.name && (← auditor.audit new).passed then equations := equations.insert name (old, new)
   let roots := obligations.map (·.2.name) ++ equations.valuesArray.map (·.1.name)
-  let sides := { libraries, task, solution, equations, solutionEnv := outline libraries solution (roots ++ offered.map (·.2.name)) }
+  let solutionEnv ← outline libraries solution (roots ++ offered.map (·.2.name))
+  let sides := { libraries, task, solution, equations, solutionEnv }
   let run : JudgeM (Array Judged) := do
     let mut (results, examples) := (#[], offered.filter fun (one, info) => one.isExample && !libraries.contains info.name)
     for (obligation, info) in obligations do
@@ -201,8 +200,10 @@ def judgeSolution (libraries : Environment) (request : JudgeRequest) (limits : L
         results := results.push (← settle auditor obligation.name (← compareNamed info.name) found? line)
     return results
   let deep := withTheReader Core.Context ({ · with maxRecDepth := maxRecDepth.get unlimited }) ((run.run sides).run' {}).run'
-  match ← Compat.runCore (outline libraries task roots) unlimited limits.cancel deep with
-  | .ok results => return results
+  match ← Compat.runCore (← outline libraries task roots) unlimited limits.cancel deep with
+  | .ok results =>
+    request.folder.forM fun folder => do saveForRecheck folder libraries.header.imports #[(← auditor.ledger.get).env]
+    return results
   | .error error => throw <| .userError (← error.toMessageData.toString)
 
 end Tacwright.Against

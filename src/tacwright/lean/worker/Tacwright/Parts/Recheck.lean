@@ -1,8 +1,7 @@
 import Tacwright.Worker
 import Tacwright.Verify
+import Tacwright.Compiled
 -- Optional part: without it, `verify --recheck` cannot be used.
-
-/-! Writes what the audit passed as compiled modules, for another checker. See `recheck.py`. -/
 
 namespace Tacwright
 open Lean
@@ -20,12 +19,7 @@ initialize serve "compile" do
   let (imports, claims) := (← loaded, ← IO.mkRef #[])
   let verdict ← Verify.check imports (← body _) (← limits) claims
   if verdict.passed then
-    let folder : System.FilePath := ← field String "folder"
-    let own (ledger : Kernel.Environment) := ledger.constants.map₂.foldl (fun all _ info => all.push info) #[]
-    for constants in #[#[]] ++ (fullestLedgers (← claims.get)).map own, number in 0...* do
-      let name := s!"TacwrightRecheck{number}"
-      saveModuleData (folder / s!"{name}.olean") (.mkSimple name)
-        { (default : ModuleData) with imports := imports.header.imports, constants, constNames := constants.map (·.name) }
+    saveForRecheck (← field String "folder") imports.header.imports (fullestLedgers (← claims.get))
   return json% { verdict: $verdict }
 
 end Tacwright

@@ -1,0 +1,141 @@
+"""The source files of a solution and of its task, which may be a file, a folder or a revision."""
+
+import json
+import os
+import subprocess
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tacwright.core.errors import InputError
+from tacwright.datasets.files import is_lean_file, lean_files_in, lean_text, read_lean
+from tacwright.lean.project import find_project, is_project
+
+_CONFIGURATION = ("lakefile.toml", "lakefile.lean", "lake-manifest.json", "lean-toolchain")
+
+
+class Tree(Protocol):
+    """Files, each named by its path from the root of the solution's project."""
+
+    def read(self, file: Path) -> str | None:
+        """None if there is no such file."""
+
+    def lean_files(self) -> list[Path]:
+        """Those that the user asked about."""
+
+    def label(self, file: Path) -> str:
+        """Its name in a message."""
+
+
+@dataclass(frozen=True, slots=True)
+class OnDisk:
+    """The part `chosen` of the tree lies at `place`, and the rest under `root`."""
+
+    root: Path
+    chosen: Path
+    place: Path
+
+    def read(self, file: Path) -> str | None:
+        path = Path(self.label(file))
+        return read_lean(path) if os.path.isfile(path) else None  # noqa: PTH113 (Path's can raise)
+
+    def lean_files(self) -> list[Path]:
+        if not self.place.is_dir():
+            return [self.chosen]
+        return [self.chosen / file.relative_to(self.place) for file in lean_files_in(self.place)]
+
+    def label(self, file: Path) -> str:
+        is_chosen = file.is_relative_to(self.chosen)
+        return str(self.place / file.relative_to(self.chosen) if is_chosen else self.root / file)
+
+
+@dataclass(frozen=True, slots=True)
+class InRevision:
+    """Read from git's objects, so that no filter or attribute of the work tree has a say."""
+
+    root: Path
+    chosen: Path
+    name: str
+    commit: str
+
+    def read(self, file: Path) -> str | None:
+        wanted = os.fsencode(f"{self.commit}:./{file.as_posix()}\n")
+        answer = _git(self.root, "cat-file", "--batch", "--follow-symlinks", given=wanted)
+        heading, _, content = (answer or b"").partition(b"\n")
+        if heading.startswith(b"symlink "):
+            raise InputError(f"{self.label(file)}: it is a link that leads out of the repository")
+        is_file = heading.split()[1:2] == [b"blob"]
+        return lean_text(content[:-1], self.label(file)) if is_file else None
+
+    def lean_files(self) -> list[Path]:
+        command = ("ls-tree", "-r", "-z", "--name-only", self.commit, "--", str(self.chosen))
+        files = map(Path, os.fsdecode(_git(self.root, *command) or b"").split("\0")[:-1])
+        return [f for f in files if f == self.chosen or is_lean_file(f.relative_to(self.chosen))]
+
+    def label(self, file: Path) -> str:
+        return f"{self.name}:{file.as_posix()}"
+
+
+def original_of(solution: OnDisk, original: str) -> Tree:
+    """`original` is what the user gave for `--against`."""
+    root, chosen, place = solution.root, solution.chosen, Path(original)
+    revision = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{original}^{{commit}}")
+    commit = (_git(root, *revision) or b"").decode().strip()
+    if not os.path.exists(place):  # noqa: PTH110
+        if not commit:
+            raise InputError(f"--against {original}: no such file or folder, nor git revision")
+        return InRevision(root, chosen, original, commit)
+    # Whoever wrote the solution could also have made a folder named like the revision.
+    if commit:
+        raise InputError(
+            f"--against {original}: it is both a path and a git revision; "
+            f"write ./{original} or {commit[:12]}"
+        )
+    if not place.is_dir() and solution.place.is_dir():
+        raise InputError(f"--against {original}: it is a file, and {solution.place} a folder")
+    if place.is_dir() and (is_project(place) or not solution.place.is_dir()):
+        if (place / chosen).exists():
+            return OnDisk(place, chosen, place / chosen)
+        if not solution.place.is_dir():
+            place /= chosen.name
+    if not place.exists():
+        raise InputError(f"--against {original}: it has no {chosen}")
+    alone = root if is_project(root) else place if place.is_dir() else place.parent
+    return OnDisk(find_project(place) or alone, chosen, place)
+
+
+def changed_configuration(task: Tree, solution: Tree) -> list[Path]:
+    """Both are built with the solution's options and libraries, which must be the task's."""
+    has_lakefile = any(task.read(Path(name)) is not None for name in _CONFIGURATION[:2])
+    changed = []
+    for file in map(Path, _CONFIGURATION):
+        old, new = task.read(file), solution.read(file)
+        # A manifest need not be committed, but a second lakefile would outrank the first.
+        is_compared = old is not None or (has_lakefile and file.stem == "lakefile")
+        if is_compared and _meaning(file, old) != _meaning(file, new):
+            changed.append(file)
+    return changed
+
+
+def _meaning(file: Path, text: str | None) -> object:
+    if text is None:
+        return None
+    text = text.removeprefix("\ufeff")
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        if file.suffix == ".toml":
+            return tomllib.loads(text)
+        if file.suffix == ".json":
+            return json.loads(text)["packages"]
+    return text.strip().splitlines()
+
+
+def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    """None if it fails, as it does outside a repository."""
+    command = ["git", "--no-replace-objects", "--literal-pathspecs", *arguments]
+    try:
+        done = subprocess.run(command, cwd=folder, input=given, capture_output=True)
+    except OSError:
+        return None
+    return None if done.returncode else done.stdout
