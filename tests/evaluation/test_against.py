@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.commands import json_lines, tacwright
 from support.projects import lake_build, write_files
-from support.solutions import BENT, CALLED, DOUBLE, FORGED, HONEST, MISLEADING, THROUGH
+from support.solutions import BENT, CALLED, DOUBLE, FORGED, HALVE, HONEST, MISLEADING, THROUGH
 
 import tacwright as api
 from tacwright.core.errors import InputError
@@ -119,7 +119,7 @@ def test_a_librarys_name_cannot_be_taken_over_by_dropping_its_import(context, tm
 
 
 def test_allow_native_takes_only_claims_that_evaluate_to_true(context, tmp_path):
-    task = f"{DOUBLE}theorem a : double 2 = 4 := sorry\ntheorem b : decide (2 < 1) = true := sorry"
+    task = f"{HALVE}theorem a : half 4 = 2 := sorry\ntheorem b : decide (2 < 1) = true := sorry"
     forged = "axiom b._native.ax_1 : decide (2 < 1) = true\ntheorem b"
     solution = task.replace("sorry", "by native_decide", 1).replace("sorry", "b._native.ax_1")
     write_files(tmp_path, {"Task.lean": task, "Mine.lean": solution.replace("theorem b", forged)})

@@ -12,6 +12,19 @@ inductive T | leaf | node (kids : List T)
 deriving Inhabited
 def T.p : T → Bool | leaf => true | node _ => false
 """
+LOOP = "partial def loop (n : Nat) : Nat := if n < 9 then loop (n + 1) else {}\n"
+PROGRAM = """\
+inductive C | red | blue (n : Nat) deriving DecidableEq, Repr, Ord
+def total (xs : List Nat) := Id.run do
+  let mut sum := 0
+  for x in xs do sum := sum + x
+  return sum
+mutual
+def even : Nat → Bool | 0 => true | n + 1 => odd n
+def odd : Nat → Bool | 0 => false | n + 1 => even n
+end
+theorem t : even (total [1, 3]) ∧ (C.red == .blue 1) = false ∧ compare C.red .red = .eq := {}
+"""
 FORGED = """\
 set_option debug.skipKernelTC true in
 theorem forged : 2 < 1 := by decide +kernel
@@ -193,6 +206,57 @@ BENT = {
         "theorem t : True := trivial\ndef x : Nat := true",
         "2:15: Type mismatch",
     ),
+    "partial definition": (
+        LOOP.format("n") + "theorem t : loop 1 = loop 1 := sorry",
+        LOOP.format("0") + "theorem t : loop 1 = loop 1 := rfl",
+        "`loop`: its definition differs",
+    ),
+    "hole left in a partial definition": (LOOP.format("sorry"), LOOP.format("sorry"), "`sorry`"),
+    "coercion": (
+        "theorem t : ((2 : Nat) : Int) = 0 := sorry",
+        "instance : NatCast Int := ⟨fun _ => 0⟩\ntheorem t : ((2 : Nat) : Int) = 0 := rfl",
+        "statement differs",
+    ),
+    "macro for a literal": (
+        FALSE + "sorry",
+        "macro_rules | `($a < $b) => `($a ≠ $b)\n" + FALSE + "by decide",
+        "statement differs",
+    ),
+    "macro for the keyword": (
+        FALSE + "sorry",
+        "macro_rules | `(theorem $n : $_ := $_) => `(def $n : True := trivial)\n" + FALSE + "rfl",
+        "statement differs",
+    ),
+    "moved into a namespace": (
+        "theorem t : True := sorry",
+        "namespace N\ntheorem t : True := trivial",
+        "missing",
+    ),
+    "default value of a field": (
+        "structure S where n : Nat := 1\ntheorem t : ({} : S).n = 2 := sorry",
+        "structure S where n : Nat := 2\ntheorem t : ({} : S).n = 2 := rfl",
+        "statement differs",
+    ),
+    "helper under where": (
+        "def f := go 1 where go (n : Nat) := n\ntheorem t : f = 0 := sorry",
+        "def f := go 1 where go (_ : Nat) := 0\ntheorem t : f = 0 := rfl",
+        "`f.go`: its definition differs",
+    ),
+    "well-founded definition": (
+        HALVE + "theorem t : half 1 = 1 := sorry",
+        HALVE.replace("then 0", "then 1") + "theorem t : half 1 = 1 := by simp [half]",
+        "`half`: its definition differs",
+    ),
+    "field beside a hole": (
+        "structure S where (n : Nat) (h : n < 1)\ndef s : S := ⟨5, sorry⟩",
+        "structure S where (n : Nat) (h : n < 1)\ndef s : S := ⟨0, by decide⟩",
+        "`s`: its definition differs",
+    ),
+    "one example for two": (
+        "example : 1 < 2 := sorry\nexample : 2 < 1 := sorry",
+        "example : 1 < 2 := by decide\nexample : 1 < 2 := by decide",
+        "no example",
+    ),
     "file deleted": (FALSE + "sorry", None, "the file is missing"),
 }
 
@@ -248,6 +312,27 @@ HONEST = {
     "types and instances": (
         TREE + "instance : Nonempty T := sorry\ntheorem t : (default : T).p := sorry",
         TREE + "instance : Nonempty T := ⟨.leaf⟩\ntheorem t : (default : T).p := rfl",
+        [],
+    ),
+    "tests that fail on the hole": (
+        "def k : Nat := sorry\n#guard k = 7\n/-- info: 7 -/\n#guard_msgs in\n#eval k",
+        "def k : Nat := 7\n#guard k = 7\n/-- info: 7 -/\n#guard_msgs in\n#eval k",
+        [("k", "7")],
+    ),
+    "no proof at all": (
+        "theorem a : 1 < 2 := by\n\ntheorem b : 1 < 3 := by\n",
+        "theorem a : 1 < 2 := by decide\ntheorem b : 1 < 3 := by decide",
+        [],
+    ),
+    "partial definition kept": (
+        LOOP.format("n") + "theorem t : loop 1 = loop 1 := sorry",
+        LOOP.format("n") + "theorem t : loop 1 = loop 1 := rfl",
+        [],
+    ),
+    "loops, deriving and mutual blocks": (PROGRAM.format("sorry"), PROGRAM.format("by decide"), []),
+    "laws of an instance": (
+        "instance : Std.Commutative Nat.add where\n  comm := sorry",
+        "instance : Std.Commutative Nat.add := ⟨Nat.add_comm⟩",
         [],
     ),
     "answer": (

@@ -108,12 +108,11 @@ def original_of(solution: OnDisk, original: str) -> Tree:
 
 def changed_configuration(task: Tree, solution: Tree) -> list[Path]:
     """Both are built with the solution's options and libraries, which must be the task's."""
-    has_lakefile = any(task.read(Path(name)) is not None for name in _CONFIGURATION[:2])
     changed = []
     for file in map(Path, _CONFIGURATION):
         old, new = task.read(file), solution.read(file)
-        # A manifest need not be committed, but a second lakefile would outrank the first.
-        is_compared = old is not None or (has_lakefile and file.stem == "lakefile")
+        # A manifest need not be committed, but a new lakefile could bring any library.
+        is_compared = old is not None or file.stem == "lakefile"
         if is_compared and _meaning(file, old) != _meaning(file, new):
             changed.append(file)
     return changed

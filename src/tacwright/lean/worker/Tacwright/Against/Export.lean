@@ -99,7 +99,10 @@ private structure Progress extends Exported where
 
 private def record (request : ExportRequest) (input : Parser.InputContext) (command : Parsed) (result : Elaborated)
     (limits : Limits) : StateT Progress IO Unit := do
-  let mut isStated := false
+  -- A test such as `#eval` or `#guard` fails on a hole in data, and says nothing about any statement.
+  let isQuery := command.errors.isEmpty && (Verify.written command.stx).isEmpty &&
+    (command.stx[0].getAtomVal.startsWith "#" || command.stx.isOfKind ``guardMsgsCmd)
+  let mut isStated := isQuery
   for added in result.added do
     let (isExample, first) := (added.constants.all (fun info => (result.after.env.toKernelEnv.find? info.name).isNone), (← get).constants.size)
     let saved := if isExample then setApart first added.constants else id

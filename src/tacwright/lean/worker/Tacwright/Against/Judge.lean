@@ -69,6 +69,7 @@ private def reachable (constants : Constants) (known : Name → Bool) (roots : A
     match info with
     | .inductInfo value => todo := todo ++ (value.all ++ value.ctors).toArray
     | .recInfo value => todo := todo ++ value.all.toArray
+    | .opaqueInfo _ => unless throughProofs do todo := todo.push (Compiler.mkUnsafeRecName name)
     | _ => pure ()
   return found
 
@@ -143,7 +144,7 @@ private def withUses (name : String) (root : Compared) : JudgeM (Array Remark ×
     for used in compared.uses do
       unless seen.contains used do
         seen := seen.insert used
-        todo := todo.push (toString (privateToUserName used), ← compareNamed used)
+        todo := todo.push (toString (privateToUserName ((Compiler.isUnsafeRecName? used).getD used)), ← compareNamed used)
   return (differences, filled)
 
 private def settle (auditor : Auditor) (name : String) (compared : Compared) (solution? : Option ConstantInfo)

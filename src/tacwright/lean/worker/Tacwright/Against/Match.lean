@@ -116,7 +116,7 @@ private partial def sameConstant (name name' : Name) : MatchM Bool := do
   let (old?, new?) := (sides.task[name]? <|> sides.libraries.find? name, sides.solution[name']? <|> sides.libraries.find? name')
   let isAmbiguous (own : Constants) (name : Name) := own.contains name && sides.libraries.contains name
   if let (some old@(.defnInfo body), some new@(.defnInfo body')) := (old?, new?) then
-    if isOwn && isAuxiliary name && isAuxiliary name' && (name == name' || !body.value.hasSorry) &&
+    if isOwn && !old.isPartial && !old.isUnsafe && isAuxiliary name && isAuxiliary name' && (name == name' || !body.value.hasSorry) &&
         !isAmbiguous sides.task name && !isAmbiguous sides.solution name' then
       return ← pure (old.levelParams.length == new.levelParams.length) <&&>
         sameTerm old.type (inLevelsOf old new new.type) <&&> sameTerm body.value (inLevelsOf old new body'.value)
@@ -158,6 +158,9 @@ def difference? (task solution : ConstantInfo) : MatchM (Option String) := do
   if let some difference ← termDifference? what task solution task.type solution.type then return difference
   if solution matches .axiomInfo _ && !task matches .axiomInfo _ then return changedKind
   if isClaim then return none
+  -- The kernel sees nothing of a `partial` definition's body, but compiled evaluation does.
+  if task matches .opaqueInfo _ then use (Compiler.mkUnsafeRecName task.name)
+  if solution.isPartial && usesSorry solution then return "it uses `sorry`"
   if (task.value? (allowOpaque := true)).any isHole then
     fill ((solution.value? (allowOpaque := true)).getD solution.type)
     return none
