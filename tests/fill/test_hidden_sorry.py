@@ -27,6 +27,14 @@ theorem unfolded : ∃ i : Fin 3, i = third := ⟨third, rfl⟩
 theorem unused : 1 < 2 := by first | decide | sorry
 set_option warn.sorry false in
 theorem silenced : 1 < 2 := by later
+mutual
+theorem first : 1 < 2 := sorry
+theorem second : 2 < 3 := by later
+end
+mutual
+def third' : Nat := sorry
+def fourth : Nat := by later
+end
 """
 
 
@@ -46,10 +54,15 @@ def test_what_is_no_hole_is_named_and_the_status_is_1(context, tmp_path):
         ("direct", 14, "skipped"),
         ("third", 15, "proved"),
         ("silenced", 19, "skipped"),
+        ("first", 21, "proved"),
+        ("second", 22, "skipped"),
+        ("third'", 25, "skipped"),
+        ("fourth", 26, "skipped"),
     ]
     assert "default value" in rows[0]["detail"] and "`stop`" in rows[5]["detail"]
     warnings = stock_complaints(context, (tmp_path / "A.lean").read_text())
-    assert [warning.partition(":")[0] for warning in warnings] == ["5", "7", "10", "11", "13", "14"]
+    lines = [int(warning.partition(":")[0]) for warning in warnings]
+    assert lines == [5, 7, 10, 11, 13, 14, 22, 25, 26]
 
 
 async def test_a_sorry_that_comes_from_a_filled_hole_goes_with_it(context, tmp_path):

@@ -22,6 +22,7 @@ from tacwright.lean import watch
 from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
+from tacwright.lean.recheck import audit_and_recheck
 
 LAKEFILE = 'name = "p"\n{}[[lean_lib]]\nname = "A"\nglobs = ["A.+"]\n{}'
 STRICT = 'moreLeanArgs = ["-DautoImplicit=false"]\n'
@@ -98,15 +99,19 @@ async def test_a_pool_follows_the_artifact_cache_however_old_its_context(
 
     build(CAP)
     kept = Locator(Settings(), print).context(second)
+    proof = {"trusted": CLAIM, "untrusted": " decide", "is_proof": True}
     async with Pool(1) as pool:
 
         async def is_three():
-            proof = {"trusted": CLAIM, "untrusted": " decide", "is_proof": True}
             return (await audit_text(pool, kept, **proof, seconds=600)).valid
 
         assert await is_three()
         (worker,) = pool.workers
         assert await is_three() and pool.workers == [worker]
+        second_opinion = await audit_and_recheck(
+            pool, kept, command="leanchecker", **proof, seconds=600
+        )
+        assert second_opinion.valid, second_opinion.detail
         build(CAP.replace("3", "4"))
         assert not await is_three() and worker not in pool.workers
 

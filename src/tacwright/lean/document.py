@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from weakref import WeakKeyDictionary, WeakSet
 
 from tacwright.core.errors import InputError
@@ -220,10 +221,12 @@ class Document:
 
         `filled` are the bytes at which filled holes start, and `cleared` is from their audit.
         """
-        shown = {hole.command for hole in self.holes if hole.start not in filled}
-        # Lean warns of each helper that a tactic makes, too.
-        each = {(s.command, s.declaration): s for s in reversed(self.sorried)}.values()
-        return [s for s in each if s.command not in shown and s.command not in cleared]
+        found = []
+        for command, warned in groupby(self.sorried, lambda sorried: sorried.command):
+            if command not in cleared:
+                holes = [hole for hole in self.holes if hole.command == command]
+                found += _unexplained(list(warned), holes, filled)
+        return found
 
     def close(self) -> None:
         """Equal texts are one document in a worker, which the last of their users frees."""
@@ -265,6 +268,23 @@ class Document:
 
     async def _call(self, worker: Worker, request: Reply) -> Reply:
         return await worker.call({**request, "document": self.key}, self._command_seconds)
+
+
+def _unexplained(
+    warned: list[Sorried], holes: list[Hole], filled: Collection[int]
+) -> list[Sorried]:
+    """Of one command, which Lean still warns of. A `mutual` block has several declarations."""
+    # Lean warns of each helper that a tactic makes, too.
+    each = list({sorried.declaration: sorried for sorried in reversed(warned)}.values())
+
+    def has_hole(sorried: Sorried) -> bool:
+        own = f"{sorried.declaration}."
+        names = (f"{hole.declaration}." for hole in holes)
+        return any(own.startswith(name) or name.startswith(own) for name in names)
+
+    if len(each) > 1 and (holeless := [sorried for sorried in each if not has_hole(sorried)]):
+        return holeless
+    return each if all(hole.start in filled for hole in holes) else []
 
 
 def _read_hole(command: int, wire: Reply) -> Hole:

@@ -6,14 +6,15 @@ import subprocess
 import tempfile
 import threading
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tacwright.core.errors import Notify, SetupError
+from tacwright.lean.artifacts import displaced
 from tacwright.lean.header import imported_modules
 from tacwright.lean.lakefile import Build, Package, name_parts, option_text
 from tacwright.lean.toolchain import Toolchain
@@ -251,12 +252,13 @@ class Project:
                 n: build.options[n] for n in (*options, *build.options) if n in build.options
             }
         extra = build.arguments
+        artifacts = displaced(answer.get("importArts", {}), self.search_path)
         return FileSetup(
             module=module,
             options=tuple((extra.options | options).items()),
             dynlibs=(*extra.dynlibs, *answer.get("dynlibs", ())),
             plugins=(*extra.plugins, *map(json.dumps, answer.get("plugins", ()))),
-            artifacts=json.dumps(self._displaced(answer.get("importArts", {})), sort_keys=True),
+            artifacts=json.dumps(artifacts, sort_keys=True),
         )
 
     def _declared(self, file: Path | None) -> Build:
@@ -275,18 +277,6 @@ class Project:
             out = Path(scratch, "lakefile.toml")
             self._lake("translate-config", "toml", str(out), f"--dir={folder}")
             return Package.of_translation(folder, out.read_text("utf-8"))
-
-    def _displaced(self, artifacts: dict[str, Any]) -> dict[str, Any]:
-        """Leaves out what Lean finds by itself, so that most texts need no worker of their own."""
-        home = cache(partial(_home, self.search_path))
-        displaced = {}
-        for module, files in artifacts.items():
-            parts, olean = name_parts(module), files
-            while isinstance(olean, list) and olean:
-                olean = olean[0]
-            if olean != f"{home(parts[0])}/{'/'.join(parts)}.olean":
-                displaced[module] = files
-        return displaced
 
     def _older_setup(self, file: Path | None) -> FileSetup:
         """For an older Lake, which reads no header and does not name the module."""
@@ -323,14 +313,6 @@ def _listed(folder: str) -> list[str]:
         return os.listdir(folder)  # noqa: PTH208
     except OSError:
         return []
-
-
-def _home(search_path: Sequence[str], root: str) -> str | None:
-    """The folder in which Lean looks for all modules whose names start with `root`."""
-    for folder in search_path:
-        if Path(folder, root).is_dir() or Path(folder, f"{root}.olean").exists():
-            return folder
-    return None
 
 
 def _header_json(header: str) -> str:

@@ -5,6 +5,7 @@ again with `lean` would run it without the guards, and would leave out every `ex
 """
 
 import asyncio
+import json
 import os
 import shlex
 import shutil
@@ -18,6 +19,7 @@ from tempfile import TemporaryDirectory
 
 from tacwright.core.errors import InputError, SetupError
 from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.lean.artifacts import link_into
 from tacwright.lean.audit import audit_on
 from tacwright.lean.header import import_header, normalize
 from tacwright.lean.locate import Context
@@ -48,7 +50,9 @@ class SecondChecker:
 
     def __init__(self, command: str, context: Context, folder: Path, seconds: float) -> None:
         self.name, *arguments = checker_words(command)
-        search_path = os.pathsep.join([str(folder), *context.search_path])
+        imports = folder / "lake-artifacts"
+        link_into(imports, json.loads(context.setup.artifacts), context.search_path)
+        search_path = os.pathsep.join([str(folder), str(imports), *context.search_path])
         self._environment = {**context.program.toolchain.environment(), "LEAN_PATH": search_path}
         program = shutil.which(self.name, path=self._environment["PATH"])
         if program is None:
