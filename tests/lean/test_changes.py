@@ -18,11 +18,11 @@ from tacwright import (
     verify_async,
 )
 from tacwright.core.settings import Settings
-from tacwright.lean import watch
 from tacwright.lean.audit import audit_text
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.recheck import audit_and_recheck
+from tacwright.lean.watch import Watch
 
 LAKEFILE = 'name = "p"\n{}[[lean_lib]]\nname = "A"\nglobs = ["A.+"]\n{}'
 STRICT = 'moreLeanArgs = ["-DautoImplicit=false"]\n'
@@ -114,6 +114,11 @@ async def test_a_pool_follows_the_artifact_cache_however_old_its_context(
         assert second_opinion.valid, second_opinion.detail
         build(CAP.replace("3", "4"))
         assert not await is_three() and worker not in pool.workers
+        write_files(second, {"A/Base.lean": CAP.replace("3", "5")})
+        notes, proof["trusted"] = [], CLAIM.replace("3", "4")
+        fresh = Locator(Settings(), notes.append).context(second)
+        assert (await audit_text(pool, fresh, **proof, seconds=600)).valid
+        assert notes == [f"a text that imports A.Base: {STALE}"]
 
 
 async def test_records_get_the_warning_about_an_import_that_was_edited(project, caplog):
@@ -161,11 +166,11 @@ async def test_holes_are_no_errors_where_warnings_are(tmp_path):
 
 
 @pytest.mark.parametrize("many", [0, 100])
-def test_a_watch_sees_each_kind_of_change_in_a_small_or_a_large_tree(tmp_path, monkeypatch, many):
-    monkeypatch.setattr(watch, "_MANY_FILES", many)
+def test_a_watch_sees_each_kind_of_change_in_a_small_or_a_large_tree(tmp_path, many):
     write_files(tmp_path, {"lib/A/B.olean": "1", "lib/A/notes.txt": ""})
     (tmp_path / "lib/A/loop").symlink_to(tmp_path / "lib")
-    watched, places = watch.Watch((".olean",)), [str(tmp_path / "lib"), str(tmp_path / "later")]
+    watched = Watch((".olean",), many=many)
+    places = [str(tmp_path / "lib"), str(tmp_path / "later")]
 
     def is_changed_by(change):
         for folder in (tmp_path / "lib", tmp_path / "lib/A"):

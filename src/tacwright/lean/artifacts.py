@@ -1,13 +1,15 @@
 """The built files that Lake names for imports, where a search path would not find them."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from tacwright.lean.lakefile import name_parts
+from tacwright.lean.lakefile import name_parts, spelt
 
 Artifacts = Mapping[str, Any]
 """Lake's `importArts`: each module's files, in lists that may be nested, its `.olean` first."""
@@ -21,6 +23,24 @@ def displaced(artifacts: Artifacts, search_path: Sequence[str]) -> dict[str, Any
         parts = name_parts(module)
         if next(_flat(files), None) != f"{home(parts[0])}/{'/'.join(parts)}.olean":
             found[module] = files
+    return found
+
+
+def last_built(folders: Sequence[str], cache_folder: Path) -> dict[str, Any]:
+    """The modules that the last build left in the artifact cache alone, read from their traces.
+
+    Lake names none of them for a text whose imports are out of date.
+    """
+    found: dict[str, Any] = {}
+    store = cache_folder / "artifacts"
+    for folder in folders if store.is_dir() else ():
+        for trace in Path(folder).rglob("*.trace"):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                if not trace.with_suffix(".olean").exists():
+                    outputs = json.loads(trace.read_bytes())["outputs"]
+                    groups = outputs["o"], [outputs[key] for key in ("rs", "r") if key in outputs]
+                    files = [[str(store / name) for name in group] for group in groups if group]
+                    found.setdefault(spelt(trace.relative_to(folder).with_suffix("").parts), files)
     return found
 
 

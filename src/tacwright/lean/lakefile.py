@@ -79,7 +79,7 @@ class Package:
                         for word in table.get(key, ())
                     ]
                     options |= _options(package) | _options(target)
-                    return Build(_spelt(module), options, self._arguments(words))
+                    return Build(spelt(module), options, self._arguments(words))
         return None
 
     def source_folders(self) -> list[Path]:
@@ -124,7 +124,7 @@ def name_parts(name: str) -> Name:
     return tuple(part.strip("«»") for part in re.findall(r"«[^»]*»|[^.]+", name))
 
 
-def _spelt(name: Name) -> str:
+def spelt(name: Name) -> str:
     return ".".join(part if part.isidentifier() else f"«{part}»" for part in name)
 
 

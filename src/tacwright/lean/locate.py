@@ -45,7 +45,7 @@ class _View:
         library = str(program.toolchain.library)
         self.search_path = (*folders, library)
         self.watched = [folder for folder in folders if folder != library]
-        self._built = Watch(_BUILT)
+        self._built = Watch(_BUILT, many=250)
 
     def build(self) -> int:
         """A stamp of all that can be imported."""

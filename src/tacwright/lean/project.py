@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tacwright.core.errors import Notify, SetupError
-from tacwright.lean.artifacts import displaced
+from tacwright.lean.artifacts import displaced, last_built
 from tacwright.lean.header import imported_modules
 from tacwright.lean.lakefile import Build, Package, name_parts, option_text
 from tacwright.lean.toolchain import Toolchain
@@ -111,9 +111,10 @@ class Project:
         )
         self.loader = tuple((name, variables[name]) for name in _LOADER if variables.get(name))
         """The variables by which one native library finds another."""
+        self._artifact_cache = root / variables.get("LAKE_CACHE_DIR", ".lake/cache")
         self._built = [path for path in self.search_path if path != str(toolchain.library)]
         self._package = cache(self._read_package)
-        self._sources = Watch((".lean",))
+        self._sources = Watch((".lean",), many=2000)
         self._answers: dict[tuple[Path | None, str], _Answer] = {}
         self._locks = [threading.Lock() for _ in range(16)]
 
@@ -203,7 +204,7 @@ class Project:
             except SetupError:
                 if linked := self._with_native_libraries(file, header):
                     return self._merged(file, linked), ""
-                setup = known or self._merged(file, self._setup_file(file, ""))
+                setup = known or self._as_last_built(file)
         except (SetupError, KeyError, ValueError):
             if not self._lenient:
                 raise
@@ -215,6 +216,10 @@ class Project:
             return setup, ""
         place = file or f"a text that imports {', '.join(filter(self._may_be_own, modules))}"
         return setup, f"{place}: not all of its imports are up to date; run `lake build`"
+
+    def _as_last_built(self, file: Path | None) -> FileSetup:
+        cached = last_built(self._built, self._artifact_cache)
+        return self._merged(file, self._setup_file(file, "") | {"importArts": cached})
 
     def _with_native_libraries(self, file: Path | None, header: str) -> dict[str, Any] | None:
         """None unless all that is missing are the shared libraries of precompiled imports.

@@ -10,11 +10,8 @@ from stat import S_ISDIR
 Signature = tuple[int, int, int] | None
 """A file's inode, size and time of change in nanoseconds. None if it is not there."""
 
-_MANY_FILES = 2000
-"""Of a larger tree, such as Mathlib, only the folders are looked at each time. That finds all that
-Lake does, since it removes a file before it writes the new one."""
 _FULL_LOOK_SECONDS = 10.0
-"""A file of such a tree that is overwritten in place is found within this time."""
+"""A file of a large tree that is overwritten in place is found within this time."""
 _TICK_NANOSECONDS = 2 * 10**9
 """The coarsest clock of a file system. A folder that changed within it may do so again unseen."""
 
@@ -35,8 +32,12 @@ def stamp(paths: Iterable[str | Path]) -> int:
 class Watch:
     """The files that have one of `endings`, in some folders. Threads may share it."""
 
-    def __init__(self, endings: tuple[str, ...]) -> None:
-        self._endings = endings
+    def __init__(self, endings: tuple[str, ...], *, many: int) -> None:
+        """Of a tree with more than `many` files, only the folders are looked at each time.
+
+        That finds all that Lake and Lean do, since they replace a file and never write over it.
+        """
+        self._endings, self._many = endings, many
         self._lock = threading.Lock()
         self._places: Sequence[str] = ()
         self._seen: tuple[int, dict[str, Signature]] = 0, {}
@@ -70,7 +71,7 @@ class Watch:
             self._sentinels |= {
                 place: None,
                 **folders,
-                **(found if len(found) <= _MANY_FILES else {}),
+                **(found if len(found) <= self._many else {}),
             }
             if any(abs(started - seen[2]) < _TICK_NANOSECONDS for seen in folders.values() if seen):
                 is_settled = False
