@@ -6,11 +6,10 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.problem import Problem
-from tacwright.core.text import Scopes
+from tacwright.core.text import Scopes, mask
 from tacwright.datasets.declarations import (
     as_header,
     declarations,
-    mask,
     may_state_theorems,
     statement_from,
 )
