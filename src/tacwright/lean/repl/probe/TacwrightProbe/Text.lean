@@ -31,7 +31,8 @@ def readHeader (request : Json) : CommandElabM Json := do
 /-- With `lean`, the imports lead to all of `Lean` anyway, so the probes bring in nothing else. -/
 def surveyImports (_ : Json) : CommandElabM Json := do
   let header := (← getEnv).header
-  let isTheirs (name : Name) := name.getRoot != `TacwrightProbe
+  -- A probe may import a module of the worker.
+  let isTheirs (name : Name) := name.getRoot != `TacwrightProbe && name.getRoot != `Tacwright
   let mut found := header.imports.any (·.module == `Lean)
   for name in header.moduleNames, data in header.moduleData do
     found := found || isTheirs name && data.imports.any (·.module == `Lean)
