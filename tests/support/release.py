@@ -32,18 +32,17 @@ READ_ONLY = {
 }
 
 _SEVERAL = """
-import contextlib, json, runpy, sys, tempfile
+import contextlib, io, json, runpy, sys
 results = []
 for arguments in json.loads(sys.argv[1]):
     sys.argv, status = ["tacwright", *arguments], 0
-    out = tempfile.TemporaryFile("w+", encoding="utf-8")
+    out = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
     with contextlib.redirect_stdout(out):
         try:
             runpy.run_module("tacwright", run_name="__main__")
         except SystemExit as end:
             status = int(end.code or 0)
-    out.seek(0)
-    results.append([status, out.read()])
+    results.append([status, out.buffer.getvalue().decode()])
 print(json.dumps(results))
 """
 
