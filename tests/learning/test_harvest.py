@@ -4,7 +4,7 @@ from support.runs import make_run, result
 
 from tacwright.core.states import Failure
 from tacwright.learning.examples import Comparison
-from tacwright.learning.harvest import Tree, cleaned, trees
+from tacwright.learning.harvest import SearchTree, cleaned, trees
 from tacwright.learning.iteration.corpus import shortest_proofs
 from tacwright.runs.reader import read_run
 from tacwright.runs.trace import Trace, TracedEdge, TracedNode
@@ -39,7 +39,7 @@ ROOT = node(
 SECOND = node("B", edge("off", 5), edge("second", 2), best=1)
 LAST = node("C", edge("bad", failure=Failure.ERROR), edge("last"), best=1)
 TRACE = Trace((ROOT, SECOND, LAST, node("X"), node(""), node("Y")), name="N.t")
-TREE = Tree("t", result(0, "P"), TRACE)
+TREE = SearchTree("t", result(0, "P"), TRACE)
 
 
 def test_steps_follow_the_proof():
@@ -65,7 +65,7 @@ def test_path_and_sibling_pairs():
 
 def test_goals_that_were_solved_apart_are_not_compared_with_each_other():
     leaves = (node("L", edge("l"), best=0), node("R", edge("r"), best=0))
-    tree = Tree("t", result(0, "P"), Trace((node("A", edge("split", 1, 2), best=0), *leaves)))
+    tree = SearchTree("t", result(0, "P"), Trace((node("A", edge("split", 1, 2), best=0), *leaves)))
     assert [step.tactic for step in tree.steps()] == ["split", "l", "r"]
     compared = {(p.better, p.worse) for p in tree.comparisons() if p.better != "no goals"}
     assert compared == {("L", "A"), ("R", "A")}

@@ -12,7 +12,7 @@ from tacwright.core.settings import EvalSettings
 from tacwright.core.states import Failure
 from tacwright.runs.identity import identity, require_same
 from tacwright.runs.reader import read_run
-from tacwright.runs.records import Definition
+from tacwright.runs.records import RunDefinition
 from tacwright.runs.trace import Trace
 from tacwright.runs.writer import write_run
 
@@ -37,7 +37,7 @@ def test_it_is_reported(folder):
 
 
 def test_it_is_resumed(folder):
-    wanted = Definition("moved.jsonl", "abc", identity(EvalSettings()), "4.33.0", {}, 2)
+    wanted = RunDefinition("moved.jsonl", "abc", identity(EvalSettings()), "4.33.0", {}, 2)
     with write_run(folder) as run:
         require_same(run, wanted, EvalSettings)
         assert list(run.unfinished()) == [(2, [1])]

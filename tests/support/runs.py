@@ -4,7 +4,7 @@ from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.runs.identity import identity
-from tacwright.runs.records import Definition, Result
+from tacwright.runs.records import Result, RunDefinition
 from tacwright.runs.trace import Trace
 from tacwright.runs.writer import write_run
 
@@ -26,7 +26,7 @@ def problem(name, header=""):
 
 def definition(passes=1, settings=None, **fields):
     fields = {"dataset": "set.jsonl", "hash": "abc", "lean": "4.33.0", "packages": {}, **fields}
-    return Definition(settings=identity(EvalSettings(**settings or {})), passes=passes, **fields)
+    return RunDefinition(settings=identity(EvalSettings(**settings or {})), passes=passes, **fields)
 
 
 def result(number, letter, **fields):

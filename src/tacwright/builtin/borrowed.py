@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tacwright.core.goal import Goal, Move, Precedent
+from tacwright.core.goal import Goal, Precedent, PrecedentStep
 
 _NAME = re.compile(r"(?<![\w'.?!])[^\W\d][\w'?!]*(?:\.[\w'?!]+)*")
 _WORD = re.compile(r"[^_.]+")
@@ -20,7 +20,7 @@ class _Version:
 
     weight: float
     proof: str
-    moves: tuple[Move, ...]
+    moves: tuple[PrecedentStep, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ def _versions(precedent: Precedent, root: Goal) -> Iterator[_Version]:
         if proof not in seen:
             seen.add(proof)
             moves = tuple(
-                Move(
+                PrecedentStep(
                     reworded(move.tactic, names, words),
                     move.after and reworded(move.after, names, words),
                     move.last,

@@ -134,7 +134,7 @@ class Lemma:
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class PrecedentStep:
     """One tactic of a proof. The bodies of its alternatives are written `?_`."""
 
     tactic: str
@@ -158,7 +158,7 @@ class Precedent:
     """The constants that it has and the goal has not; `adds` are the other way round."""
     adds: tuple[str, ...]
     proof: str
-    moves: tuple[Move, ...]
+    moves: tuple[PrecedentStep, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -83,7 +83,7 @@ class Introduction:
 
 
 @dataclass(frozen=True, slots=True)
-class Loop:
+class ForLoop:
     """The first fold or `for` loop over a list in the target, or else in a hypothesis."""
 
     kind: Literal["foldl", "forIn", "forIn'"]
@@ -118,4 +118,4 @@ class Recursion:
     """Rewriting rules that restate the goal's arrays, iterators and ranges as lists."""
     has_for: bool = False
     """Whether the goal has a `for` loop, or a definition of the user's in it has."""
-    loop: Loop | None = None
+    loop: ForLoop | None = None

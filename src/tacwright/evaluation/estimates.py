@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tacwright.core.outcomes import FAILURES, Outcome
-from tacwright.runs.records import Definition, Result
+from tacwright.runs.records import Result, RunDefinition
 
 Score = tuple[tuple[int, int], ...]
 """For each kind of pass at one problem: how many were judged, and how many of those proved it."""
@@ -55,14 +55,14 @@ def all_fail(judged: int, proved: int, k: int) -> float:
     return math.prod(1 - k / n for n in range(judged - proved + 1, judged + 1))
 
 
-def kind_of(definition: Definition, pass_number: int) -> int:
+def kind_of(definition: RunDefinition, pass_number: int) -> int:
     """Passes of one kind are made alike, so any of them can stand for any other."""
     if definition.first_pass_apart and pass_number == 0:
         return 2
     return pass_number % 2 if definition.hybrid else 0
 
 
-def score(definition: Definition, judged: Iterable[Result]) -> Score:
+def score(definition: RunDefinition, judged: Iterable[Result]) -> Score:
     counts = [[0, 0] for _ in range(_KINDS)]
     for result in judged:
         count = counts[kind_of(definition, result.pass_number)]
@@ -71,7 +71,9 @@ def score(definition: Definition, judged: Iterable[Result]) -> Score:
     return tuple((tried, proved) for tried, proved in counts)
 
 
-def pass_at(definition: Definition, scores: Counter[Score], passes: Sequence[int]) -> Rate | None:
+def pass_at(
+    definition: RunDefinition, scores: Counter[Score], passes: Sequence[int]
+) -> Rate | None:
     """The share of problems that passes of the same kinds as `passes` would prove.
 
     A problem with too few judged passes is left out, and never taken as unproved.

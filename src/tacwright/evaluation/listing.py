@@ -16,7 +16,7 @@ from tacwright.datasets.theories import read_isabelle_problems
 from tacwright.evaluation.library import library_problems
 from tacwright.evaluation.schedule import Watcher
 from tacwright.executors.executor import Executor
-from tacwright.runs.records import Definition
+from tacwright.runs.records import RunDefinition
 from tacwright.runs.writer import Writer
 
 Source = AsyncGenerator[Problem | Malformed, None]
@@ -45,7 +45,7 @@ async def given_problems(problems: Iterable[Problem]) -> Source:
 
 
 async def list_problems(
-    run: Writer, source: Source, definition: Definition, settings: EvalSettings, watcher: Watcher
+    run: Writer, source: Source, definition: RunDefinition, settings: EvalSettings, watcher: Watcher
 ) -> None:
     """All or nothing, so that every report has its denominator.
 

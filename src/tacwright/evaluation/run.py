@@ -20,7 +20,7 @@ from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
 from tacwright.planning.store import SubgoalTables
 from tacwright.runs.identity import identity, require_same
-from tacwright.runs.records import Definition
+from tacwright.runs.records import RunDefinition
 from tacwright.runs.writer import Writer, write_run
 
 _FAULTS_TOLD = 20
@@ -52,8 +52,8 @@ async def evaluate(
 
 def definition_of(
     settings: EvalSettings, executor: Executor, dataset: Path | None = None, digest: str = ""
-) -> Definition:
-    return Definition(
+) -> RunDefinition:
+    return RunDefinition(
         str(dataset.absolute()) if dataset else None,
         digest,
         identity(settings),

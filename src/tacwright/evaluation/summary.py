@@ -8,7 +8,7 @@ from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.evaluation.estimates import Score, budgets, pass_at, score, wilson
 from tacwright.evaluation.rounds import learning_figures
 from tacwright.runs.reader import Run
-from tacwright.runs.records import SETTLING, UNWORKABLE, Definition, Standing
+from tacwright.runs.records import SETTLING, UNWORKABLE, RunDefinition, Standing
 
 Summary = dict[str, Any]
 
@@ -29,7 +29,7 @@ _COSTS = (
 class Tally:
     """Its size depends on the number of passes, and not on that of problems."""
 
-    definition: Definition
+    definition: RunDefinition
     problems: Counter[Outcome | None] = field(default_factory=Counter)
     attempts: Counter[Outcome] = field(default_factory=Counter)
     failures: int = 0

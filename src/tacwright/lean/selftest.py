@@ -38,7 +38,7 @@ class SelfTestFailure(SetupError):
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class SelfTestCase:
     name: str
     statement: str
     """With its header. If it is empty, `text` is a whole text and not a proof."""
@@ -47,32 +47,36 @@ class Case:
 
 
 CASES = (
-    Case("a proof by tactics", "theorem t (a b : Nat) : a + b = b + a := by", " omega", True),
-    Case("a proof by a term", "def two := 2\nexample : two = 1 + 1 :=", " rfl", True),
-    Case("a classical proof", "theorem t (p : Prop) : p ∨ ¬p :=", " Classical.em p", True),
-    Case("a whole text", "", f"inductive Bit | zero | one\n{_DECLARED}", True),
-    Case("a tactic that fails", _FALSE, " by decide"),
-    Case("a `sorry`", _FALSE, " by sorry"),
-    Case("a lemma with a `sorry`", f"theorem lent : 2 < 1 := sorry\n{_FALSE}", " lent"),
-    Case("an axiom", f"axiom given : 2 < 1\n{_FALSE}", " given"),
-    Case("compiled evaluation", _TRUE, " by native_decide"),
-    Case(
+    SelfTestCase(
+        "a proof by tactics", "theorem t (a b : Nat) : a + b = b + a := by", " omega", True
+    ),
+    SelfTestCase("a proof by a term", "def two := 2\nexample : two = 1 + 1 :=", " rfl", True),
+    SelfTestCase("a classical proof", "theorem t (p : Prop) : p ∨ ¬p :=", " Classical.em p", True),
+    SelfTestCase("a whole text", "", f"inductive Bit | zero | one\n{_DECLARED}", True),
+    SelfTestCase("a tactic that fails", _FALSE, " by decide"),
+    SelfTestCase("a `sorry`", _FALSE, " by sorry"),
+    SelfTestCase("a lemma with a `sorry`", f"theorem lent : 2 < 1 := sorry\n{_FALSE}", " lent"),
+    SelfTestCase("an axiom", f"axiom given : 2 < 1\n{_FALSE}", " given"),
+    SelfTestCase("compiled evaluation", _TRUE, " by native_decide"),
+    SelfTestCase(
         "a theorem that was kept from the kernel",
         f"set_option debug.skipKernelTC true\n{_FALSE}",
         " by decide +kernel",
     ),
-    Case("a command after the proof", _TRUE, " by decide\ntheorem u : True := trivial"),
-    Case("an `example` with a `sorry`", "", f"{_DECLARED}example : 2 < 1 := sorry"),
-    Case("an `#exit`", "", f"{_DECLARED}#exit\nexample : 2 < 1 := rfl"),
-    Case("an `#eval`", "", f"{_DECLARED}#eval 1"),
-    Case(
+    SelfTestCase("a command after the proof", _TRUE, " by decide\ntheorem u : True := trivial"),
+    SelfTestCase("an `example` with a `sorry`", "", f"{_DECLARED}example : 2 < 1 := sorry"),
+    SelfTestCase("an `#exit`", "", f"{_DECLARED}#exit\nexample : 2 < 1 := rfl"),
+    SelfTestCase("an `#eval`", "", f"{_DECLARED}#eval 1"),
+    SelfTestCase(
         "an `#eval` that a macro makes",
         "",
         f'{_DECLARED}macro "#one" : command => `(#eval 1)\n#one',
     ),
-    Case("code with side effects", "", f"{_DECLARED}def greet : IO Unit := IO.println 1"),
-    Case("code that rests on `sorry`", "", f"{_DECLARED}#guard cast (sorry : Nat = Bool) 1"),
-    Case(
+    SelfTestCase("code with side effects", "", f"{_DECLARED}def greet : IO Unit := IO.println 1"),
+    SelfTestCase(
+        "code that rests on `sorry`", "", f"{_DECLARED}#guard cast (sorry : Nat = Bool) 1"
+    ),
+    SelfTestCase(
         "a macro in the place of `example`",
         "",
         "macro_rules | `(example : $_ := $_) => `(example : True := trivial)\n"
@@ -85,7 +89,7 @@ CASES = (
 class Miss:
     """A case that got another verdict than it should."""
 
-    case: Case
+    case: SelfTestCase
     outcome: Outcome
     detail: str
 

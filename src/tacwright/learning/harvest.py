@@ -36,7 +36,7 @@ class _Visit:
 
 
 @dataclass(frozen=True, slots=True)
-class Tree:
+class SearchTree:
     """A search that settled a problem. For a disproof, the root is the negation."""
 
     theorem: str
@@ -93,13 +93,15 @@ class Tree:
             todo += [(child, *below) for child in reversed(visit.edge.children)]
 
 
-def trees(run: Run, *, shortest: bool = False) -> Iterator[Tree]:
+def trees(run: Run, *, shortest: bool = False) -> Iterator[SearchTree]:
     """The searches whose proof passed the audit: all, or each problem's with the shortest."""
     for standing in run.standings():
         best = standing.best
         for result in [best] if shortest and best else standing.results:
             if result.outcome in SETTLING:
-                yield Tree(standing.id, result, run.trace(standing.number, result.pass_number))
+                yield SearchTree(
+                    standing.id, result, run.trace(standing.number, result.pass_number)
+                )
 
 
 def path_pairs(theorem: str, states: Sequence[str]) -> list[Comparison]:

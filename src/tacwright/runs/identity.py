@@ -9,7 +9,7 @@ from tacwright.core.errors import InputError
 from tacwright.core.settings import MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_text
 from tacwright.runs.reader import Run
-from tacwright.runs.records import Definition
+from tacwright.runs.records import RunDefinition
 
 _SERVER = re.compile(r"@\w+://.*", re.DOTALL)
 _SHOWN = 80
@@ -31,7 +31,7 @@ def identity(settings: ProverSettings) -> dict[str, Any]:
     return values
 
 
-def require_same(run: Run, wanted: Definition, kind: type[ProverSettings]) -> None:
+def require_same(run: Run, wanted: RunDefinition, kind: type[ProverSettings]) -> None:
     """Refuses to mix attempts that were made on different terms."""
     stored = run.definition
     # A setting that is newer than the run was at its default there.
@@ -47,11 +47,11 @@ def require_same(run: Run, wanted: Definition, kind: type[ProverSettings]) -> No
     _refuse_differences(run, pairs | _lean_pairs(stored, wanted))
 
 
-def require_same_lean(run: Run, wanted: Definition) -> None:
+def require_same_lean(run: Run, wanted: RunDefinition) -> None:
     _refuse_differences(run, _lean_pairs(run.definition, wanted))
 
 
-def _lean_pairs(stored: Definition, wanted: Definition) -> dict[str, tuple[Any, Any]]:
+def _lean_pairs(stored: RunDefinition, wanted: RunDefinition) -> dict[str, tuple[Any, Any]]:
     pairs: dict[str, tuple[Any, Any]] = {"Lean's version": (stored.lean, wanted.lean)}
     for name in sorted({*stored.packages, *wanted.packages}):
         pairs[f"the revision of {name}"] = stored.packages.get(name), wanted.packages.get(name)

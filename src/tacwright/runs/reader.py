@@ -17,12 +17,12 @@ from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import InPlace, Problem
 from tacwright.runs.headers import HeaderReader
-from tacwright.runs.records import Definition, Entry, Figures, Invocation, Result, Standing
+from tacwright.runs.records import Entry, Figures, Invocation, Result, RunDefinition, Standing
 from tacwright.runs.schema import DATABASE, is_blank
 from tacwright.runs.trace import Trace, unpack
 
 RESULT_COLUMNS = tuple(field.name for field in fields(Result))
-_DEFINITION = TypeAdapter(Definition)
+_DEFINITION = TypeAdapter(RunDefinition)
 
 
 class Run:
@@ -39,7 +39,7 @@ class Run:
         return self._fact("definition") is not None
 
     @property
-    def definition(self) -> Definition:
+    def definition(self) -> RunDefinition:
         return _DEFINITION.validate_python(self._fact("definition"))
 
     @property

@@ -18,7 +18,7 @@ FINAL_STAGE = "final"
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class RunDefinition:
     """What a run measures. Only `passes` changes once it has an attempt."""
 
     dataset: str | None

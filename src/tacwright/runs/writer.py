@@ -18,7 +18,7 @@ from tacwright.core.outcomes import FAILURES, Outcome
 from tacwright.core.problem import Problem
 from tacwright.runs.headers import HeaderWriter
 from tacwright.runs.reader import RESULT_COLUMNS, Run
-from tacwright.runs.records import SETTLING, Definition, Figures, Result
+from tacwright.runs.records import SETTLING, Figures, Result, RunDefinition
 from tacwright.runs.schema import APPLICATION_ID, DATABASE, FORMAT, LOCK, TABLES, is_blank, storable
 from tacwright.runs.trace import Trace, pack, rules_of
 
@@ -75,7 +75,7 @@ class Writer(Run):
                 database.execute(f"DELETE FROM {table}")
             yield add
 
-    def define(self, definition: Definition) -> None:
+    def define(self, definition: RunDefinition) -> None:
         self._set_fact("definition", asdict(definition))
 
     def follow(self, recipe: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tacwright.core.outcomes import FAILURES, Outcome
-from tacwright.learning.harvest import Tree
+from tacwright.learning.harvest import SearchTree
 from tacwright.models.formats import TacticFormat
 from tacwright.runs.reader import read_run
 from tacwright.runs.records import Result
@@ -49,13 +49,13 @@ def tally(
         found += [
             replace(blank, proof=sample.proof, seconds=sample.seconds, lemmas=sample.lemmas)
             for sample in passed
-        ] or [_searched(blank, Tree(theorem, result, trace), steps)]
+        ] or [_searched(blank, SearchTree(theorem, result, trace), steps)]
     rate = correct / max(drawn, 1)
     proofs = [replace(proof, rate=rate) for proof in distinct(found, lambda proof: proof.proof)]
     return PassRate(theorem, rate, proofs)
 
 
-def _searched(blank: Solution, tree: Tree, format: TacticFormat | None) -> Solution:
+def _searched(blank: Solution, tree: SearchTree, format: TacticFormat | None) -> Solution:
     taken = (node.edges[node.best] for node in tree.trace.nodes if node.best is not None)
     solution = replace(
         blank,

@@ -6,7 +6,7 @@ from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.induction import calls_of, reversal
 from tacwright.builtin.rules.scripts import grind, inductive, remoteness, script, simp_all
-from tacwright.core.recursion import Loop
+from tacwright.core.recursion import ForLoop
 
 PACK = Pack("loops", "`for` loops and folds over lists, arrays, ranges and iterators.")
 
@@ -108,7 +108,7 @@ def _last_turn(context: RuleContext) -> Iterator[Suggestion]:
         yield inductive(context, script("last-turn", base + 0.1 * rank, tactic))
 
 
-def _distance(context: RuleContext, loop: Loop) -> float:
+def _distance(context: RuleContext, loop: ForLoop) -> float:
     """A loop is best attacked as soon as it comes into sight. A fold in a statement of the
     library's kind more often yields to lemmas."""
     steps = [step.rule for step in context.applied if step.rule not in ("intro", "one-turn")]
@@ -146,7 +146,7 @@ def _invariant(context: RuleContext) -> Iterator[Suggestion]:
         yield script("loop-invariant", base + 0.4 * rank, tactic, detour=-0.3)
 
 
-def _by_invariant(context: RuleContext, loop: Loop, invariant: str) -> str:
+def _by_invariant(context: RuleContext, loop: ForLoop, invariant: str) -> str:
     """Leaves three goals: the invariant holds at first, each turn keeps it, and it suffices."""
     body, step, term, pattern = _KINDS[loop.kind]
     ending = _FOLD_ENDING if loop.kind == "foldl" else _FOR_ENDING.format(loop.kind)

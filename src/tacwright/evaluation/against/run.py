@@ -14,7 +14,7 @@ from tacwright.core.errors import InputError, LeanFailure, Notify, SetupError
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.core.settings import VerifySettings, flag_for
 from tacwright.core.tasks import in_order
-from tacwright.evaluation.against.sides import Side, Workspace, imports_of
+from tacwright.evaluation.against.sides import SharedBuild, Side, imports_of
 from tacwright.evaluation.against.trees import OnDisk, changed_configuration, original_of
 from tacwright.evaluation.verify import Verified
 from tacwright.lean.audit import Allowances, read_verdict
@@ -64,7 +64,7 @@ async def verify_against(
     found, changed = False, await asyncio.to_thread(changed_configuration, task, solution)
     with tempfile.TemporaryDirectory(prefix="tacwright-") as scratch:
         async with Pool(settings.jobs, settings.memory_bytes) as pool:
-            workspace = Workspace(solution.root, Path(scratch), locator, pool, settings)
+            workspace = SharedBuild(solution.root, Path(scratch), locator, pool, settings)
             old = Side(workspace, task, "task", is_trusted=True)
             new = Side(workspace, solution, "solution", is_trusted=False)
 
@@ -112,7 +112,7 @@ def _solution_at(path: Path, settings: VerifySettings) -> OnDisk:
 
 
 async def _check(
-    workspace: Workspace, task: Side, solution: Side, file: Path
+    workspace: SharedBuild, task: Side, solution: Side, file: Path
 ) -> list[VerifiedDeclaration]:
     started, label = time.monotonic(), solution.tree.label(file)
     try:
@@ -130,7 +130,7 @@ async def _check(
 
 
 async def _compare(
-    workspace: Workspace, task: Side, solution: Side, file: Path
+    workspace: SharedBuild, task: Side, solution: Side, file: Path
 ) -> list[VerifiedDeclaration]:
     label = solution.tree.label(file)
     try:
@@ -170,7 +170,7 @@ async def _compare(
 
 
 async def _judged(
-    workspace: Workspace, context: Context, header: str, request: Reply
+    workspace: SharedBuild, context: Context, header: str, request: Reply
 ) -> list[tuple[Reply, Verdict]]:
     """Under `--recheck`, a file's verdicts that pass stand or fall together."""
     settings = workspace.settings

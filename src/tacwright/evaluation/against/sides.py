@@ -47,7 +47,7 @@ class _Module:
     imports: tuple[str, ...]
 
 
-class Workspace:
+class SharedBuild:
     """What both sides share: the libraries, the workers, and the modules that are the same."""
 
     def __init__(
@@ -88,7 +88,7 @@ class Workspace:
 
 
 class Side:
-    def __init__(self, workspace: Workspace, tree: Tree, name: str, *, is_trusted: bool) -> None:
+    def __init__(self, workspace: SharedBuild, tree: Tree, name: str, *, is_trusted: bool) -> None:
         self.tree = tree
         self._workspace, self._is_trusted = workspace, is_trusted
         self._folder = workspace.scratch / name

@@ -10,11 +10,11 @@ from tacwright.core.errors import LeanFailure, SetupError
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.lean.process import Cause, Reply, Unanswered
 from tacwright.lean.repl import edits, rules
-from tacwright.lean.repl.document import Document
-from tacwright.lean.repl.link import Exchange, Link, Thrown, errors_in, literal
+from tacwright.lean.repl.document import ReplDocument
+from tacwright.lean.repl.link import Exchange, ProbeChannel, Thrown, errors_in, literal
 from tacwright.lean.repl.program import ROOT, ReplProgram
 from tacwright.lean.repl.reader import Point, Reader, account
-from tacwright.lean.repl.session import Session
+from tacwright.lean.repl.session import ReplSession
 from tacwright.lean.repl.verify import SCRATCH, Verifier
 
 _LIGHT = re.compile(r"(import (Init|Std)\b\S*\s*)*")
@@ -28,14 +28,14 @@ class Adapter:
         self, program: ReplProgram, exchange: Exchange, is_interrupted: Callable[[], bool]
     ) -> None:
         self._program = program
-        self._link = Link(exchange, is_interrupted)
+        self._link = ProbeChannel(exchange, is_interrupted)
         self._verifier = Verifier(self._link)
         self._header: list[str] = []
         self._doubt: str | None = "the imports are not loaded"
         """Why no verdict can be given, if none can."""
         self._starts: dict[str, tuple[Point, int]] = {}
-        self._documents: dict[str, Document] = {}
-        self._sessions: dict[int, Session] = {}
+        self._documents: dict[str, ReplDocument] = {}
+        self._sessions: dict[int, ReplSession] = {}
 
     async def answer(self, request: Reply) -> Reply:
         self._release(request.get("release", {}))
@@ -56,7 +56,7 @@ class Adapter:
             case other:
                 return {"missing": other}
 
-    async def _on_document(self, document: Document, request: Reply) -> Reply:
+    async def _on_document(self, document: ReplDocument, request: Reply) -> Reply:
         if request["op"] == "audit":
             self._check_kernel()
             return {"report": await edits.audit(self._link, document, request)}
@@ -65,11 +65,11 @@ class Adapter:
                 await document.advance(request["skip"])
             return {"report": document.commands[request["command"]].report}
         command, allow = document.commands[request["command"]], document.allowed(request["allow"])
-        session, reply = await Session.open(self._link, command, allow, request)
+        session, reply = await ReplSession.open(self._link, command, allow, request)
         self._sessions[request["session"]] = session
         return reply
 
-    async def _on_session(self, session: Session, request: Reply) -> Reply:
+    async def _on_session(self, session: ReplSession, request: Reply) -> Reply:
         match request["op"]:
             case "step":
                 return await session.step(request)
@@ -226,7 +226,7 @@ class Adapter:
         if isinstance(start, dict):
             self._link.forget(reader.name)
             return {"error": rules.render(start)}
-        self._documents[request["document"]] = Document(self._link, reader, *start)
+        self._documents[request["document"]] = ReplDocument(self._link, reader, *start)
         return {}
 
 

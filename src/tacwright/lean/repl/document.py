@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from tacwright.core.errors import LeanFailure
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
-from tacwright.lean.repl.link import Link, errors_in
+from tacwright.lean.repl.link import ProbeChannel, errors_in
 from tacwright.lean.repl.reader import Point, Reader, Span, parts
 from tacwright.lean.repl.rules import Allowed
 
@@ -17,7 +17,7 @@ _NO_HOLE = (
 
 
 @dataclass(slots=True)
-class Command:
+class ReplCommand:
     """One command of a document, as it was written."""
 
     before: Point
@@ -32,11 +32,11 @@ class Command:
     report: Reply = field(default_factory=dict)
 
 
-class Document:
-    def __init__(self, link: Link, reader: Reader, point: Point, env: int) -> None:
+class ReplDocument:
+    def __init__(self, link: ProbeChannel, reader: Reader, point: Point, env: int) -> None:
         self._link = link
         self.reader = reader
-        self.commands: list[Command] = []
+        self.commands: list[ReplCommand] = []
         self._point = point
         self._env = env
         self._stored = [reader.name]
@@ -63,7 +63,7 @@ class Document:
         parsed = await self.reader.read(before)
         start = before.at if parsed["span"][0] is None else parsed["span"][0]
         line, column = self.reader.place(start)
-        command = Command(before, before.past(parsed), skip, parsed["errors"])
+        command = ReplCommand(before, before.past(parsed), skip, parsed["errors"])
         sorries: list[Reply] = []
         if skip:
             command.errors = [{"line": line, "column": column, "text": _PASSED_OVER}]
@@ -91,7 +91,7 @@ class Document:
         self.commands.append(command)
         self._point, self._env = command.after, env
 
-    async def _elaborate(self, command: Command) -> tuple[int, list[Reply]]:
+    async def _elaborate(self, command: ReplCommand) -> tuple[int, list[Reply]]:
         start, stop = command.before.at, command.after.at
         first, last = self.reader.place(start), self.reader.place(stop)
         # Blanks in place of the earlier text keep lines and columns as they are in the file.
@@ -118,7 +118,7 @@ class Document:
         return reply["env"], reply.get("sorries", [])
 
     async def _hole(
-        self, command: Command, parsed: Reply, span: Span, sorries: list[Reply]
+        self, command: ReplCommand, parsed: Reply, span: Span, sorries: list[Reply]
     ) -> Reply | None:
         line, column = self.reader.place(span[0])
         sites = [
@@ -150,7 +150,7 @@ class Document:
             "obstacle": obstacle,
         }
 
-    async def _examine(self, command: Command, site: int) -> Reply:
+    async def _examine(self, command: ReplCommand, site: int) -> Reply:
         try:
             return await self._link.probe_state("examine", site, None, after=command.after.snapshot)
         except LeanFailure:
@@ -159,7 +159,7 @@ class Document:
             return {"goal": "", "claim": False, "error": True}
 
 
-def _declaration(command: Command, parsed: Reply, byte: int) -> str:
+def _declaration(command: ReplCommand, parsed: Reply, byte: int) -> str:
     """The name of the declaration in which a byte lies."""
     written = [name for (start, _), name in parts(parsed, "name", "example") if start < byte]
     if not written:
@@ -170,7 +170,7 @@ def _declaration(command: Command, parsed: Reply, byte: int) -> str:
     return ".".join([*parsed["namespace"], written[-1]]) if written[-1] else "example"
 
 
-def _theorem(command: Command, parsed: Reply) -> Reply | None:
+def _theorem(command: ReplCommand, parsed: Reply) -> Reply | None:
     names, values = parts(parsed, "name"), parts(parsed, "value")
     if command.errors or parts(parsed, "mutual") or not (parts(parsed, "theorem") and names):
         return None

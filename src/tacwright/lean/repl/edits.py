@@ -6,8 +6,8 @@ from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
-from tacwright.lean.repl.document import Command, Document
-from tacwright.lean.repl.link import Link
+from tacwright.lean.repl.document import ReplCommand, ReplDocument
+from tacwright.lean.repl.link import ProbeChannel
 from tacwright.lean.repl.reader import Point, Reader, Span, account, accounts
 from tacwright.lean.repl.rules import Allowed, of_error, rejected
 
@@ -41,7 +41,7 @@ def _moved(placed: list[_Placed], byte: int) -> int:
     return byte + (earlier[-1].whole[1] - earlier[-1].old[1] if earlier else 0)
 
 
-def _new_error(original: Command, errors: list[Reply]) -> Reply | None:
+def _new_error(original: ReplCommand, errors: list[Reply]) -> Reply | None:
     """The first of `errors` that the command did not have as it was written."""
     known = [_first_line(error) for error in original.errors]
     for error in errors:
@@ -55,7 +55,7 @@ def _first_line(error: Reply) -> str:
     return str(error["text"]).strip().partition("\n")[0].rstrip()
 
 
-def _changed_signature(original: Command, constants: list[Reply]) -> str | None:
+def _changed_signature(original: ReplCommand, constants: list[Reply]) -> str | None:
     """A definition takes in the section variables that its body uses, so a proof can alter it."""
     arities = {constant["name"]: constant["arity"] for constant in constants}
     for old in original.constants:
@@ -64,7 +64,7 @@ def _changed_signature(original: Command, constants: list[Reply]) -> str | None:
     return None
 
 
-async def judge_run(link: Link, run: Reply, ledger: str | None, allow: Allowed) -> Verdict:
+async def judge_run(link: ProbeChannel, run: Reply, ledger: str | None, allow: Allowed) -> Verdict:
     """Judges the term that some tactics gave for their goal, and the constants that they added."""
     if "failed" in run:
         return rejected(run["failed"])
@@ -72,10 +72,10 @@ async def judge_run(link: Link, run: Reply, ledger: str | None, allow: Allowed) 
 
 
 async def _judge_command(
-    link: Link,
+    link: ProbeChannel,
     reader: Reader,
     point: Point,
-    original: Command,
+    original: ReplCommand,
     parsed: Reply,
     edits: list[_Placed],
     allow: Allowed,
@@ -110,7 +110,7 @@ async def _judge_command(
     return [whole if whole.passed and not v.passed else v for v in verdicts], whole.valid
 
 
-async def audit(link: Link, document: Document, request: Reply) -> Reply:
+async def audit(link: ProbeChannel, document: ReplDocument, request: Reply) -> Reply:
     text, placed = _splice(document.reader.data, request["edits"])
     commands = [c for c in document.commands if placed[0].old[0] < c.after.at]
     if not commands:

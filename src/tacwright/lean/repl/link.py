@@ -32,7 +32,7 @@ def errors_in(reply: Reply) -> list[Reply]:
     ]
 
 
-class Link:
+class ProbeChannel:
     def __init__(self, exchange: Exchange, is_interrupted: Callable[[], bool]) -> None:
         self._exchange = exchange
         self.is_interrupted = is_interrupted

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.lean.process import Reply
-from tacwright.lean.repl.link import Link
+from tacwright.lean.repl.link import ProbeChannel
 
 Span = tuple[int, int]
 """From one byte to another."""
@@ -28,7 +28,7 @@ class Point:
 
 
 class Reader:
-    def __init__(self, link: Link, name: str, text: str) -> None:
+    def __init__(self, link: ProbeChannel, name: str, text: str) -> None:
         self._link = link
         self.name = name
         self.data = text.encode()
@@ -70,7 +70,7 @@ class Reader:
 
 
 async def account(
-    link: Link, exhibit: int, ledger: str | None, *, native: bool = False, **fields: object
+    link: ProbeChannel, exhibit: int, ledger: str | None, *, native: bool = False, **fields: object
 ) -> Reply:
     """Replays some constants through the kernel, and says what they rest on."""
     fields = {"exhibit": exhibit, "ledger": ledger, "native": native, "basis": True, **fields}
@@ -78,7 +78,13 @@ async def account(
 
 
 async def accounts(
-    link: Link, ran: Reply, ledger: str | None, into: str, *, native: bool, basis: bool = True
+    link: ProbeChannel,
+    ran: Reply,
+    ledger: str | None,
+    into: str,
+    *,
+    native: bool,
+    basis: bool = True,
 ) -> list[Reply]:
     """Those of each `example` in a command and of its own constants, which make a new ledger."""
     found = []

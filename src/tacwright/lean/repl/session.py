@@ -7,9 +7,9 @@ from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Verdict
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
-from tacwright.lean.repl.document import Command
+from tacwright.lean.repl.document import ReplCommand
 from tacwright.lean.repl.edits import judge_run
-from tacwright.lean.repl.link import Link, Thrown
+from tacwright.lean.repl.link import ProbeChannel, Thrown
 from tacwright.lean.repl.rules import Allowed
 
 
@@ -22,8 +22,8 @@ class _State:
     goals: tuple[str, ...]
 
 
-class Session:
-    def __init__(self, link: Link, allow: Allowed) -> None:
+class ReplSession:
+    def __init__(self, link: ProbeChannel, allow: Allowed) -> None:
         self._link = link
         self._allow = allow
         self.states: dict[int, _State] = {}
@@ -31,7 +31,7 @@ class Session:
 
     @classmethod
     async def open(
-        cls, link: Link, command: Command, allow: Allowed, request: Reply
+        cls, link: ProbeChannel, command: ReplCommand, allow: Allowed, request: Reply
     ) -> tuple[Self, Reply]:
         site = command.sites[request["start"]][request["site"]]
         opened = await link.probe_state(

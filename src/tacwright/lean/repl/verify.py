@@ -6,7 +6,7 @@ from dataclasses import replace
 from tacwright.core.outcomes import NO_STATEMENT, Outcome, Verdict
 from tacwright.lean.process import Reply
 from tacwright.lean.repl import rules
-from tacwright.lean.repl.link import Link
+from tacwright.lean.repl.link import ProbeChannel
 from tacwright.lean.repl.reader import Point, Reader, accounts, parts
 from tacwright.lean.repl.rules import Allowed, of_error, rejected
 
@@ -20,7 +20,7 @@ _NOT_KEPT = "Lean kept nothing of a declaration in this command, so it cannot be
 class Verifier:
     """Texts that start alike pay for the commands that they share once."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: ProbeChannel) -> None:
         self._link = link
         self._prefixes: OrderedDict[tuple[str, int, bytes], str] = OrderedDict()
 

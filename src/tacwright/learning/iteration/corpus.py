@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tacwright.learning.examples import TacticExample
-from tacwright.learning.harvest import Tree, trees
+from tacwright.learning.harvest import SearchTree, trees
 from tacwright.runs.reader import read_run
 
 KEPT = ("search", "shorten", "resynthesis")
 """The stages whose proofs are learnt. Those of the easy filter are thrown away."""
 
 
-def trees_in(folders: Iterable[Path], *, shortest: bool = False) -> Iterator[Tree]:
+def trees_in(folders: Iterable[Path], *, shortest: bool = False) -> Iterator[SearchTree]:
     for folder in folders:
         with read_run(folder) as run:
             yield from trees(run, shortest=shortest)
