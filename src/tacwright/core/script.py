@@ -1,6 +1,7 @@
-"""Writes a proof tree as a tactic script."""
+"""Writes a proof tree as a tactic script, and reads one back."""
 
 import re
+import textwrap
 
 from tacwright.core.states import Proof
 
@@ -22,6 +23,36 @@ def script(proof: Proof) -> list[str]:
         else:
             lines += bullet(script(child))
     return lines
+
+
+def read_script(block: str) -> Proof:
+    """A tree whose `script` is `block` but for spacing. What it cannot take apart is one step."""
+    tactics = outermost_tactics(block) or [block]
+    bullets: list[str] = []
+    while len(tactics) > 1 and tactics[-1].startswith("· "):
+        bullets.insert(0, tactics.pop())
+    if len(bullets) > 1:
+        proof = Proof(tactics.pop(), tuple(read_script(body_after(one, 1)) for one in bullets))
+    else:
+        proof = _read_arms(bullets[0] if bullets else tactics.pop())
+    while tactics:
+        proof = Proof(tactics.pop(), (proof,))
+    return proof if "\n".join(script(proof)).split() == block.split() else Proof(block)
+
+
+def body_after(text: str, position: int) -> str:
+    """The block of tactics that starts after `position`, moved to column 0."""
+    column = position - text.rfind("\n", 0, position) - 1
+    return textwrap.dedent(" " * column + text[position:]).strip()
+
+
+def _read_arms(tactic: str) -> Proof:
+    head, *arms = re.split(r"\n(?=\| )", tactic)
+    starts = [found for arm in arms if (found := re.match(r"\|[^\n]*? =>(?=\s)", arm))]
+    if not head.endswith(" with") or not arms or len(starts) < len(arms):
+        return Proof(tactic)
+    bodies = (read_script(body_after(start.string, start.end())) for start in starts)
+    return Proof("\n".join([head, *(f"{start[0]} ?_" for start in starts)]), tuple(bodies))
 
 
 def outermost_tactics(block: str) -> list[str]:

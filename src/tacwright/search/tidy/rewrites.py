@@ -1,11 +1,12 @@
-"""Makes a found proof one that a person would keep. Lean checks every change."""
+"""Shorter and plainer forms of a proof's first steps. They go by the text, and may be wrong."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tacwright.core.script import OPEN_ARM, script
-from tacwright.core.states import Proof, Session, State, TacticBudget
+from tacwright.core.states import Proof
+from tacwright.search.tidy.syntax import WIDTH, Call, split_have, split_list
 
 _LISTING = re.compile(
     r"\b(?:simp_all|simpa|simp|grind|rw|norm_num|n?linarith|field_simp)(?: only)? \["
@@ -14,7 +15,6 @@ _LISTING = re.compile(
 _PLAINER = [
     (re.compile(pattern), plainer)
     for pattern, plainer in (
-        (r"\Arename_i [^\n]*\n", ""),
         (r" generalizing(?: (?!with\b)[^\s<]+)+", ""),
         (r" <;> assumption\Z", ""),
         (r"\bsimp_all\b", "simp"),
@@ -37,102 +37,75 @@ _JOINABLE = [
 ]
 
 
-async def tidy(session: Session, proof: Proof, budget: TacticBudget, seconds: float) -> Proof:
-    """A proof of the session's root without needless steps and lemmas, as far as time allows."""
-    return await _Tidier(session, budget, session.clock() + seconds).tidy(session.root, proof)
-
-
-@dataclass(frozen=True, slots=True)
-class _Tidier:
-    session: Session
-    budget: TacticBudget
-    deadline: float
-
-    async def tidy(self, state: State, proof: Proof) -> Proof:
-        tried: set[Proof] = set()
-        while simpler := await self.first_that_proves(state, _simpler(proof), tried):
-            proof = simpler
-        if not proof.children or self.seconds_left <= 0:
-            return proof
-        step = await self.session.run(
-            state, proof.tactic, self.budget, apart=len(proof.children) > 1
-        )
-        if len(step.states) != len(proof.children):
-            return proof
-        children = [
-            await self.tidy(*pair) for pair in zip(step.states, proof.children, strict=True)
-        ]
-        proof = replace(proof, children=tuple(children))
-        # Tidier children can make more of this step needless.
-        while simpler := await self.first_that_proves(state, _shorter(proof), tried):
-            proof = simpler
-        return proof
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - self.session.clock()
-
-    async def first_that_proves(
-        self, state: State, proofs: Iterator[Proof], tried: set[Proof]
-    ) -> Proof | None:
-        for proof in proofs:
-            if self.seconds_left <= 0:
-                break
-            if proof in tried:
-                continue
-            tried.add(proof)
-            budget = replace(self.budget, seconds=min(self.budget.seconds, self.seconds_left))
-            if (await self.session.run(state, "\n".join(script(proof)), budget)).closes:
-                return replace(proof, goal_count=state.goal_count)
-        return None
-
-
-def _simpler(proof: Proof) -> Iterator[Proof]:
-    """The proof without its first step, or with a plainer one."""
+def without_first_step(proof: Proof) -> Iterator[Proof]:
+    """This is also what drops a `have` that nothing uses."""
     below = [*proof.children, *(grandchild for c in proof.children for grandchild in c.children)]
     yield from sorted(below, key=lambda part: part.size)
-    for tactic in _plainer(proof.tactic):
-        yield replace(proof, tactic=tactic)
 
 
-def _shorter(proof: Proof) -> Iterator[Proof]:
-    """The proof with its first step and the next as one, and then whatever is simpler."""
+def joined(proof: Proof) -> Iterator[Proof]:
+    """The first step as one with the next, or with all of its branches."""
     if len(proof.children) == 1:
         child = proof.children[0]
-        for first, second, joined in _JOINABLE:
+        for first, second, both in _JOINABLE:
             if (one := first.fullmatch(proof.tactic)) and (two := second.fullmatch(child.tactic)):
-                yield replace(child, tactic=joined.format(one[1], two[1]))
-    elif all(not child.children and "\n" not in child.tactic for child in proof.children):
-        head = proof.tactic.partition(" with\n")[0] if OPEN_ARM in proof.tactic else proof.tactic
-        for closer in sorted({child.tactic for child in proof.children}, key=lambda t: (len(t), t)):
-            if "\n" not in head and len(head) + len(closer) < 85:
-                yield Proof(f"{head} <;> {closer}")
-    yield from _simpler(proof)
+                yield replace(child, tactic=both.format(one[1], two[1]))
+        return
+    head = proof.tactic.partition(" with\n")[0] if OPEN_ARM in proof.tactic else proof.tactic
+    for closer in _common_closers(proof.children) if "\n" not in head else ():
+        fits = len(head) + len(closer) < WIDTH - 5
+        if fits or len(closer) < WIDTH:
+            yield Proof(f"{head} <;> {closer}" if fits else f"{head} <;>\n  {closer}")
+
+
+def _common_closers(branches: tuple[Proof, ...]) -> Iterator[str]:
+    """Tactics of one line that may do the work of every branch."""
+    scripts = [script(branch) for branch in branches]
+    if any(len(lines) > 1 for lines in scripts):
+        is_straight = all(line[:1].isalpha() and " := " not in line for line in scripts[0])
+        if is_straight and all(lines == scripts[0] for lines in scripts):
+            yield f"({'; '.join(scripts[0])})"
+        return
+    closers = sorted({lines[0] for lines in scripts}, key=lambda closer: (len(closer), closer))
+    yield from closers
+    calls = [call for closer in closers if (call := Call.read(closer))]
+    items = [item for call in calls for item in call.items]
+    yield from (call.with_items(items).text for call in calls)
+
+
+def merged_simp(proof: Proof) -> Iterator[Proof]:
+    """A `simp` and the last step, which follows it, as one."""
+    simp = Call.read(proof.tactic)
+    if not simp or not simp.is_flexible or len(proof.children) != 1 or proof.children[0].children:
+        return
+    last = proof.children[0].tactic
+    simpa = replace(simp, name="simpa", place="").text
+    if last == "assumption" and not simp.place:
+        yield Proof(simpa)
+    elif re.fullmatch(r"exact .*", last):
+        yield Proof(f"{simpa} using {last.removeprefix('exact ')}")
+    if call := Call.read("grind" if last == "omega" else last):
+        both = call.with_items([*simp.items, *call.items])
+        yield Proof(both.text)
+        if call.name == "simp":
+            yield Proof(replace(both, name="simp_all", place="").text)
+
+
+def plainer(proof: Proof) -> Iterator[Proof]:
+    """The first step with fewer lemmas or options. The steps inside a `have` get their own turn."""
+    if not split_have(proof.tactic):
+        yield from (replace(proof, tactic=tactic) for tactic in _plainer(proof.tactic))
 
 
 def _plainer(tactic: str) -> Iterator[str]:
     for listing in _LISTING.finditer(tactic):
-        items, end = _split_list(tactic, listing.end())
+        items, end = split_list(tactic, listing.end())
         start, rest = tactic[: listing.end()], tactic[end:]
         half = len(items) // 2
         shorter = [[], items[:half], items[half:]] if half > 1 else [[]]
         shorter += [items[:i] + items[i + 1 :] for i in reversed(range(len(items)))]
         for kept in shorter if items else []:
             yield start + ", ".join(kept) + rest if kept else start.removesuffix(" [") + rest[1:]
-    for pattern, plainer in _PLAINER:
+    for pattern, replacement in _PLAINER:
         if pattern.search(tactic):
-            yield pattern.sub(plainer, tactic)
-
-
-def _split_list(text: str, start: int) -> tuple[list[str], int]:
-    """The items of the list whose `[` is just before `start`, and the place of its `]`."""
-    items, depth, begin = [], 0, start
-    for position in range(start, len(text)):
-        character = text[position]
-        depth += (character in "([{⟨") - (character in ")]}⟩")
-        if depth < 0 or (depth == 0 and character == ","):
-            items.append(text[begin:position].strip())
-            begin = position + 1
-        if depth < 0:
-            return [item for item in items if item], position
-    return [], start
+            yield pattern.sub(replacement, tactic)
