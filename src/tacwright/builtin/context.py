@@ -9,6 +9,7 @@ from functools import cached_property
 from tacwright.builtin.algebra.arithmetic import Arithmetic
 from tacwright.builtin.borrowed import ProofReuse
 from tacwright.core.goal import Barred, Goal, Hypothesis, Lemma, Use
+from tacwright.core.laws import Laws
 
 # Budgets in heartbeats, of which Lean spends some ten thousand a second.
 BRIEF = 1_000
@@ -74,6 +75,8 @@ class RuleContext:
     """Set for rules that need "precedents"."""
     retrieved: Retrieved = field(default_factory=Retrieved)
     """Set for rules that need "lemmas"."""
+    laws: Laws = field(default_factory=Laws)
+    """Set for rules that need "laws"."""
 
     @cached_property
     def is_arithmetic(self) -> bool:

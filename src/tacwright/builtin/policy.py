@@ -22,7 +22,7 @@ RETRIEVED = 48
 PRECEDENTS = 16
 _BEFORE_RETRIEVAL = 1.0
 """A goal that yields to tactics that cost less than this needs no lemmas."""
-_UNFOLDING = ("simp-definitions", "loop-to-list", "to-lists")
+_UNFOLDING = ("simp-definitions", "loop-to-list", "to-lists", "simp-theorems", "characters")
 _SPLITTING = ("induction", "evidence", "compound", "loops")
 _LEAST_STEP = 0.1
 """A search would follow steps that cost nothing for ever."""
@@ -41,6 +41,11 @@ class _Problem:
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
 
     sizes: dict[State, int] = field(default_factory=dict)
+
+    @property
+    def is_about_programs(self) -> bool:
+        """Whether it has definitions of the user's, and `grind` to reason about them."""
+        return "grind" in self.tactics and any(d.own for d in self.root.definitions)
 
     def growth(self, state: State) -> float:
         """The logarithm of how much larger a goal is than the problem, once that is unfolded."""
@@ -135,6 +140,10 @@ class BuiltinPolicy:
         lemmas = await session.retrieve(state, RETRIEVED) if wanted else ()
         retrieved = self._ranking.ranked(lemmas, problem.reuse.cited)
         context = replace(context, reuse=problem.reuse, retrieved=retrieved)
+        if problem.is_about_programs and any(rule.needs == "laws" for rule in waiting):
+            context = replace(context, laws=await session.laws(state))
+        else:
+            waiting = [rule for rule in waiting if rule.needs != "laws"]
         for one in sorted(first + self._ordered(context, waiting, random), key=_cost):
             yield one if one.cost >= _BEFORE_RETRIEVAL else replace(one, cost=_BEFORE_RETRIEVAL)
 
@@ -169,15 +178,15 @@ def _handicap(context: RuleContext, problem: _Problem, state: State) -> float:
     """A cost on every tactic of a goal that looks like a wrong turn."""
     if context.goal.shape == "false" and not context.facts:
         return 10.0
-    # Until the user's definitions are unfolded, most lemmas only restate a goal.
+    # In a proof about programs, most lemmas only restate a goal.
     restated = (
-        context.own_definitions
+        (context.own_definitions or problem.is_about_programs)
         and state.parent
         and context.applied
         and RULES[context.applied[-1].rule].pack == "lemmas"
         and context.goal.size >= problem.sizes.get(state.parent, 0)
     )
-    return max(0.0, problem.growth(state) - 0.4) + (0.8 if restated else 0.0)
+    return max(0.0, problem.growth(state) - 0.4) + (1.2 if restated else 0.0)
 
 
 def _credit(context: RuleContext, state: State) -> float:

@@ -12,8 +12,8 @@ from tacwright.core.settings import suggestion
 
 Suggest = Callable[[RuleContext], Iterable[Suggestion | str]]
 """A bare tactic stands for `Suggestion(0, tactic)`."""
-Needs = Literal["goal", "precedents", "lemmas"]
-"""What a rule reads. The last two are fetched only when the cheapest tactics have failed."""
+Needs = Literal["goal", "precedents", "lemmas", "laws"]
+"""What a rule reads. All but the goal are fetched only when the cheapest tactics have failed."""
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")
 

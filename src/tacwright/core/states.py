@@ -7,6 +7,7 @@ from random import Random
 from typing import Protocol
 
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.laws import Laws
 from tacwright.core.usage import Usage
 
 
@@ -125,6 +126,9 @@ class Session(Protocol):
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         """Up to `count` lemmas for the first goal, all usable and declared before the problem."""
+
+    async def laws(self, state: State) -> Laws:
+        """Usable lemmas about the functions in the first goal, and in its definitions."""
 
     async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
         """Up to `count` theorems of the file that are like the first goal, or just before it."""

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.laws import Laws
 from tacwright.core.outcomes import Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.states import Failure, State, Step, TacticBudget
@@ -31,6 +32,7 @@ _QUERY_SECONDS = 60.0
 _REPLAY_SECONDS = 120.0
 _EXCUSED_SECONDS = 90.0
 _GOAL = TypeAdapter(Goal)
+_LAWS = TypeAdapter(Laws)
 _LEMMAS = TypeAdapter(tuple[Lemma, ...])
 _PRECEDENTS = TypeAdapter(tuple[Precedent, ...])
 _SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
@@ -173,6 +175,9 @@ class LeanSession:
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         reply = await self._ask_part(state, {"op": "retrieve", "count": count}, indexed=True)
         return _LEMMAS.validate_python(reply.get("lemmas", ()))
+
+    async def laws(self, state: State) -> Laws:
+        return _LAWS.validate_python(await self._ask_part(state, {"op": "laws"}, indexed=True))
 
     async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
         reply = await self._ask_part(state, {"op": "precedents", "count": count}, indexed=True)

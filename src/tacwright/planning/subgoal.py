@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.laws import Laws
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
@@ -54,6 +55,9 @@ class Rooted:
 
     async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
         return await self.whole.retrieve(state, count)
+
+    async def laws(self, state: State) -> Laws:
+        return await self.whole.laws(state)
 
     async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
         return await self.whole.precedents(state, count)

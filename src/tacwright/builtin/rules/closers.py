@@ -32,6 +32,7 @@ _ORDERS = ("le", "lt")
 _EQUATIONS = ("eq", "variable_eq")
 _RING_LAWS = ("mul_add", "add_mul", "mul_comm", "mul_left_comm", "mul_assoc")
 _LOGIC_LAWS = ("or_imp", "forall_and", "and_assoc", "and_left_comm", "or_assoc", "or_left_comm")
+_WIDER_LIMITS = "(splits := 40) (ematch := 12) (gen := 16)"
 _SUM_LAWS = ("add_comm", "add_left_comm", "add_assoc")
 
 
@@ -110,6 +111,13 @@ def _grind(context: RuleContext) -> Iterator[Suggestion]:
 def _grind_unfolded(context: RuleContext) -> Iterator[Suggestion]:
     if "grind" in context.tactics and unfoldings(context) != context.all_own_definitions:
         yield script("grind-unfolded", 0.0, context.call("grind", unfoldings(context)))
+
+
+@CLOSERS.rule("grind-further", 2.4, "`grind` may have stopped at its limit on splits or rounds.")
+def _grind_further(context: RuleContext) -> Iterator[Suggestion]:
+    if "grind" in context.tactics and not context.is_arithmetic:
+        tactic = context.call(f"grind {_WIDER_LIMITS}", context.all_own_definitions)
+        yield script("grind-further", 0.2 * len(context.path), tactic)
 
 
 @CLOSERS.rule("solve-by-elim", 2.2, "The goal follows by applying hypotheses to each other.")

@@ -18,14 +18,14 @@ _LIBRARY = 1.8
 
 @PACK.rule("induction-simp", 0.6, "Unfolding and the induction hypothesis settle most cases.")
 def _simp(context: RuleContext) -> Iterator[Suggestion]:
-    for cost, start in _starts(context):
+    for cost, start in starts(context):
         tactic = f"{start} <;> {simp_all(context)}"
         yield inductive(context, script("induction-simp", cost, tactic, detour=0.4), _NESTED * 2)
 
 
 @PACK.rule("induction-grind", 0.5, "`grind` also manages the cases' arithmetic and conditions.")
 def _grind(context: RuleContext) -> Iterator[Suggestion]:
-    for cost, start in _starts(context) if "grind" in context.tactics else ():
+    for cost, start in starts(context) if "grind" in context.tactics else ():
         tactic = f"{start} <;> {grind(context)}"
         yield inductive(context, script("induction-grind", cost, tactic), _NESTED)
 
@@ -35,18 +35,18 @@ def _lemmas(context: RuleContext) -> Iterator[Suggestion]:
     lemmas = [lemma.name for lemma in context.retrieved.lemmas if lemma.own and lemma.grindable]
     if not lemmas or "grind" not in context.tactics:
         return
-    for cost, start in _starts(context):
+    for cost, start in starts(context):
         tactic = f"{start} <;> {grind(context, lemmas[:8])}"
         yield inductive(context, script("induction-lemmas", cost, tactic), _NESTED)
 
 
-def _starts(context: RuleContext) -> list[tuple[float, str]]:
+def starts(context: RuleContext) -> list[tuple[float, str]]:
     """The few likeliest inductions."""
     if context.goal.shape == "forall" or context.is_arithmetic:
         return []
-    starts = sorted([*_structural(context), *_functional(context)], key=lambda start: start[0])
+    found = sorted([*_structural(context), *_functional(context)], key=lambda start: start[0])
     late = remoteness(context)
-    return [(late + cost + 0.25 * rank, start) for rank, (cost, start) in enumerate(starts[:5])]
+    return [(late + cost + 0.25 * rank, start) for rank, (cost, start) in enumerate(found[:5])]
 
 
 def _structural(context: RuleContext) -> Iterator[tuple[float, str]]:

@@ -24,7 +24,19 @@ def _structural(context: RuleContext) -> Iterator[Suggestion]:
     for cost, variable in _recursive_variables(context):
         # What a predicate relates a term to is seldom the same for the term's parts.
         cost += 0.7 * bool(context.goal.recursion.predicates and others_than(context, variable))
+        cost += 1.5 * _has_twin(context, variable)
         yield _step(context, cost, f"induction {variable.name}{_arms(context, variable)}")
+
+
+def _has_twin(context: RuleContext, variable: Hypothesis) -> bool:
+    """Whether a hypothesis ties it to another of its type, and a recursion changes that too."""
+    varying = context.goal.recursion.varying
+    twins = {v.name for v in context.variables if v.head == variable.head and v.name in varying}
+    twins.discard(variable.name)
+    return variable.head != "Nat" and any(
+        variable.name in fact.mentions and twins.intersection(fact.mentions)
+        for fact in context.facts
+    )
 
 
 @PACK.rule("generalizing-induction", 1.8, "The other variables may change in the recursion.")

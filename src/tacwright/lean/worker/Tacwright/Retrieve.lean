@@ -45,13 +45,13 @@ private structure Scene where
   /-- Subterms by their head, each with the hypothesis that it stands in. -/
   parts : Std.HashMap Name (Array (Expr × Option String))
 
-private def sides? (conclusion : Expr) : Option (Expr × Expr) :=
+def sides? (conclusion : Expr) : Option (Expr × Expr) :=
   conclusion.iff? <|> conclusion.eq?.map (·.2)
 
 private def weigh (term : Expr) : Int := (symbolsOf term).size + term.sizeWithoutSharing / 12
 
 /-- Whether rewriting `source` to `result` makes, or asks about, another term like `source`. -/
-private def loops (env : Environment) (rule : Rule) (source result : Expr) : Bool :=
+def loops (env : Environment) (rule : Rule) (source result : Expr) : Bool :=
   let recurs (term : Expr) := (subterms env term).any (extend env source · rule.binders.size rule.unmatched |>.isSome)
   -- `simp` uses a law such as commutativity in one direction only.
   let permutes := (extend env result source rule.binders.size rule.unmatched).isSome
@@ -183,7 +183,7 @@ private def precedents (env : Environment) (near : Array (Lemma × Float)) : Std
 private initialize grindable : IO.Ref (Std.HashMap (Name × UInt64) Bool) ← IO.mkRef {}
 
 /-- Whether `grind [name]` would find a pattern for the lemma, in one of the ways that it tries. -/
-private def isGrindable (name : Name) : MetaM Bool := do
+def isGrindable (name : Name) : MetaM Bool := do
   let key := (name, (← getConstVal name).type.hash)
   if let some known := (← grindable.get)[key]? then return known
   let priorities ← Grind.getGlobalSymbolPriorities
