@@ -47,6 +47,11 @@ class _Problem:
         """Whether it has definitions of the user's, and `grind` to reason about them."""
         return "grind" in self.tactics and any(d.own for d in self.root.definitions)
 
+    @property
+    def wants_laws(self) -> bool:
+        """In Mathlib, retrieval has too many lemmas for each function, and does better alone."""
+        return self.is_about_programs or ("grind" in self.tactics and "aesop" not in self.tactics)
+
     def growth(self, state: State) -> float:
         """The logarithm of how much larger a goal is than the problem, once that is unfolded."""
         size, usual = self.sizes[state], self.root.size
@@ -140,7 +145,7 @@ class BuiltinPolicy:
         lemmas = await session.retrieve(state, RETRIEVED) if wanted else ()
         retrieved = self._ranking.ranked(lemmas, problem.reuse.cited)
         context = replace(context, reuse=problem.reuse, retrieved=retrieved)
-        if problem.is_about_programs and any(rule.needs == "laws" for rule in waiting):
+        if problem.wants_laws and any(rule.needs == "laws" for rule in waiting):
             context = replace(context, laws=await session.laws(state))
         else:
             waiting = [rule for rule in waiting if rule.needs != "laws"]

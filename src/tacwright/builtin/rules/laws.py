@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from tacwright.builtin.context import SLOW, RuleContext, Suggestion
+from tacwright.builtin.context import QUICK, SLOW, RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.compound import starts
-from tacwright.builtin.rules.scripts import grind, inductive, script, unfoldings
+from tacwright.builtin.rules.induction import reversal
+from tacwright.builtin.rules.scripts import grind, inductive, remoteness, script, unfoldings
 from tacwright.core.laws import Law
 
 PACK = Pack("laws", "The file's theorems, and the library's about the functions in a definition.")
 
-_GUESS = SLOW // 2
+_GUESS = SLOW // 3
 """Laws that feed each other keep `grind` busy for its whole budget, so that is kept short."""
 
 
@@ -33,11 +34,11 @@ def _for_grind(laws: Iterable[Law]) -> list[str]:
     return [law.name for law in laws if law.grindable]
 
 
-def _for_simp(laws: Iterable[Law]) -> list[str]:
+def _for_simp(laws: Iterable[Law], *, backwards: bool = False) -> list[str]:
     return [
         f"← {law.name}" if law.backwards else law.name
         for law in laws
-        if law.rewrites and not law.simp and not (law.own and law.backwards)
+        if law.rewrites and not law.simp and (backwards or not law.backwards)
     ]
 
 
@@ -48,8 +49,8 @@ def _undescribed(context: RuleContext) -> list[str]:
 
 
 def _lateness(context: RuleContext) -> float:
-    """The same laws were on offer a step ago."""
-    return 0.25 * min(len(context.path), 4)
+    """Much the same laws were on offer a step ago."""
+    return 0.25 * min(len(context.path), 4) + 0.3 * (not context.own_definitions)
 
 
 def _grinding(context: RuleContext, cost: float, *lists: Iterable[str]) -> Suggestion:
@@ -67,14 +68,15 @@ def _grind_theorems(context: RuleContext) -> Iterator[Suggestion]:
         yield _grinding(context, cost + 0.15, near, own[:count])
     yield _grinding(context, 1.2, unfoldings(context), own[:4])
     if library := _for_grind(_library(context)):
-        yield _grinding(context, 0.4, folded, own[:4], library[:4])
-        yield _grinding(context, 1.5, folded, own[:6], library[:12])
+        yield _grinding(context, 0.4, folded, own[:5], library[:2])
+        yield _grinding(context, 1.7, folded, own[:6], library[:8])
 
 
 @PACK.rule("grind-laws", 1.1, "`grind` lacks the laws of a function in the code.", needs="laws")
 def _grind_laws(context: RuleContext) -> Iterator[Suggestion]:
     library, own = _for_grind(_library(context)), _for_grind(_own(context))[:2]
-    for cost, chosen in ((0.0, library[:6]), (0.9, library[6:14]), (1.6, library[14:])):
+    groups = [library[:2], library[:6], library[2:4], library[6:12], library[12:20]]
+    for cost, chosen in zip((0.0, 0.4, 1.2, 1.4, 2.2), groups, strict=True):
         if chosen:
             yield _grinding(context, cost, context.all_own_definitions, own, chosen)
 
@@ -89,15 +91,20 @@ def _simp_theorems(context: RuleContext) -> Iterator[Suggestion]:
     if rules:
         tactic = context.call(context.simp, [*context.own_definitions, *rules[:3]])
         yield script("simp-laws", cost + 0.2, tactic, heartbeats=_GUESS, detour=-0.3)
+    either = _for_simp((law for law in _own(context) if not law.hidden), backwards=True)
+    if any(rule.startswith("←") for rule in either[:3]):
+        yield script(
+            "simp-laws", cost + 0.3, context.call(context.simp, either[:3]), heartbeats=QUICK
+        )
 
 
 @PACK.rule("simp-laws", 1.2, "A law restates a function in simpler terms.", needs="laws")
 def _simp_laws(context: RuleContext) -> Iterator[Suggestion]:
-    rules = _for_simp(law for law in _library(context) if not law.hidden and not law.backwards)
+    rules = _for_simp(law for law in _library(context) if not law.hidden)
     for rank, rule in enumerate(rules[:6]):
         cost = 0.25 * rank + 0.3 * context.times_applied("simp-laws")
         tactic = context.call(context.simp, [rule])
-        yield script("simp-laws", cost, tactic, heartbeats=_GUESS // 2)
+        yield script("simp-laws", cost, tactic, heartbeats=QUICK, detour=-0.4)
 
 
 @PACK.rule("bare-definitions", 1.2, "A function with no lemmas must be unfolded.", needs="laws")
@@ -111,7 +118,26 @@ def _bare(context: RuleContext) -> Iterator[Suggestion]:
 
 @PACK.rule("induction-laws", 1.3, "The cases of an induction may need those laws.", needs="laws")
 def _induction_laws(context: RuleContext) -> Iterator[Suggestion]:
-    own, library = _for_grind(_own(context))[:4], _for_grind(_library(context))[:6]
+    own, library = _for_grind(_own(context))[:4], _for_grind(_library(context))[:2]
     for cost, start in starts(context)[:2]:
         tactic = f"{start} <;> {grind(context, [*context.laws.bare, *own, *library])}"
         yield inductive(context, script("induction-laws", cost, tactic), 1.0)
+
+
+@PACK.rule(
+    "induction-theorems", 1.5, "The file's theorems give a function's recursion.", needs="laws"
+)
+def _induction_theorems(context: RuleContext) -> Iterator[Suggestion]:
+    """They may add an element at either end of a list, whatever the definition does."""
+    folded = _undescribed(context)
+    if folded == context.own_definitions or context.goal.shape == "forall":
+        return
+    closer = context.call("grind", [*folded, *_for_grind(_own(context))[:5]])
+    variables = [v for v in context.variables if v.in_target and v.head in ("List", "Nat")]
+    for rank, variable in enumerate(sorted(variables, key=lambda v: v.head)[:2]):
+        tactics = [f"induction {variable.name} <;> {closer}"]
+        if variable.head == "List":
+            tactics.append(f"{reversal(variable.name)}\n{tactics[0]}")
+        for tactic in tactics:
+            step = script("induction-laws", 0.4 * rank + remoteness(context), tactic)
+            yield inductive(context, step, 2.0)

@@ -72,6 +72,8 @@ def _backward_chains(context: RuleContext) -> Iterator[Suggestion]:
     if context.goal.shape not in ("eq", "variable_eq", "function_eq", "iff") and names:
         for cost, count, depth in ((0.0, 8, 4), (0.8, 20, 3)):
             tactic = f"solve_by_elim (maxDepth := {depth}) [{', '.join(names[:count])}]"
+            # Unification unfolds the user's definitions, which is slow.
+            cost += 1.0 * bool(context.own_definitions)
             yield Suggestion(_listing_cost(context) + cost, tactic, origin=f"chain of {count}")
 
 

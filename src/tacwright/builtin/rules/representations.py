@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.context import SLOW, RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.scripts import grind, remoteness, script
 from tacwright.core.term import Term
@@ -48,6 +48,18 @@ def _strings(context: RuleContext) -> Iterator[Suggestion]:
     if compared and not context.times_applied("strings"):
         tactic = context.call(context.simp, [*context.own_definitions, "← String.toList_inj"])
         yield script("strings", remoteness(context) / 2, tactic, detour=-0.5)
+
+
+@PACK.rule("members-by-index", 1.1, "The goal speaks both of members and of positions.")
+def _members(context: RuleContext) -> Iterator[Suggestion]:
+    parts = [*_parts(context)]
+    if "grind" not in context.tactics or not any(t.head == "GetElem.getElem" for t in parts):
+        return
+    holders = {t.args[1].type for t in parts if t.head == "∈"} & {"List", "Array", "Vector"}
+    if holders and not context.times_applied("members-by-index"):
+        laws = [f"{holder}.mem_iff_getElem" for holder in sorted(holders)]
+        yield script("members-by-index", 0.0, grind(context, laws), heartbeats=SLOW // 2)
+        yield script("members-by-index", 0.5, context.call(context.simp, laws))
 
 
 @PACK.rule("same-function", 1.2, "The sides differ only in a function that they are given.")

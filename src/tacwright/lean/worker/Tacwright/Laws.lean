@@ -111,11 +111,13 @@ private def trigger? (view : View) (rule : Rule) : Option Trigger := Id.run do
       found.bindings[position]!.isNone && !binder.isPremise && !binder.info.isInstImplicit
         && (binder.type.isBVar || isType view.env binder.type.getAppFn.constName)
     let weight := view.index.weight subject
-    let fit := share * (if hidden then 0.85 else 1) * (weight + 0.6 * (view.index.mass symbols - weight)) - unknowns.toFloat
+    -- An equation that makes more terms like its own side would keep `grind` busy for nothing.
+    let feeds := result?.any (loops view.env rule pattern)
+    let fit := (if feeds then 0.4 else 1) * share * (if hidden then 0.85 else 1) * (weight + 0.6 * (view.index.mass symbols - weight)) - unknowns.toFloat
     if best.any (·.fit ≥ fit) then continue
     let premises := rule.binders.zipIdx.countP fun (binder, position) =>
       binder.isPremise && !view.facts.any (extend view.env binder.type · position found |>.isSome)
-    best := some { subject, hidden, fit, premises, backwards, rewrites := result?.any (!loops view.env rule pattern ·) }
+    best := some { subject, hidden, fit, premises, backwards, rewrites := result?.isSome && !feeds }
   return best
 
 private def strangeness (view : View) (entry : Lemma) : Float :=
@@ -178,7 +180,7 @@ def ofGoal (session : Session) (index : LemmaIndex) (own : Array Lemma) (used : 
   let mut laws : Array Law := #[]
   let mut stated : Std.HashSet Expr := {}
   for ((entry, trigger), behind) in related.take 24 ++ (imported view isKnown).map (·, 0) do
-    if stated.contains entry.type || !env.contains entry.name || Linter.isDeprecated env entry.name then continue
+    if stated.contains entry.type || !env.contains entry.name || isInstanceCore env entry.name || Linter.isDeprecated env entry.name then continue
     if (← session.objection? env #[entry.name]).isSome then continue
     stated := stated.insert entry.type
     let (own, grind) := (!env.isImportedConst entry.name, grindLemmas.contains (.decl entry.name))
