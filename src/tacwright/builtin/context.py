@@ -120,11 +120,14 @@ class RuleContext:
         return sum(s.rule in rules and about in (None, s.about) for s in self.applied)
 
     def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
-        """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`."""
+        """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`
+        and from definitions that it cannot use."""
         barred = self.barred.simp
         if tactic.startswith("grind"):
             barred = self.barred.grind
             lemmas = (name for name in lemmas if name not in self._abbreviations)
+        elif not self.goal.closed:
+            lemmas = (name for name in lemmas if name not in self.goal.recursion.endless)
         listed = [*dict.fromkeys(lemmas), *(f"-{name}" for name in barred if "only" not in tactic)]
         return f"{tactic} [{', '.join(listed)}]" if listed else tactic
 

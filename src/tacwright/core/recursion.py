@@ -103,6 +103,8 @@ class Recursion:
     blockers: tuple[Blocker, ...] = ()
     varying: tuple[str, ...] = ()
     """The variables that stand in an argument which some recursive call changes."""
+    endless: tuple[str, ...] = ()
+    """The user's recursive functions that `simp` would unfold for ever, unless on numerals."""
     mutual: tuple[str, ...] = ()
     """The induction principles of the goal's mutually recursive functions."""
     recursors: tuple[Recursor, ...] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.context import SLOW, RuleContext, Suggestion
 from tacwright.builtin.registry import Pack
 from tacwright.builtin.rules.induction import applications, beside, calls_of, others_than
 from tacwright.builtin.rules.naming import generalizing, is_recursive
@@ -20,7 +20,8 @@ _LIBRARY = 1.8
 def _simp(context: RuleContext) -> Iterator[Suggestion]:
     for cost, start in starts(context):
         tactic = f"{start} <;> {simp_all(context)}"
-        yield inductive(context, script("induction-simp", cost, tactic, detour=0.4), _NESTED * 2)
+        step = script("induction-simp", cost, tactic, heartbeats=SLOW // 2, detour=0.4)
+        yield inductive(context, step, _NESTED * 2)
 
 
 @PACK.rule("induction-grind", 0.5, "`grind` also manages the cases' arithmetic and conditions.")

@@ -13,7 +13,7 @@ def ofGoal (goal : MVarId) : MetaM Json := withNamedContext goal fun _ => do
     orElse [] do return [(name, toJson (← action))]
   return Json.mkObj <| List.flatten [
     ← part "blockers" (blockers view), ← part "varying" (varying view),
-    ← part "mutual" (mutualPrinciples view), ← part "recursors" (recursors view),
+    ← part "endless" (endless view), ← part "mutual" (mutualPrinciples view), ← part "recursors" (recursors view),
     ← part "predicates" (predicates view), ← part "rule_definitions" (ruleDefinitions view),
     ← part "evidence" (evidence view), ← part "introductions" (introductions view),
     ← part "witness_shapes" (witnessShapes view), ← part "transfers" (transfers view),

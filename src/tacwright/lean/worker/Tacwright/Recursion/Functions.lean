@@ -69,6 +69,15 @@ def varying (view : View) : MetaM (Array String) := do
         unless fixed[position]?.getD false do changed := changed.push argument
   return view.variables.filter (fun hyp => changed.any (·.containsFVar hyp.fvarId)) |>.map (toString ·.userName)
 
+/-- The user's recursive functions that do not begin with a `match`, so that `simp` unfolds them for ever. -/
+def endless (view : View) : MetaM (Array String) := do
+  let env ← getEnv
+  let names ← (view.constants.filter (isOwn env)).filterM fun name => do
+    let some source := source? env name | return false
+    pure (!source.group.isEmpty) <&&> lambdaTelescope source.value fun _ body =>
+      return (body.find? (isMatcherAppCore env)).isNone || body.consumeMData.isIte || body.consumeMData.isDIte
+  names.mapM spell
+
 /-- The induction principles of the goal's mutually recursive functions, for a conjunction. -/
 def mutualPrinciples (view : View) : MetaM (Array String) := do
   let env ← getEnv
