@@ -1,4 +1,4 @@
-"""Proofs about programs that need a law of the library or of the file, or another representation."""
+"""Proofs about programs that need a law, or another representation."""
 
 import pytest
 from support.search import rules_of, searched
@@ -35,7 +35,7 @@ async def test_the_files_laws_say_which_are_unused_and_leave_out_the_unproved(po
 
 async def test_simp_is_not_given_a_function_that_it_would_unfold_for_ever(pool, context):
     async with opened(pool, context, "(n : Nat) : halvings n ≤ n + weight n") as session:
-        proposed = BuiltinPolicy().propose(session, session.root, None, None)
+        proposed = BuiltinPolicy(without=["reuse"]).propose(session, session.root, None, None)
         tactics = [candidate.tactic async for candidate in proposed]
     assert "simp [weight]" in tactics
     assert "grind [halvings, weight]" in tactics
@@ -76,6 +76,7 @@ async def test_laws(pool, context, statement, expected):
 )
 async def test_representations(pool, context, statement, expected):
     without = ["lemmas", "laws", "reuse", "loops", "induction", "compound", "splits", "target"]
-    without += ["grind", "grind-unfolded", "decide", "simplifiers", "competition", "unfolding"]
+    without += ["grind-further", "grind-unfolded", "decide", "simplifiers", "competition"]
+    without += ["unfolding"] + ["grind"] * (expected != "same-function")
     attempt = await searched(pool, context, HEADER, statement, without=without)
     assert expected in rules_of(attempt)
