@@ -4,8 +4,9 @@ BIN := .venv/bin
 
 .PHONY: demo test lint
 
+# One of the example's statements is false, so `prove` ends with status 1.
 demo: .venv/.base
-	$(BIN)/tacwright prove examples/Sorting.lean --timeout 60
+	$(BIN)/tacwright prove examples/Lemmas.lean --timeout 30; test $$? -eq 1
 
 test: .venv/.dev
 	$(BIN)/tacwright doctor --install

@@ -7,12 +7,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from tacwright import machine
-from tacwright.builtin import BuiltinPolicy, turned_off
+from tacwright.builtin import BuiltinPolicy, mechanisms, turned_off
+from tacwright.builtin.discovery.prover import BuiltinProver
+from tacwright.builtin.discovery.tester import Tested
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.models import Critic, ProofWriter
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.plugin import Plugin
-from tacwright.core.settings import MODEL_FREE, ProverSettings, ProveSettings, TallySettings
+from tacwright.core.settings import (
+    MODEL_FREE,
+    ProverSettings,
+    ProveSettings,
+    RecipeSettings,
+    TallySettings,
+)
 from tacwright.core.states import Policy, TacticBudget
 from tacwright.lean.cache import cache_folder
 from tacwright.models.mixture import Mixture
@@ -104,25 +112,42 @@ async def open_prover(
 
     Without a store for `subgoals`, a planner keeps them in the user's cache.
     """
-    turned_off(settings.without)
+    off = _off(settings)
     given = GivenPlans.read(settings.plan) if settings.plan else None
     async with models or Models(settings, notify) as models:
         provers = await _provers(settings, models, notify)
         flat, planned = provers[0], None
 
         def wrap(prover: Prover) -> Prover:
-            return Disprover(prover, flat) if settings.disprove else prover
+            prover = Disprover(prover, flat) if settings.disprove else prover
+            return prover if mechanisms.TESTER in off else Tested(prover)
 
         with ExitStack() as stack:
-            if settings.plans:
+            for_people = isinstance(settings, ProveSettings)
+            discovers = settings.discovers and mechanisms.PLANNER not in off
+            if settings.plans or (discovers and for_people):
                 subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
+            if discovers and isinstance(flat, TacticProver):
+                provers = [BuiltinProver(flat, off, subgoals if for_people else None)]
+            if subgoals and settings.plans:
                 planner = await _planner(settings, models, notify)
                 planned = _planned(settings, planner, provers[1:] or provers, subgoals, given)
-            yield ProverBundle(wrap(planned or flat), models, settings, planned, wrap)
+            yield ProverBundle(wrap(planned or provers[0]), models, settings, planned, wrap)
     if given and given.unused and isinstance(settings, ProveSettings):
         notify(
             f"{settings.plan}: no hole took the plan for {', '.join(given.unused[:_NAMES_TOLD])}"
         )
+
+
+def builtin_search(settings: ProverSettings, notify: Notify) -> TacticProver:
+    """The tactic search of settings that name no model."""
+    return TacticProver(_policy(settings, [], notify), _search_settings(settings))
+
+
+def _off(settings: ProverSettings) -> frozenset[str]:
+    """A recipe's searches are its paper's, which neither test statements nor discover lemmas."""
+    plain = isinstance(settings, RecipeSettings) or settings.isabelle
+    return turned_off([*settings.without, *(("testing", "discovery") if plain else ())])
 
 
 async def _provers(settings: ProverSettings, models: Models, notify: Notify) -> list[Prover]:
@@ -175,7 +200,8 @@ def _planned(
     lanes = size if settings.searches_with_models else settings.jobs or machine.default_jobs()
     team = Team([provers[number % len(provers)] for number in range(size)], min(size, lanes))
     for_people = isinstance(settings, ProveSettings)
-    return PlannedProver(team, SubgoalCache(subgoals), planner, given, settings.spread, for_people)
+    cache, tests = SubgoalCache(subgoals), mechanisms.TESTER not in _off(settings)
+    return PlannedProver(team, cache, planner, given, settings.spread, for_people, tests)
 
 
 async def _searchers(
@@ -236,7 +262,7 @@ def _policy(
                 BuiltinPolicy(
                     temperature,
                     borrow=settings.borrow,
-                    without=settings.without,
+                    without=_off(settings),
                     tactics=settings.tactic,
                     notify=notify_once,
                 )

@@ -122,14 +122,11 @@ class RuleContext:
     def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
         """`simp`, `grind` or a relative of theirs, kept away from lemmas that have a `sorry`
         and from definitions that it cannot use."""
-        barred = self.barred.simp
         if tactic.startswith("grind"):
-            barred = self.barred.grind
             lemmas = (name for name in lemmas if name not in self._abbreviations)
         elif not self.goal.closed:
             lemmas = (name for name in lemmas if name not in self.goal.recursion.endless)
-        listed = [*dict.fromkeys(lemmas), *(f"-{name}" for name in barred if "only" not in tactic)]
-        return f"{tactic} [{', '.join(listed)}]" if listed else tactic
+        return self.barred.call(tactic, lemmas)
 
     def names(self, freed: Iterable[str] = ()) -> "Names":
         return Names({h.name for h in self.goal.hypotheses} - set(freed))

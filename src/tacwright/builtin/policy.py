@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from tacwright.builtin.borrowed import ProofReuse
 from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.discovery.mechanisms import PRUNING, TESTER
 from tacwright.builtin.ranking import Ranking, fitted
 from tacwright.builtin.registry import RULES, Rule, turned_off
 from tacwright.builtin.rules.closers import available_tactics
@@ -26,6 +27,10 @@ _UNFOLDING = ("simp-definitions", "loop-to-list", "to-lists", "simp-theorems", "
 _SPLITTING = ("induction", "evidence", "compound", "loops")
 _LEAST_STEP = 0.1
 """A search would follow steps that cost nothing for ever."""
+_TESTING = (24, 0.03)
+"""Rounds and seconds, for one state."""
+_LOSSLESS = ("simplifiers", "induction", "splits", "unfolding")
+"""The packs whose steps leave true goals true."""
 
 
 @dataclass(slots=True)
@@ -39,6 +44,8 @@ class _Problem:
     reuse: ProofReuse | None = None
     """Read with the first lemmas, which an easy problem never needs."""
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
+    testable: bool | None = None
+    """Whether its own goal passes tests, without which those of its states would tell nothing."""
 
     sizes: dict[State, int] = field(default_factory=dict)
 
@@ -92,6 +99,7 @@ class BuiltinPolicy:
         self._ranking = ranking or fitted()
         self._tactics, self._notify = tuple(tactics), notify
         off = turned_off(without)
+        self._prunes = not off & {TESTER, PRUNING}
         self._rules = [rule for rule in RULES.values() if rule.suggest and rule.name not in off]
         self._problems: WeakKeyDictionary[Session, _Problem] = WeakKeyDictionary()
 
@@ -106,6 +114,8 @@ class BuiltinPolicy:
         self, session: Session, state: State, random: Random
     ) -> AsyncGenerator[tuple[RuleContext, Suggestion, Candidate], None]:
         """As `propose`, with what each candidate was made from."""
+        if await self._is_false(session, state):
+            return
         goal = await session.describe(state)
         if session not in self._problems:
             tactics, barred = await available_tactics(session), await session.barred()
@@ -128,6 +138,22 @@ class BuiltinPolicy:
                 candidate = _candidate(context, suggestion, bias)
                 problem.proposed.setdefault((state, candidate.tactic), suggestion)
                 yield context, suggestion, candidate
+
+    async def _is_false(self, session: Session, state: State) -> bool:
+        """Whether the step that led here was a wrong turn, as a counterexample shows."""
+        problem = self._problems.get(session)
+        if not (self._prunes and problem and state.parent and state.goal_count == 1):
+            return False
+        step = problem.proposed.get((state.parent, state.tactic))
+        if step is None or RULES[step.rule].pack in _LOSSLESS:
+            return False
+        if problem.testable is None:
+            root = await session.explorer.test(session.root, *_TESTING)
+            problem.testable = root.passed > 0 and root.counterexample is None
+        if not problem.testable:
+            return False
+        found = (await session.explorer.test(state, *_TESTING)).counterexample
+        return found is not None and found.sure
 
     async def _stream(
         self, session: Session, state: State, context: RuleContext, random: Random

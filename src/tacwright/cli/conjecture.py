@@ -11,40 +11,87 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import Status, print_json, tell
+from tacwright.cli.output import Status, counted, print_json, tell
 from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.core.settings import ISABELLE_FORMATS, ProverSettings, Settings, TallySettings
+from tacwright.core.settings import (
+    ISABELLE_FORMATS,
+    ProverSettings,
+    ProveSettings,
+    Settings,
+    TallySettings,
+    flag_for,
+)
 
 if TYPE_CHECKING:
     from tacwright.selfplay.variants import Variant
 
 _SAMPLES = 8
-_FLAGS = (
-    *("timeout", "passes", "prover", "policy", "samples", "format", "seed", "width", "expansions"),
+_LAW_SECONDS = 60
+_VARIANTS = 8
+_MODEL_FLAGS = (
+    *("passes", "prover", "policy", "samples", "format", "seed", "width", "expansions"),
     *("temperature", "top_p", "max_tokens", "requests"),
+)
+_FLAGS = (
+    "timeout",
+    "without",
+    *_MODEL_FLAGS,
     *(Settings.model_fields.keys() - {"repl", *ELSEWHERE}),
 )
 
 
 @command(
-    "conjecture Basic.lean --model runs/a/rounds/002/policy",
-    "some variant was proved",
-    "none",
+    "conjecture Basic.lean",
+    "something was proved",
+    "nothing",
     flags=flags_of(ProverSettings, only=_FLAGS, samples=_SAMPLES, prover="the model", policy=None),
+    note=f"Without --model, --timeout is for the whole file, and is {_LAW_SECONDS} s by default.",
 )
 def conjecture(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file with theorems.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file.")],
     model: Annotated[
-        str, typer.Option("--model", metavar="MODEL", help="A hub id, a folder or MODEL@URL.")
-    ],
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="A hub id, a folder or MODEL@URL."),
+    ] = None,
     count: Annotated[
         int, typer.Option(metavar="N", min=1, help="Variants to sample for each theorem.")
-    ] = 8,
+    ] = _VARIANTS,
     as_json: Json = False,
     **flags: Any,
 ) -> Status:
-    """Propose variants of a file's theorems. Those that are proved are printed."""
+    """Print proved laws of a file's definitions, or with --model, variants of its theorems."""
+    if model is not None:
+        return _variants(file, model, count, as_json, flags)
+    needless = [flag_for(name) for name in _MODEL_FLAGS if name in flags]
+    if needless := needless + ["--count"] * (count != _VARIANTS):
+        raise InputError(f"{needless[0]} is for the variants that a model writes; give --model")
+    return _laws(file, as_json, flags)
+
+
+def _laws(file: Path, as_json: bool, flags: dict[str, Any]) -> Status:
+    from tacwright.fill.laws import Law, find_laws
+
+    settings, laws = ProveSettings.checked(**{"timeout": _LAW_SECONDS} | flags), list[Law]()
+
+    async def work() -> None:
+        laws.extend(await find_laws(file, settings, tell))
+
+    if not until_interrupted(work()):
+        tell("Interrupted.")
+        return Status.INTERRUPTED
+    for law in laws:
+        if as_json:
+            print_json(asdict(law))
+        else:
+            print(f"{law.statement}{law.proof}\n")
+    tell(
+        f"{counted(len(laws), 'law')} proved." + " Paste them at the end of the file." * bool(laws)
+    )
+    return Status.OK if laws else Status.SOME_NOT
+
+
+def _variants(file: Path, model: str, count: int, as_json: bool, flags: dict[str, Any]) -> Status:
     from tacwright.models.format_choice import inferred_format, listed_formats
     from tacwright.models.formats import PROOF_FORMATS
     from tacwright.models.spec import parse_model

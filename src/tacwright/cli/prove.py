@@ -125,6 +125,8 @@ def _print_json(hole: HoleResult) -> None:
             "sketch": hole.sketch,
             "plans": [asdict(plan) for plan in hole.plans],
             "lean_version": hole.lean_version,
+            "counterexample": hole.counterexample,
+            "lemmas": hole.lemmas,
         }
     )
 

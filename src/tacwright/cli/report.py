@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tacwright.evaluation.report import Report
     from tacwright.evaluation.summary import Summary
 
+_COUNTEREXAMPLES_SHOWN = 10
+
 
 @command("report runs/a runs/b --union --export-lean proofs", "reported")
 def report(
@@ -101,6 +103,9 @@ def _run_lines(summary: Summary) -> Iterator[str]:
         yield from _pass_lines("", summary["pass_at_k"])
     for strategy, rows in (summary["pass_at_k_by_strategy"] or {}).items():
         yield from _pass_lines(f"{strategy} ", rows)
+    for found in summary["counterexamples"][:_COUNTEREXAMPLES_SHOWN]:
+        values = ", ".join(f"{name} = {value}" for name, value in found["counterexample"].items())
+        yield f"{found['id']} is false{values and ' for '}{values}"
     seconds = summary["seconds"]
     yield (
         f"{counted(summary['attempts'], 'attempt')}: {seconds['lean']:,.1f} s in Lean, "

@@ -1,5 +1,6 @@
 """What a session can tell about a goal without running a tactic."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -131,6 +132,8 @@ class Lemma:
     grindable: bool
     """Whether `grind` can find patterns in it. One that it cannot spoils the whole call."""
     uses: tuple[Use, ...]
+    constructor: bool = False
+    """Whether it is a rule of an inductive predicate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,3 +170,9 @@ class Barred:
 
     simp: tuple[str, ...] = ()
     grind: tuple[str, ...] = ()
+
+    def call(self, tactic: str, lemmas: Iterable[str] = ()) -> str:
+        """`simp`, `grind` or a relative of theirs, with `lemmas` and without these."""
+        barred = self.grind if tactic.startswith("grind") else self.simp
+        listed = [*dict.fromkeys(lemmas), *(f"-{name}" for name in barred if "only" not in tactic)]
+        return f"{tactic} [{', '.join(listed)}]" if listed else tactic

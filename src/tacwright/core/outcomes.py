@@ -50,6 +50,8 @@ class Verdict:
     """The theorems in the proof term, seen through its auxiliary lemmas, if they were asked for."""
     lean_version: str | None = None
     """The Lean that judged a whole text or a proof of a statement."""
+    counterexample: tuple[tuple[str, str], ...] | None = None
+    """Each variable with its value, if that is how the statement was disproved."""
 
     @property
     def valid(self) -> bool:

@@ -68,5 +68,6 @@ class Planner(Protocol):
 
         A step is `have name : proposition`, or an `intro` or `obtain` that names things for later
         steps. A `have` may end in `:= by` and tactics, which are tried before any search.
+        So are those of a last entry `by …`, on the main goal.
         Raises `NoPlan`, or as `LanguageModel.generate` does.
         """

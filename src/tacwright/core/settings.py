@@ -319,6 +319,15 @@ class ProverSettings(Searching, Settings):
         return bool(self.planner or self.plan)
 
     @property
+    def discovers(self) -> bool:
+        """Whether this is the default prover, whose search takes turns with lemma discovery.
+
+        A search that is limited by expansions, or ordered in another way, runs by itself.
+        """
+        plain = self.strategy == "best-first" and not (self.order or self.expansions or self.prover)
+        return plain and self.policies == ("builtin",)
+
+    @property
     def uses_models(self) -> bool:
         return bool(self.planner) or self.searches_with_models
 
@@ -332,6 +341,7 @@ class ProveSettings(ProverSettings):
     write: bool = setting(False, "Edit the files in place.")
     timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each hole.", "S")
     assume_sorried: bool = setting(False, "Let proofs use lemmas that have a sorry.")
+    lemmas: bool = setting(False, "Put the lemmas that are found before their declarations.")
     passes: Count = setting(1, "Searches for each hole, sharing its time.", "K", free=True)
 
     @model_validator(mode="after")
@@ -402,7 +412,11 @@ class EvalSettings(ProverSettings, DatasetSettings):
         return self.plans
 
 
-class TallySettings(EvalSettings):
+class RecipeSettings(EvalSettings):
+    """Those of one search in a learning run."""
+
+
+class TallySettings(RecipeSettings):
     """For pass rates: every whole proof is checked, and each proof's lemmas are read."""
 
     proof_timeout: Seconds

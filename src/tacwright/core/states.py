@@ -6,6 +6,7 @@ from enum import StrEnum
 from random import Random
 from typing import Protocol
 
+from tacwright.core.discovery import Explorer
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.laws import Laws
 from tacwright.core.usage import Usage
@@ -107,6 +108,10 @@ class Session(Protocol):
 
     @property
     def root(self) -> State: ...
+
+    @property
+    def explorer(self) -> Explorer:
+        """Tests its states, and guesses lemmas for them."""
 
     def clock(self) -> float:
         """Seconds on a clock that stands still while Lean starts up, recovers or serves others."""

@@ -1,6 +1,7 @@
 """A run's figures, gathered in one sweep. docs/evaluation.md defines each."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -99,6 +100,7 @@ def summarize(run: Run) -> Summary:
         "attempts_left": tally.left,
         "proved": problems[Outcome.PROVED],
         "disproved": problems[Outcome.DISPROVED],
+        "counterexamples": list(_counterexamples(run)) if problems[Outcome.DISPROVED] else [],
         "broken_statements": problems[Outcome.BROKEN_STATEMENT],
         "skipped": problems[Outcome.SKIPPED],
         "infrastructure_failures": tally.failures,
@@ -127,6 +129,14 @@ def summarize(run: Run) -> Summary:
         "rounds": [],
     }
     return summary | learning_figures(run)
+
+
+def _counterexamples(run: Run) -> Iterator[dict[str, Any]]:
+    for standing in run.standings():
+        if (best := standing.best) and best.outcome is Outcome.DISPROVED:
+            values = run.trace(standing.number, best.pass_number).counterexample
+            if values is not None:
+                yield {"id": standing.id, "counterexample": dict(values)}
 
 
 def _rules(run: Run, all_proofs: int) -> list[dict[str, Any]]:

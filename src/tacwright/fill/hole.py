@@ -152,6 +152,8 @@ class HoleProver:
             longest = max(attempt.seconds for attempt in attempts)
             self._spent += min(longest * self._waves, sum(attempt.seconds for attempt in attempts))
             last = attempts[-1]
+            if last.verdict.counterexample is not None:
+                return last.verdict
             if last.proof and last.verdict.outcome is Outcome.DISPROVED:
                 shown = "\n".join(indent(script(last.proof), 2))
                 return replace(last.verdict, detail=f"{last.verdict.detail}, by\n{shown}")

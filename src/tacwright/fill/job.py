@@ -56,6 +56,21 @@ class FileJob:
     def proved_count(self) -> int:
         return len(self._unconditional)
 
+    @property
+    def scripts(self) -> dict[Hole, str]:
+        """The tactics for each hole that is filled."""
+        return {hole: "\n".join(fill.lines) for hole, fill in self._fills.items()}
+
+    def on(self, source: Source) -> "FileJob":
+        """A job like this one, for another version of the file's text."""
+        return FileJob(source, self.document.with_text(source.text), self._settings)
+
+    def allowances(self, hole: Hole) -> Allowances:
+        settings = self._settings
+        return Allowances(
+            settings.allow_native, settings.assume_sorried, self.proved_before(hole.start)
+        )
+
     async def await_earlier(self, hole: Hole) -> bool:
         """Waits for another hole to be settled. False if none before this one is still open."""
         if all(h in self._verdicts for h in self.document.holes if h.start < hole.start):
@@ -93,7 +108,20 @@ class FileJob:
         return refusal or Verdict(Outcome.REJECTED, "there was no script")
 
     async def conclude(self) -> FileResult:
-        """Audits the text with all its edits, drops any that fail, and writes it if asked to."""
+        return self.written(await self.audited())
+
+    def written(self, result: FileResult) -> FileResult:
+        """Writes the edited text, if the settings ask for that."""
+        if not self._settings.write or result.edited == result.original:
+            return result
+        try:
+            self.source.write(result.edited)
+        except InputError as error:
+            return replace(result, error=str(error))
+        return replace(result, written=True)
+
+    async def audited(self) -> FileResult:
+        """Audits the text with all its edits, and drops any that fail."""
         audit = await self._audit_whole_text() if self._fills else EditAudit((), (), None)
         self.document.close()
         edits = place(self._text, self._fills.values())
@@ -126,24 +154,19 @@ class FileJob:
                     complete=complete,
                     sketch=None if settled else planning.sketch,
                     plans=planning.plans,
+                    counterexample=None
+                    if (values := verdict.counterexample) is None
+                    else dict(values),
                     lean_version=self.document.lean_version,
                 )
             )
         holes += map(self._unfillable, self.document.hidden_sorries(passed, audit.cleared))
         holes.sort(key=lambda hole: (hole.line, hole.column))
-        edited, written = self.source.edited(edits), False
-        if edits and self._settings.write:
-            try:
-                self.source.write(edited)
-                written = True
-            except InputError as error:
-                self.error = str(error)
         return FileResult(
             path=self.source.path,
             holes=tuple(holes),
             original=self.source.original,
-            edited=edited,
-            written=written,
+            edited=self.source.edited(edits),
             lean_errors=tuple(self.document.errors),
             error=self.error,
         )

@@ -1,7 +1,7 @@
 """What `prove` reports, and how it tells of its progress."""
 
 import difflib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tacwright.core.outcomes import Diagnostic, Outcome
@@ -30,6 +30,10 @@ class HoleResult:
     """A plan that was left unfinished, with `sorry` for what is open. It is never written."""
     plans: tuple[Plan, ...] = ()
     lean_version: str | None = None
+    counterexample: dict[str, str] | None = field(default=None, hash=False)
+    """Each variable's value, as Lean text, if that is how the goal was disproved."""
+    lemmas: tuple[str, ...] = ()
+    """The theorems that `--lemmas` has put before the declaration, for `proof` to cite."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

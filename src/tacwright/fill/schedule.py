@@ -11,6 +11,7 @@ from tacwright.core.settings import ProveSettings
 from tacwright.core.tasks import cancel_all, together
 from tacwright.fill.hole import HoleProver
 from tacwright.fill.job import FileJob
+from tacwright.fill.lemmas import with_lemmas
 from tacwright.fill.results import FileResult, Progress
 from tacwright.fill.source import Source
 from tacwright.lean.document import Document, Hole
@@ -35,6 +36,7 @@ class HoleScheduler:
         self._conclusions: dict[FileJob, asyncio.Task[None]] = {}
         self._open: dict[FileJob, int] = {}
         self._results: dict[int, FileResult] = {}
+        self._lemma_names: set[str] = set()
 
     async def run(self, inputs: list[Input], stop: asyncio.Event | None = None) -> list[FileResult]:
         """Once `stop` is set the searches end, and what they have proved is audited and kept.
@@ -94,7 +96,10 @@ class HoleScheduler:
         """Is not cut short when its runner is stopped."""
 
         async def finish() -> None:
-            self._results[self._open[job]] = await job.conclude()
+            result = await job.audited()
+            if self._settings.lemmas:
+                result = await with_lemmas(job, result, self._lemma_names)
+            self._results[self._open[job]] = job.written(result)
             del self._open[job], self._conclusions[job]
 
         if job in self._open:

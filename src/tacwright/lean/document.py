@@ -137,6 +137,10 @@ class Document:
     def lean_version(self) -> str:
         return self._context.program.toolchain.version
 
+    def with_text(self, text: str) -> "Document":
+        """Another version of the same file."""
+        return Document(self._pool, self._context, text, self._command_seconds)
+
     def lease(self) -> AbstractAsyncContextManager[Worker]:
         return self._pool.lease(self._context, self._imports, self.key)
 

@@ -21,6 +21,7 @@ from tacwright.core.term import read_terms
 from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
+from tacwright.lean.explorer import LeanExplorer
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
 from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
 
@@ -86,6 +87,14 @@ class LeanSession:
     async def start(self) -> None:
         """Sets `root` and `objection`. The worker must be leased, now and for each later use."""
         await self._persist(self._open)
+
+    @property
+    def explorer(self) -> LeanExplorer:
+        return LeanExplorer(self._ask_part, self._following)
+
+    def _following(self) -> str:
+        stop = next(c.stop for c in self._document.commands if c.number == self._hole.command)
+        return self._document.text.encode()[stop:].decode()
 
     def close(self) -> None:
         self.worker.release("sessions", self._id)
@@ -187,10 +196,17 @@ class LeanSession:
         simp, grind = (await self._ask_part(self.root, {"op": "barred"})).get("barred", ((), ()))
         return Barred(tuple(simp), tuple(grind))
 
-    async def _ask_part(self, state: State, request: Reply, *, indexed: bool = False) -> Reply:
+    async def _ask_part(
+        self,
+        state: State,
+        request: Reply,
+        seconds: float = _QUERY_SECONDS,
+        *,
+        indexed: bool = False,
+    ) -> Reply:
         """Asks an optional part of the worker. The reply is empty if that part is left out."""
         with suppress(MissingPart):
-            return await self._ask(state, request, indexed=indexed)
+            return await self._ask(state, request, indexed=indexed, seconds=seconds)
         return {}
 
     async def _ask(

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
-from tacwright.core.settings import EvalSettings, Settings
+from tacwright.core.settings import EvalSettings, RecipeSettings, Settings
 from tacwright.executors.executor import Executor
 from tacwright.extraction.reader import Extraction
 from tacwright.learning.checkpoints import Checkpoints, RoundModels
@@ -152,7 +152,7 @@ class Loop:
         async def work() -> Figures:
             problems = (self.pool.entry(number).problem for number in chosen)
             values = await self.search_settings(search, self.seed(round), model, stop_early=True)
-            return await self.search(round, name, problems, EvalSettings(**values))
+            return await self.search(round, name, problems, RecipeSettings(**values))
 
         chosen = [] if self.journal.figures(round, name) else sorted(numbers())
         return await self.journal.stage(round, name, work if chosen else _nothing_searched)
@@ -224,7 +224,7 @@ class Loop:
             folder = self.journal.path(round, name)
             # At seed 0, the built-in policy's first pass would not be like its others.
             seed = self.recipe.seed or int(search.builtin)
-            settings = EvalSettings(**await self.search_settings(search, seed))
+            settings = RecipeSettings(**await self.search_settings(search, seed))
             with open_set(self.folder, which) as problems:
                 figures = await self.searcher.search(folder, problems_of(problems), settings)
             if round and name == which:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
-from tacwright.core.settings import EvalSettings
+from tacwright.core.settings import EvalSettings, RecipeSettings
 from tacwright.datasets.fingerprint import statement_key
 from tacwright.evaluation.library import library_files
 from tacwright.evaluation.listing import given_problems, list_problems, problems_from
@@ -115,7 +115,7 @@ class Lister:
             header = str(self.home / header)
         run = stack.enter_context(write_run(folder / "sources" / name))
         with _placed(name):
-            settings = EvalSettings(
+            settings = RecipeSettings(
                 library=tuple(table.library),
                 split=table.split,
                 header=header,

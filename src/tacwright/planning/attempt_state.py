@@ -119,7 +119,9 @@ class AttemptState:
                 known = {(edge.step.tactic, edge.step.failure) for edge in own.edges}
                 for edge in node.edges:
                     if (edge.step.tactic, edge.step.failure) not in known:
-                        self._graph.add(own, edge.step, edge.logp, remembered=edge.remembered)
+                        self._graph.add(
+                            own, edge.step, edge.logp, remembered=edge.remembered, rule=edge.rule
+                        )
 
     def attempt(self, verdict: Verdict, proof: Proof | None = None, strategy: str = "") -> Attempt:
         planning = replace(self.planning, sketch=None) if proof else self.planning

@@ -39,6 +39,12 @@ class Link:
     searches: int = 0
     exhausted: bool = False
     """Whether its last search would have got no further with more time."""
+    closing: str = ""
+    """The tactics that came with the plan for the main goal."""
+
+    @property
+    def hint(self) -> str:
+        return self.step.hint if isinstance(self.step, Claim) else self.closing
 
     @property
     def settled(self) -> bool:

@@ -1,5 +1,6 @@
 """Asks a planner until Lean accepts one of its plans, or the budget for asking is spent."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -24,6 +25,9 @@ _TRIES = 4
 """For one plan: a request, and three corrections."""
 _REPLY_SHARE = 0.7
 """Of the time that is left: the most that one reply may take."""
+_PROVING_SHARE = 0.9
+OWN_PROOF_SECONDS = 5.0
+"""For running again a proof that the planner has just found, whatever is left of the time."""
 _QUOTED_CHARACTERS = 200
 
 
@@ -38,6 +42,9 @@ class PlannerConfig:
     requests: int
     tokens: int
     """Those of prompts and replies together."""
+    proves: bool = False
+    """Whether it works in Lean and proves its own steps. Its caller has then searched directly
+    already, and a plan that it finishes has no needless step."""
 
 
 async def validate(
@@ -47,16 +54,22 @@ async def validate(
     steps: Sequence[PlanStep],
     *,
     saved: bool = False,
+    closing: str = "",
 ) -> Chain:
     """`kept` with whatever is new in `steps`. Raises `Invalid`.
 
     Steps that were `saved` may be those of several plans, and so more than one plan may have.
+    `closing` is a proof of the main goal, to be tried first.
     """
     goal = untagged((await session.goals(kept.main.goal))[0])
     new = continuation(kept.steps, steps, goal)
     if len(new) > MOST_STEPS and not saved:
         raise Invalid(f"it has {len(new)} steps, and {MOST_STEPS} is the most that a plan may have")
-    chain = await kept.extended(session, new, progress.timer(session, progress.left))
+    seconds = max(progress.left, OWN_PROOF_SECONDS) if closing else progress.left
+    chain = await kept.extended(session, new, progress.timer(session, seconds))
+    if closing:
+        chain.main.closing = closing
+        return chain
     if not any(isinstance(step, Claim) for step in steps):
         raise Invalid("no step of the form `have name : proposition` was found")
     if len(chain.links) == len(kept.links) and (progress.chain or not kept.steps):
@@ -112,8 +125,8 @@ class Conversation:
             steps: list[PlanStep] = []
             before = replace(usage)
             try:
-                steps = _read(await self._request(kept, remaining, closes, rejections))
-                chain = await self._accept(kept, steps)
+                steps, closing = _read(await self._request(kept, remaining, closes, rejections))
+                chain = await self._accept(kept, steps, closing)
             except Invalid as error:
                 progress.record(rejected(self._costing(before), steps, error))
                 rejections.append(Setback("invalid", as_text(steps), str(error)))
@@ -149,9 +162,9 @@ class Conversation:
             completion_tokens=usage.completion_tokens - before.completion_tokens,
         )
 
-    async def _accept(self, kept: Chain, steps: list[PlanStep]) -> Chain:
+    async def _accept(self, kept: Chain, steps: list[PlanStep], closing: str) -> Chain:
         async with self._progress.session() as session:
-            chain = await validate(self._progress, session, kept, steps)
+            chain = await validate(self._progress, session, kept, steps, closing=closing)
         for link in chain.open[:-1]:
             text = chain.statement(link)
             if reason := self._false.get(chain.meaning(link)):
@@ -183,7 +196,8 @@ class Conversation:
         random = progress.turn.random(f"{self._name}:{progress.planning.requests}")
         # Not `progress.session()`, which would charge for the time that a model's queue takes.
         async with progress.target.open(explain=True) as session:
-            timer = progress.timer(session, progress.left * _REPLY_SHARE)
+            share = _PROVING_SHARE if self._config.proves else _REPLY_SHARE
+            timer = progress.timer(session, progress.left * share)
             try:
                 problem = await progress.target.problem(session)
                 standing = PlanProgress(
@@ -199,19 +213,23 @@ class Conversation:
                     shorten=self._shorten,
                 )
                 progress.turn.watch(replace(progress.planning, asking=True))
-                return await timer.wait(
-                    self._config.planner.plan(session, problem, standing, random, progress.usage)
-                )
+                work = self._config.planner.plan(session, problem, standing, random, progress.usage)
+                # One that works in Lean keeps to its time itself, and must not lose what it found.
+                return await (work if self._config.proves else timer.wait(work))
             finally:
                 progress.spent += timer.spent
 
 
-def _read(lines: Sequence[str]) -> list[PlanStep]:
+def _read(lines: Sequence[str]) -> tuple[list[PlanStep], str]:
+    """The steps, and the tactics for the main goal if the last line gives any."""
     if not lines:
         raise NoPlan
+    closing = ""
+    if lines[-1].startswith(("by ", "by\n")):
+        lines, closing = lines[:-1], textwrap.dedent(lines[-1].replace("by", "  ", 1)).strip()
     steps: list[PlanStep] = []
     for line in lines:
         if not (found := read_steps(line, code=True)):
             raise Invalid(f"`{line[:_QUOTED_CHARACTERS]}` is not `have name : proposition`")
         steps += found
-    return steps
+    return steps, closing

@@ -19,7 +19,13 @@ from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.chain import Chain, Invalid, Link
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
-from tacwright.planning.planner import Conversation, PlannerConfig, rejected, validate
+from tacwright.planning.planner import (
+    OWN_PROOF_SECONDS,
+    Conversation,
+    PlannerConfig,
+    rejected,
+    validate,
+)
 from tacwright.planning.solver import SubgoalSolver
 from tacwright.planning.steps import Claim, PlanStep, as_text, with_hint
 from tacwright.planning.team import Team
@@ -42,6 +48,8 @@ class PlannedProver:
     spread: bool = False
     """Whether the provers first take one subgoal each."""
     tidies: bool = False
+    tests: bool = False
+    """Whether the worker's tester looks for counterexamples to the steps."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         progress = AttemptState(target, self.team, turn, usage)
@@ -65,7 +73,9 @@ class _Run:
         self, prover: PlannedProver, progress: AttemptState, empty: Chain, given: list[PlanStep]
     ) -> None:
         self.prover, self.progress, self.empty, self.given = prover, progress, empty, given
-        self.solver = SubgoalSolver(progress, prover.cache, prover.tidies)
+        self.proves = bool(prover.planner and prover.planner.proves)
+        least = OWN_PROOF_SECONDS if self.proves else 0.0
+        self.solver = SubgoalSolver(progress, prover.cache, prover.tidies, least, prover.tests)
         self.store = prover.cache.store
         self.talk = Conversation(prover.planner, progress, empty.scope) if prover.planner else None
         self.notes: list[str] = []
@@ -82,7 +92,11 @@ class _Run:
         progress = self.progress
         if not self.talk and not self.given:
             return await self.search_directly(progress.left)
-        direct = await self.search_directly(min(progress.left * _DIRECT_SHARE, _DIRECT_SECONDS))
+        direct = (
+            progress.attempt(Verdict(Outcome.EXHAUSTED, "no plan was found"))
+            if self.proves
+            else await self.search_directly(min(progress.left * _DIRECT_SHARE, _DIRECT_SECONDS))
+        )
         if direct.proof:
             return direct
         await self.begin()
@@ -186,12 +200,18 @@ class _Run:
         With no planner to turn to it goes on past a stuck one, which may prove to be needless.
         """
         size = len(self.progress.team.provers)
-        while self.progress.may_go_on:
+        while self.progress.may_go_on or (self.proves and chain.main.closing):
             pending = [link for link in chain.open if link.status is Status.PENDING]
             if not pending:
                 break
             link, seconds = pending[0], self.share(chain)
             fresh = [other for other in pending if not other.searches][:size]
+            if not self.progress.may_go_on:
+                # A proof that was found in time counts, though it still has to be run again.
+                await self.solver.prove(chain, [link], 0.0)
+                if not link.settled:
+                    break
+                continue
             if self.prover.spread and len(fresh) > 1 and link in fresh:
                 await self.solver.prove(chain, fresh, seconds / 2)
                 for other in fresh:
@@ -275,7 +295,8 @@ class _Run:
     async def join(self, chain: Chain) -> Attempt:
         progress, whole = self.progress, chain.joined()
         used = [(chain.key(link), link.proof) for link in chain.live if link.proof]
-        await self.prune(chain)
+        if not chain.main.closing:
+            await self.prune(chain)
         async with progress.session() as session:
             for proof in dict.fromkeys([chain.joined(), whole]):
                 verdict = await progress.target.audit(session, proof)

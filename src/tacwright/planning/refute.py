@@ -1,4 +1,4 @@
-"""Brief tries at showing a subgoal false. Lean checks each, but they only ever steer a plan."""
+"""Brief tries at showing a subgoal false. They only ever steer a plan."""
 
 import itertools
 import re
@@ -13,6 +13,8 @@ from tacwright.search.attempt import Timer
 
 _NEGATE = "refine no_implicit_lambda% ((?_ : ∀ p : Prop, Not p → p) _ ?_)"
 """Leaves a goal that nobody wants, and then the negation of the goal that there was."""
+_ROUNDS, _TESTING_SECONDS = 8, 0.3
+"""For the tester: rounds for each trial that is asked for, and its time in all."""
 _HEARTBEATS = 5_000
 _MOST_VARIABLES = 8
 _DRAWN = 100
@@ -28,8 +30,18 @@ _LISTS = ("[]", "[0]", "[1]", "[0, 1]", "[1, 0]", "[1, 1]", "[2, 0, 1]")
 _NUMBER_LIST = re.compile(r"List (Nat|Int|ℕ|ℤ)")
 
 
-async def counterexample(session: Session, state: State, trials: int, timer: Timer) -> str | None:
+async def counterexample(
+    session: Session, state: State, trials: int, timer: Timer, *, tests: bool = False
+) -> str | None:
     """Says for which values the hypotheses hold and the target does not, if some small ones do."""
+    if tests:
+        seconds = min(timer.left, _TESTING_SECONDS)
+        trial = await session.explorer.test(state, _ROUNDS * trials, seconds)
+        if trial.counterexample and trial.counterexample.sure:
+            return str(trial.counterexample)
+        if trial.passed >= trials:
+            return None
+    # What the tester cannot evaluate, such as the reals, may still yield to tactics.
     lean = _Steps(session, timer)
     goal = await session.describe(state)
     if goal.shape == "forall":

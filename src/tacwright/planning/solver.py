@@ -33,6 +33,8 @@ class SubgoalSolver:
     progress: AttemptState
     cache: SubgoalCache
     tidies: bool
+    least_hint_seconds: float = 0.0
+    tests: bool = False
 
     async def recall(self, session: Session, chain: Chain, link: Link, timer: Timer) -> bool:
         for proof in self.cache.proofs(chain.key(link)):
@@ -73,7 +75,9 @@ class SubgoalSolver:
         async with self.progress.session() as session:
             timer = self.progress.timer(session, min(seconds * _REFUTING_SHARE, self.progress.left))
             opposed = await contradicts(session, link.goal, timer)
-            if reason := await counterexample(session, link.goal, _LATER_TRIALS, timer):
+            if reason := await counterexample(
+                session, link.goal, _LATER_TRIALS, timer, tests=self.tests
+            ):
                 link.status, link.detail = Status.FALSE, reason
             elif opposed:
                 link.detail = "its negation follows from the hypotheses"
@@ -86,14 +90,15 @@ class SubgoalSolver:
             known = await self.recall(session, chain, link, progress.replay_timer(session))
             if known or link.searches:
                 return
-            if isinstance(step, Claim):
-                budget = within(REPLAYING, seconds * _HINT_SHARE)
-                if step.hint and await link.holds(session, step.hint, budget):
-                    self._settle(chain, link, step.hint)
-                else:
-                    timer = progress.timer(session, seconds * _REFUTING_SHARE)
-                    if reason := await counterexample(session, link.goal, _FIRST_TRIALS, timer):
-                        link.status, link.detail = Status.FALSE, reason
+            budget = within(REPLAYING, max(seconds * _HINT_SHARE, self.least_hint_seconds))
+            if link.hint and await link.holds(session, link.hint, budget):
+                self._settle(chain, link, link.hint)
+            elif isinstance(step, Claim):
+                timer = progress.timer(session, seconds * _REFUTING_SHARE)
+                if reason := await counterexample(
+                    session, link.goal, _FIRST_TRIALS, timer, tests=self.tests
+                ):
+                    link.status, link.detail = Status.FALSE, reason
             link.seconds += session.clock() - started
         progress.show()
 

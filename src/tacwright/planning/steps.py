@@ -69,13 +69,13 @@ def continuation(kept: Sequence[PlanStep], steps: Iterable[PlanStep], goal: str)
     claims = {step.gist: step.name for step in kept if isinstance(step, Claim)}
     moves = [step.gist for step in kept if isinstance(step, Move)]
     taken = words(goal) | _RESERVED
-    renamed: dict[str, str] = {}
+    names: dict[str, str] = {}
     added: list[PlanStep] = []
     for step in steps:
         if isinstance(step, Move):
             head, arrow, term = step.text.partition(":=")
-            step = Move(head + arrow + _rename(term, renamed))
-            renamed = {old: new for old, new in renamed.items() if old not in words(head)}
+            step = Move(head + arrow + renamed(term, names))
+            names = {old: new for old, new in names.items() if old not in words(head)}
             taken |= words(head)
             if step.gist in moves:
                 moves.remove(step.gist)
@@ -84,18 +84,18 @@ def continuation(kept: Sequence[PlanStep], steps: Iterable[PlanStep], goal: str)
             continue
         if step.gist not in claims:
             taken |= words(step.signature)
-            name = claims[step.gist] = _fresh(step.name or "h", taken)
+            name = claims[step.gist] = fresh_name(step.name or "h", taken)
             taken.add(name)
-            added.append(replace(step, name=name, hint=_rename(step.hint, renamed)))
-        renamed[step.name or "this"] = claims[step.gist]
+            added.append(replace(step, name=name, hint=renamed(step.hint, names)))
+        names[step.name or "this"] = claims[step.gist]
     return added
 
 
-def _rename(text: str, renamed: dict[str, str]) -> str:
-    return _WORD.sub(lambda word: renamed.get(word[0], word[0]), text)
+def renamed(text: str, names: dict[str, str]) -> str:
+    return _WORD.sub(lambda word: names.get(word[0], word[0]), text)
 
 
-def _fresh(wish: str, taken: set[str]) -> str:
+def fresh_name(wish: str, taken: set[str]) -> str:
     stem = "h" if wish in _RESERVED else wish.rstrip("₀₁₂₃₄₅₆₇₈₉") or "h"
     stem += "_" * stem[-1].isdigit()
     numbered = (stem + str(number).translate(_SUBSCRIPTS) for number in itertools.count(1))

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import cast
 
+from tacwright.core.discovery import Explorer
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.laws import Laws
 from tacwright.core.outcomes import Outcome, Verdict
@@ -35,6 +36,10 @@ class Rooted:
         self.whole = whole
         self.name = whole.name
         self.root = root
+
+    @property
+    def explorer(self) -> Explorer:
+        return self.whole.explorer
 
     def clock(self) -> float:
         return self.whole.clock()

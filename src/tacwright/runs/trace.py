@@ -65,6 +65,7 @@ class Trace:
     """Of its proof, if they were read."""
     rules: dict[str, RuleUsage] = field(default_factory=dict)
     """Over all of the attempt's searches, also those of a plan's subgoals."""
+    counterexample: tuple[tuple[str, str], ...] | None = None
 
 
 _TRACE = TypeAdapter(Trace)
@@ -77,7 +78,8 @@ def trace_of(attempt: Attempt) -> Trace:
         name: replace(used, seconds=round(used.seconds, 4))
         for name, used in attempt.usage.rules.items()
     }
-    return Trace(nodes, samples, attempt.planning, attempt.name, attempt.verdict.lemmas, rules)
+    lemmas, values = attempt.verdict.lemmas, attempt.verdict.counterexample
+    return Trace(nodes, samples, attempt.planning, attempt.name, lemmas, rules, values)
 
 
 def _sample(sample: Sample) -> TracedSample:

@@ -58,6 +58,8 @@ class HoleOutcome(_ToolResult):
     """The sorried declarations on which a `conditional` proof rests."""
     complete: bool
     """Whether the whole declaration passes the audit once the edits are made."""
+    counterexample: dict[str, str] | None
+    """For `disproved`: values of the goal's variables for which Lean has checked that it fails."""
     sketch: str | None
     """An unfinished plan as tactics, with `sorry` for what is open. It is no proof."""
     seconds: float

@@ -35,6 +35,7 @@ structure Suggestion where
   behind : Option Nat
   simp : Bool
   grindable : Bool
+  constructor : Bool
   uses : Array Use
   deriving ToJson
 
@@ -232,6 +233,7 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
       name, similarity, precedent := votes.getD entry.name 0, own := !env.isImportedConst entry.name,
       behind := (line? entry.name).map fun line => lines.countP (· > line),
       simp := simpLemmas.isLemma (.decl entry.name), grindable := ← pure (decide (suggestions.size < 24)) <&&> isGrindable entry.name,
+      constructor := env.isConstructor entry.name,
       uses := applications scene name rule ++ (← rewrites scene name rule) ++ (← consequences scene name rule) }
   return suggestions
 

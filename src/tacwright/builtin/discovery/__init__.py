@@ -1,0 +1,1 @@
+"""The tester, the planner and the conjecturer that need no model."""

@@ -1,0 +1,130 @@
+"""The tester refutes false statements with values that Lean confirms, and never a true one."""
+
+import pytest
+from support.holes import last_hole
+from support.stock import stock_complaints
+
+from tacwright.builtin.discovery.tester import Tested as WithTester
+from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.problem import Problem
+from tacwright.core.usage import Usage
+from tacwright.evaluation.exports import claim
+from tacwright.lean.targets import ProblemTarget, proof_text
+from tacwright.search.attempt import Attempt, Pass
+
+HEADER = """\
+inductive Shape where
+  | dot | pair (a b : Shape) | tag (n : Nat) (s : Shape)
+def Shape.size : Shape → Nat
+  | dot => 1
+  | pair a b => a.size + b.size
+  | tag _ s => s.size
+def Shape.Flat : Shape → Prop
+  | dot => True
+  | pair a b => a = dot ∧ b.Flat
+  | tag _ s => s.Flat
+structure Point where
+  x : Int
+  shown : Bool
+inductive Even : Nat → Prop where
+  | zero : Even 0
+  | more : Even n → Even (n + 2)
+def total (xs : Array Nat) : Nat := Id.run do
+  let mut sum := 0
+  for i in [1:xs.size] do
+    sum := sum + xs[i]!
+  return sum
+def halvings (n : Nat) : Nat := if n ≤ 1 then 0 else halvings (n / 2) + 1
+partial def spin (n : Nat) : Nat := spin n
+opaque secret : Nat → Nat
+@[implemented_by Nat.succ] def same (n : Nat) : Nat := n
+"""
+
+
+class GivesUp:
+    async def attempt(self, target, turn, usage):
+        return Attempt(Verdict(Outcome.EXHAUSTED, "no idea"))
+
+
+async def judged(pool, context, statement):
+    problem = Problem("t", HEADER, f"theorem t {statement} := by", "t")
+    target = ProblemTarget(pool, context, problem)
+    try:
+        return problem, await WithTester(GivesUp()).attempt(target, Pass(seconds=900), Usage())
+    finally:
+        target.close()
+
+
+FALSE = {
+    "(n m : Nat) : n - m + m = n": {"n": "0", "m": "1"},
+    "(items : List Nat) : items.reverse = items": None,
+    "(s : Shape) : s.size < 2": {"s": ".pair .dot .dot"},
+    "(s : Shape) (h : s.Flat) : s.size < 3": {"s": ".pair .dot (.pair .dot .dot)"},
+    "(p : Point) (h : p.shown) : 0 ≤ p.x": {"p": "{ x := -1, shown := true }"},
+    "{α : Type u} (xs ys : List α) : xs ++ ys = ys ++ xs": None,
+    "{α : Type} [DecidableEq α] (a : α) (xs : List α) : a ∉ xs.erase a": None,
+    "(f : Nat → Nat) (a b : Nat) (h : f a = f b) : a = b": None,
+    "(p q : Prop) (h : p → q) : q → p": {"p": "False", "q": "True"},
+    "(n : Nat) (h : Even n) : n < 4": {"n": "4"},
+    "(n : Nat) : Even (n * n)": {"n": "1"},
+    "(xs : Array Nat) : total xs = xs.sum": {"xs": "#[1]"},
+    "(n : Nat) : halvings n < 2": {"n": "4"},
+    '(s : String) : s ++ "a" = "a" ++ s': {"s": '"b"'},
+    "(a : UInt8) : a ≤ a + 1": {"a": "255"},
+    ": 2 + 2 = 5": {},
+}
+
+
+async def test_false_statements_are_disproved_and_stock_lean_accepts_the_disproofs(pool, context):
+    proofs = []
+    for number, (statement, values) in enumerate(FALSE.items()):
+        problem, attempt = await judged(pool, context, statement)
+        assert attempt.verdict.outcome is Outcome.DISPROVED, statement
+        assert values in (None, dict(attempt.verdict.counterexample)), statement
+        stated, negation = claim(problem, Outcome.DISPROVED)
+        text = stated.removeprefix(HEADER) + negation + proof_text(attempt.proof)
+        proofs.append(f"namespace N{number}\n{text}\nend N{number}\n")
+    complaints = stock_complaints(context, HEADER + "".join(proofs))
+    assert len(complaints) == len(FALSE) and all("sorry" in line for line in complaints)
+
+
+async def test_a_counterexample_is_shrunk_and_has_the_users_names(pool, context):
+    _, attempt = await judged(pool, context, "(items : List Nat) : items.reverse = items")
+    assert attempt.verdict.detail in ("it fails for items = [0, 1]", "it fails for items = [1, 0]")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "(s : Shape) : 0 < s.size",
+        "(n : Nat) (h : Even n) : n % 2 = 0",
+        "(n : Nat) : ∃ m, 1000 * n < m",
+        "(f : Nat → Nat) (h : ∀ n, f n ≤ f (n + 1)) : f 0 ≤ f 100",
+        "(n : Nat) (h : n < n) : False",
+        "(n : Nat) : same n = n",
+        "(n : Nat) : spin n = spin n + 0",
+        "(n : Nat) : secret n = 0",
+        "(n : Nat) : 0 < 9 ^ 9 ^ 9 ^ n",
+    ],
+)
+async def test_what_is_true_or_cannot_be_evaluated_keeps_its_outcome(pool, context, statement):
+    _, attempt = await judged(pool, context, statement)
+    assert attempt.verdict == Verdict(Outcome.EXHAUSTED, "no idea")
+
+
+async def test_a_counterexample_that_lean_does_not_confirm_is_only_a_hint(pool, context):
+    """The statement rests on a `sorry`, so no proof of its negation can pass the audit."""
+    header = "def safe (n : Nat) : { m // m < 3 } := ⟨n, sorry⟩\n"
+    problem = Problem("t", header, "theorem t (n : Nat) : (safe n).1 < 3 := by", "t")
+    target = ProblemTarget(pool, context, problem)
+    attempt = await WithTester(GivesUp()).attempt(target, Pass(seconds=900), Usage())
+    target.close()
+    assert attempt.verdict.outcome is Outcome.EXHAUSTED
+    assert attempt.verdict.counterexample is None and attempt.proof is None
+
+
+async def test_derivations_give_values_that_random_ones_would_never_meet(pool, context):
+    text = HEADER + "example (n : Nat) (h : Even n) (large : 6 < n) : n % 2 = 0 := by\n  sorry"
+    async with last_hole(pool, context, text) as session:
+        trial = await session.explorer.test(session.root, 400, 600)
+    assert trial.passed >= 3 and trial.counterexample is None
