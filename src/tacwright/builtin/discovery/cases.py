@@ -1,7 +1,7 @@
 """Runs the few tactics that settle the cases of an induction, and says where they get stuck."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from tacwright.core.discovery import Moves
@@ -27,6 +27,7 @@ class Runner:
     session: Session
     deadline: float
     barred: Barred
+    stop: Callable[[], bool] = lambda: False
     proofs: dict[State, Proof] = field(default_factory=dict)
     """Those of stuck cases that were found in some other way."""
     _steps: dict[tuple[State, str], tuple[Step, int]] = field(default_factory=dict)
@@ -35,7 +36,7 @@ class Runner:
     @property
     def left(self) -> float:
         """Raises `OutOfTime` rather than give none."""
-        if (left := self.deadline - self.session.clock()) <= 0:
+        if (left := self.deadline - self.session.clock()) <= 0 or self.stop():
             raise OutOfTime
         return left
 

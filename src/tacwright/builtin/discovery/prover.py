@@ -24,6 +24,8 @@ _DIRECT_SHARE, _DIRECT_SECONDS = 0.1, 3.0
 _RECURSIVE_SHARE, _ITERATIVE_SHARE, _PLAIN_SHARE = 0.85, 0.5, 0.2
 """Of the time that is then left, for planning: by what the user's definitions are like."""
 _LEAST_PLANNING_SECONDS = 0.5
+_TESTING = (24, 0.1)
+"""Rounds and seconds."""
 _REPLANS = 3
 _UNLIMITED = 1 << 30
 
@@ -69,12 +71,15 @@ class BuiltinProver:
         try:
             async with target.open() as session:
                 moves = await session.explorer.moves(session.root)
+                testable = moves.symbols and (await session.explorer.test(session.root, *_TESTING)).passed
         except LeanFailure:
             return None
         if not moves.symbols:
             return None
         share = _ITERATIVE_SHARE if moves.iterative and moves.grind else _PLAIN_SHARE
         share = _RECURSIVE_SHARE if moves.recursive else share
+        # What cannot be tested yields no guesses, and leaves only the plain inductions to try.
+        share = share if testable else _PLAIN_SHARE
         planner = BuiltinPlanner(
             self._pool if self.shared else LemmaPool(),
             self.off,
