@@ -1,11 +1,6 @@
 """What a session can find out by testing: counterexamples, likely lemmas, and inductions."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
-
-if TYPE_CHECKING:
-    from tacwright.core.states import State, TacticBudget
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,39 +75,3 @@ class Moves:
     """Whether one of those has an accumulator, as a fold has, or is a `for` loop."""
     clear: str = "skip"
     """Leaves a goal with only types and instances in its context, at which to state lemmas."""
-
-
-class Explorer(Protocol):
-    """Works on the first goal of a state. Where the worker lacks the tester, it finds nothing."""
-
-    def following(self) -> str:
-        """The text of the file after the declaration that is being proved."""
-
-    async def test(self, state: "State", rounds: int, seconds: float) -> Trial:
-        """Tries about `rounds` values on the goal, closed over its hypotheses."""
-
-    async def evidence(self, state: "State") -> str | None:
-        """A step towards proving a goal about particular values, chosen by evaluating it."""
-
-    async def moves(self, state: "State") -> Moves: ...
-
-    async def restate(self, state: "State") -> Conjecture | None:
-        """The goal itself, as it would be written if it were guessed."""
-
-    async def conjoin(self, state: "State") -> Conjecture | None:
-        """The last two hypotheses as one statement, about a variable that they can share."""
-
-    async def guess(
-        self, state: "State", sources: Collection[str], effort: int, seconds: float
-    ) -> tuple[Conjecture, ...]:
-        """Lemmas that might get a stuck goal moving. `effort` is 0, 1 or 2."""
-
-    async def explore(
-        self, state: "State", start: int, count: int, seconds: float, *, whole_file: bool = False
-    ) -> tuple[tuple[Conjecture, ...], int | None]:
-        """Laws about `count` small terms over the goal's definitions, and the next `start`."""
-
-    async def uses(
-        self, state: "State", script: str, budget: "TacticBudget"
-    ) -> tuple[str, ...] | None:
-        """The hypotheses on which a proof of the state rests; None if `script` is no proof."""

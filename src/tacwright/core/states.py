@@ -1,12 +1,12 @@
 """States, steps and proofs, and the protocols through which search sees Lean and a policy."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 from typing import Protocol
 
-from tacwright.core.discovery import Explorer
+from tacwright.core.discovery import Conjecture, Moves, Trial
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.laws import Laws
 from tacwright.core.usage import Usage
@@ -97,6 +97,40 @@ class Candidate:
     """Taken off `logp` for the states that it leaves, if it was meant to leave none."""
     rule: str = ""
     """The name of the rule that suggested it, if the policy has rules."""
+
+
+class Explorer(Protocol):
+    """Works on the first goal of a state. Where the worker lacks the tester, it finds nothing."""
+
+    def following(self) -> str:
+        """The text of the file after the declaration that is being proved."""
+
+    async def test(self, state: State, rounds: int, seconds: float) -> Trial:
+        """Tries about `rounds` values on the goal, closed over its hypotheses."""
+
+    async def evidence(self, state: State) -> str | None:
+        """A step towards proving a goal about particular values, chosen by evaluating it."""
+
+    async def moves(self, state: State) -> Moves: ...
+
+    async def restate(self, state: State) -> Conjecture | None:
+        """The goal itself, as it would be written if it were guessed."""
+
+    async def conjoin(self, state: State) -> Conjecture | None:
+        """The last two hypotheses as one statement, about a variable that they can share."""
+
+    async def guess(
+        self, state: State, sources: Collection[str], effort: int, seconds: float
+    ) -> tuple[Conjecture, ...]:
+        """Lemmas that might get a stuck goal moving. `effort` is 0, 1 or 2."""
+
+    async def explore(
+        self, state: State, start: int, count: int, seconds: float, *, whole_file: bool = False
+    ) -> tuple[tuple[Conjecture, ...], int | None]:
+        """Laws about `count` small terms over the goal's definitions, and the next `start`."""
+
+    async def uses(self, state: State, script: str, budget: TacticBudget) -> tuple[str, ...] | None:
+        """The hypotheses on which a proof of the state rests; None if `script` is no proof."""
 
 
 class Session(Protocol):

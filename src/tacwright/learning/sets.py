@@ -115,13 +115,13 @@ class Lister:
             header = str(self.home / header)
         run = stack.enter_context(write_run(folder / "sources" / name))
         with _placed(name):
-            settings = RecipeSettings(
+            given = RecipeSettings(
                 library=tuple(table.library),
                 split=table.split,
                 header=header,
                 checkout=table.checkout and self.home / table.checkout,
             )
-            settings = resolved(dataset, settings)
+            settings = resolved(dataset, given)
             definition = definition_of(settings, self.executor, dataset)
             source = problems_from(dataset, settings, self.executor)
             await list_problems(run, source, definition, settings, Watcher())

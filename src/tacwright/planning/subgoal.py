@@ -6,14 +6,13 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import cast
 
-from tacwright.core.discovery import Explorer
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.laws import Laws
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
 from tacwright.core.script import script
-from tacwright.core.states import Failure, Proof, Session, State, Step, TacticBudget
+from tacwright.core.states import Explorer, Failure, Proof, Session, State, Step, TacticBudget
 from tacwright.core.target import Target
 from tacwright.planning.chain import REPLAYING, Link, within
 

@@ -90,7 +90,10 @@ class BuiltinPlanner:
     async def _begin(
         self, session: Session, deadline: float
     ) -> tuple[LemmaSearch, Lemma, Conjecturer]:
-        runner, root = Runner(session, deadline, await session.barred(), self._cases.turn.stop), session.root
+        runner, root = (
+            Runner(session, deadline, await session.barred(), self._cases.turn.stop),
+            session.root,
+        )
         moves = await runner.moves(root)
         if not (cleared := (await runner.run(root, moves.clear)).states):
             raise NoPlan("it cannot state lemmas here")

@@ -71,7 +71,9 @@ class BuiltinProver:
         try:
             async with target.open() as session:
                 moves = await session.explorer.moves(session.root)
-                testable = moves.symbols and (await session.explorer.test(session.root, *_TESTING)).passed
+                testable = (
+                    moves.symbols and (await session.explorer.test(session.root, *_TESTING)).passed
+                )
         except LeanFailure:
             return None
         if not moves.symbols:
