@@ -10,6 +10,7 @@ from tacwright import machine
 from tacwright.builtin import BuiltinPolicy, mechanisms, turned_off
 from tacwright.builtin.discovery.prover import BuiltinProver
 from tacwright.builtin.discovery.tester import Tested
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.models import Critic, ProofWriter
 from tacwright.core.plans import SubgoalStore
@@ -53,7 +54,6 @@ from tacwright.search.tactic_prover import TacticProver
 from tacwright.search.whole_proof import WholeProofProver
 
 _BUILTIN_TEMPERATURE = 0.5
-_LEAN_DEFAULT_HEARTBEATS = 200_000
 _MODEL_ALPHA = 0.5
 """That of BFS-Prover's evaluation."""
 _EAGER_WIDTH = 32
@@ -290,7 +290,7 @@ def _search_settings(settings: ProverSettings, order: Order | None = None) -> Se
         lazy=builtin and order is None,
         apart=apart if settings.split_goals is None else settings.split_goals,
         tactic=TacticBudget(
-            settings.tactic_heartbeats or _LEAN_DEFAULT_HEARTBEATS,
+            settings.tactic_heartbeats or HEARTBEATS,
             settings.tactic_timeout or tactic_seconds,
         ),
     )

@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 from tacwright.cli import flags
 from tacwright.cli.app import app
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Count, Names, ProveSettings, setting
+from tacwright.core.settings import ProveSettings
+from tacwright.core.tables import Count, Names, setting
 
 ROOT = Path(__file__).parents[2]
 MANUAL = {
@@ -119,10 +120,13 @@ def test_a_setting_gets_its_flag_from_its_declaration():
     assert "--depth N How deep to go. [default: 3]" in shown
 
 
-def test_the_help_imports_no_commands_work():
+@pytest.mark.parametrize("words", ["--help", "no-such-command"])
+def test_the_help_imports_no_commands_work(words):
     code = "import sys, tacwright.cli\ntry: tacwright.cli.main()\nfinally: print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code, "--help"], text=True).split()
-    assert "tacwright.cli.train" in loaded
+    done = subprocess.run([sys.executable, "-c", code, words], capture_output=True, text=True)
+    loaded = done.stdout.split()
+    # To suggest a command, it loads them all.
+    assert ("tacwright.cli.train" in loaded) == ("pydantic" in loaded) == (words != "--help")
     slow = {"rich", "numpy", "psutil", "tacwright.lean", "tacwright.runs", "tacwright.datasets"}
     assert slow & set(loaded) == set()
 

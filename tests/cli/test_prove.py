@@ -46,7 +46,8 @@ def test_write_edits_each_file_of_a_folder_once_and_touches_no_other(prove, tmp_
 
 
 def test_an_open_hole_is_shown_with_its_goal_in_any_locale(prove):
-    done = prove({"A.lean": FALSE}, "A.lean", env={"LC_ALL": "C", "PYTHONUTF8": "0"})
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = prove({"A.lean": FALSE}, "A.lean", "--without", "tester", env=locale)
     assert done.returncode == 1
     assert done.stdout.startswith("A.lean:1:61: wrong: exhausted: nothing was left to try")
     assert done.stdout.endswith("    ⊢ f n = 0\n0 of 1 hole proved (1 exhausted).\n")
@@ -71,8 +72,11 @@ def test_json_has_one_line_for_each_hole_and_nothing_else(prove):
         "complete": True,
         "sketch": None,
         "plans": [],
+        "counterexample": None,
+        "lemmas": [],
     }
-    assert (left["declaration"], left["outcome"], left["proof"]) == ("wrong", "exhausted", None)
+    assert (left["declaration"], left["outcome"], left["proof"]) == ("wrong", "disproved", None)
+    assert left["counterexample"] == {"f": "fun _ => 1", "n": "0"}
 
 
 def test_a_conditional_proof_says_on_what_and_is_no_success(prove):

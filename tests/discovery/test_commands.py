@@ -88,6 +88,17 @@ def test_eval_reports_counterexamples_unless_the_tester_is_off(context, tmp_path
     assert (summary["disproved"], summary["counterexamples"]) == (0, [])
 
 
+def test_a_proof_with_lemmas_is_credited_to_their_mechanisms(context, tmp_path):
+    header = "def down : Nat → Nat → Nat\n  | 0, acc => acc\n  | n + 1, acc => down n (acc + 2)\n"
+    statement = "theorem t (n : Nat) : down n 0 = 2 * n := by"
+    data = write_records(tmp_path / "p.jsonl", [{"header": header, "formal_statement": statement}])
+    done = tacwright("eval", data, "--run", tmp_path / "a", "--json", "--timeout", 900)
+    (summary,) = json_lines(done.stdout)
+    shares = {rule["name"]: rule["share"] for rule in summary["rules"] if rule["proofs"]}
+    assert shares.pop("planner") == 1
+    assert shares.keys() & {"accumulators", "invariants", "generalise", "stuck-lemmas"}
+
+
 def test_conjecture_prints_laws_that_can_be_pasted(context, tmp_path):
     file = tmp_path / "A.lean"
     file.write_text(LISTS)

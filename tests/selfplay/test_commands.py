@@ -107,6 +107,7 @@ def test_conjecture_says_what_is_wrong_with_its_input(tmp_path):
         (["A.lean", "--model", "m"], "give --format"),
         (["B.lean", "--model", "m", "--format", "stp"], "B.lean"),
         (["A.lean", "--model", "m", "--format", "stp"], "it has no theorem"),
+        (["A.lean", "--model", "m", "--format", "stp", "--policy", "python:a:b"], "no theorem"),
     ]:
         done = tacwright("conjecture", *arguments, cwd=tmp_path)
         assert done.returncode == 2 and cause in done.stderr

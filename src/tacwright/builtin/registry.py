@@ -8,7 +8,7 @@ from typing import Literal
 
 from tacwright.builtin.context import RuleContext, Suggestion
 from tacwright.core.errors import BadSetting
-from tacwright.core.settings import suggestion
+from tacwright.core.tables import suggestion
 
 Suggest = Callable[[RuleContext], Iterable[Suggestion | str]]
 """A bare tactic stands for `Suggestion(0, tactic)`."""

@@ -8,30 +8,31 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from tacwright.cli.output import Status, checked_output, tell
+from tacwright.cli.output import ExitStatus, checked_output, tell
 from tacwright.core.errors import TacwrightError
 
 COMMANDS = {
-    "prove": "prove.prove",
-    "verify": "verify.verify",
-    "problems": "problems.problems",
-    "eval": "eval.evaluate",
-    "report": "report.report",
-    "rules": "rules.rules",
-    "extract": "extract.extract",
-    "train": "train.group",
-    "iterate": "learn.iterate",
-    "selfplay": "learn.selfplay",
-    "conjecture": "conjecture.conjecture",
-    "serve": "serve.serve",
-    "mcp": "mcp.mcp",
-    "doctor": "doctor.doctor",
+    "prove": "Fill the `sorry`s of Lean files.",
+    "verify": "Audit proofs.",
+    "problems": "Show or audit a dataset's problems.",
+    "eval": "Run a prover on a benchmark.",
+    "report": "Print the figures of runs, and write an HTML page.",
+    "rules": "List the rules of the built-in prover.",
+    "extract": "Make training data of Lean sources.",
+    "train": "Train a policy or a critic.",
+    "iterate": "Train a prover by expert iteration.",
+    "selfplay": "Train a prover and a conjecturer against each other.",
+    "conjecture": "Print the laws of a file's definitions, with proofs.",
+    "serve": "Check, prove and step over HTTP.",
+    "mcp": "Serve tools for a coding agent.",
+    "doctor": "Say which Lean was found, and whether it works.",
 }
-"""For each, a module of this package, and the `typer.Typer` there that has the command."""
+"""Each with the first sentence of its help. The module of the same name has the rest."""
+_DECLARED_AS = {"eval": "evaluate", "train": "group"}
 
 
 class _LazyGroup(TyperGroup):
-    """Declaring the flags of every command would add a third to the start-up."""
+    """Declaring the flags of every command would double the start-up."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
@@ -39,10 +40,15 @@ class _LazyGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         # A name that is not known is compared with all the others, for a suggestion.
         for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
-            module, _, declared = COMMANDS[name].partition(".")
-            found = getattr(import_module(f"tacwright.cli.{module}"), declared)
-            self.add_command(typer.main.get_command(found), name)
+            module = import_module(f"tacwright.cli.{name}")
+            found = typer.main.get_command(getattr(module, _DECLARED_AS.get(name, name)))
+            found.help = f"{COMMANDS[name]} {found.help}"
+            self.add_command(found, name)
         return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
 
 
 app = typer.Typer(
@@ -80,4 +86,4 @@ def main() -> None:
             app(prog_name="tacwright")
     except TacwrightError as error:
         tell(f"error: {error}")
-        sys.exit(Status.BAD_INPUT)
+        sys.exit(ExitStatus.BAD_INPUT)

@@ -11,17 +11,18 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import Status, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, counted, print_json, tell
 from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import InputError
+from tacwright.core.plugin import with_plugins
 from tacwright.core.settings import (
     ISABELLE_FORMATS,
     ProverSettings,
     ProveSettings,
     Settings,
     TallySettings,
-    flag_for,
 )
+from tacwright.core.tables import flag_for
 
 if TYPE_CHECKING:
     from tacwright.selfplay.variants import Variant
@@ -45,8 +46,14 @@ _FLAGS = (
     "conjecture Basic.lean",
     "something was proved",
     "nothing",
-    flags=flags_of(ProverSettings, only=_FLAGS, samples=_SAMPLES, prover="the model", policy=None),
-    note=f"Without --model, --timeout is for the whole file, and is {_LAW_SECONDS} s by default.",
+    flags=flags_of(
+        ProverSettings,
+        only=_FLAGS,
+        samples=_SAMPLES,
+        prover="the model",
+        policy=None,
+        timeout=f"{PROVE_SECONDS:g}; without --model, {_LAW_SECONDS} for the whole file",
+    ),
 )
 def conjecture(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file.")],
@@ -59,8 +66,8 @@ def conjecture(
     ] = _VARIANTS,
     as_json: Json = False,
     **flags: Any,
-) -> Status:
-    """Print proved laws of a file's definitions, or with --model, variants of its theorems."""
+) -> ExitStatus:
+    """With --model, print variants of the file's theorems instead."""
     if model is not None:
         return _variants(file, model, count, as_json, flags)
     needless = [flag_for(name) for name in _MODEL_FLAGS if name in flags]
@@ -69,17 +76,17 @@ def conjecture(
     return _laws(file, as_json, flags)
 
 
-def _laws(file: Path, as_json: bool, flags: dict[str, Any]) -> Status:
-    from tacwright.fill.laws import Law, find_laws
+def _laws(file: Path, as_json: bool, flags: dict[str, Any]) -> ExitStatus:
+    from tacwright.fill.laws import ProvedLaw, find_laws
 
-    settings, laws = ProveSettings.checked(**{"timeout": _LAW_SECONDS} | flags), list[Law]()
+    settings, laws = ProveSettings.checked(**{"timeout": _LAW_SECONDS} | flags), list[ProvedLaw]()
 
     async def work() -> None:
         laws.extend(await find_laws(file, settings, tell))
 
     if not until_interrupted(work()):
         tell("Interrupted.")
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     for law in laws:
         if as_json:
             print_json(asdict(law))
@@ -88,10 +95,12 @@ def _laws(file: Path, as_json: bool, flags: dict[str, Any]) -> Status:
     tell(
         f"{counted(len(laws), 'law')} proved." + " Paste them at the end of the file." * bool(laws)
     )
-    return Status.OK if laws else Status.SOME_NOT
+    return ExitStatus.OK if laws else ExitStatus.SOME_NOT
 
 
-def _variants(file: Path, model: str, count: int, as_json: bool, flags: dict[str, Any]) -> Status:
+def _variants(
+    file: Path, model: str, count: int, as_json: bool, flags: dict[str, Any]
+) -> ExitStatus:
     from tacwright.models.format_choice import inferred_format, listed_formats
     from tacwright.models.formats import PROOF_FORMATS
     from tacwright.models.spec import parse_model
@@ -110,7 +119,8 @@ def _variants(file: Path, model: str, count: int, as_json: bool, flags: dict[str
     if not (flags.get("prover") or flags.get("policy")):
         flags = flags | {"prover" if format in PROOF_FORMATS else "policy": model}
     defaults = {"samples": _SAMPLES, "timeout": PROVE_SECONDS, "proof_timeout": VERIFY_SECONDS}
-    settings, funnel = TallySettings.checked(**defaults | flags), dict[FilterStage, int]()
+    settings = TallySettings.checked(**defaults | with_plugins(flags))
+    funnel = dict[FilterStage, int]()
 
     async def work() -> None:
         show = partial(_show, as_json=as_json)
@@ -118,9 +128,9 @@ def _variants(file: Path, model: str, count: int, as_json: bool, flags: dict[str
 
     if not until_interrupted(work()):
         tell("Interrupted.")
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     tell("Conjectures: " + ", ".join(f"{number} {stage}" for stage, number in funnel.items()))
-    return Status.OK if funnel[FilterStage.NOT_VACUOUS] else Status.SOME_NOT
+    return ExitStatus.OK if funnel[FilterStage.NOT_VACUOUS] else ExitStatus.SOME_NOT
 
 
 def _show(variant: Variant, *, as_json: bool) -> None:

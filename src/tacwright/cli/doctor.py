@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from tacwright.cli.flags import Json, command, flags_of
-from tacwright.cli.output import Status, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
 from tacwright.core.errors import TacwrightError
 from tacwright.core.settings import ProveSettings
 
@@ -14,8 +14,8 @@ from tacwright.core.settings import ProveSettings
     "ready",
     flags=flags_of(ProveSettings, only=("lean", "project", "repl", "install"), install="off"),
 )
-def doctor(as_json: Json = False, **flags: Any) -> Status:
-    """Say which Lean was found, and whether it works. It says how to mend what is missing."""
+def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
+    """It says how to mend what is missing."""
     from tacwright import machine
     from tacwright.config import settings_for
     from tacwright.lean.cache import cache_folder
@@ -82,4 +82,4 @@ def doctor(as_json: Json = False, **flags: Any) -> Status:
         for name, value in found.items():
             print(f"{name.replace('_', ' '):9} {value or 'none'}")
         print("\n".join(f"problem: {problem}" for problem in problems) or "Ready.")
-    return Status.BAD_INPUT if problems else Status.OK
+    return ExitStatus.BAD_INPUT if problems else ExitStatus.OK

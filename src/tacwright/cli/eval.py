@@ -8,7 +8,7 @@ import typer
 
 from tacwright.cli.flags import Json, RunFolder, command, flags_of
 from tacwright.cli.interrupts import resumable
-from tacwright.cli.output import Status, tell
+from tacwright.cli.output import ExitStatus, tell
 from tacwright.cli.report import show
 from tacwright.core.errors import InputError
 from tacwright.core.settings import EvalSettings
@@ -28,8 +28,8 @@ def evaluate(
     ] = None,
     as_json: Json = False,
     **flags: Any,
-) -> Status:
-    """Run a prover on a benchmark. Every attempt is kept, and the same command resumes."""
+) -> ExitStatus:
+    """Every attempt is kept, and the same command resumes."""
     from tacwright.cli.eval_live import watcher
     from tacwright.config import settings_for
     from tacwright.evaluation import run
@@ -44,15 +44,15 @@ def evaluate(
             await run.evaluate(dataset, folder, settings, shown, tell)
 
     if not resumable(work()):
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     with read_run(folder) as stored:
         summary, malformed = summarize(stored), any(stored.faults())
     show(summary, as_json=as_json)
     if not summary["complete"]:
         tell("The same command makes the failed attempts again.")
     if malformed:
-        return Status.BAD_INPUT
-    return Status.OK if summary["complete"] else Status.SOME_NOT
+        return ExitStatus.BAD_INPUT
+    return ExitStatus.OK if summary["complete"] else ExitStatus.SOME_NOT
 
 
 def _source(names: list[str], flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:

@@ -10,7 +10,7 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import resumable
-from tacwright.cli.output import Status, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, counted, print_json, tell
 from tacwright.extraction.settings import ExtractSettings
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def extract(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make, or to update.")],
     as_json: Json = False,
     **flags: Any,
-) -> Status:
-    """Make training data of Lean sources. Theorems, proofs and steps go into Parquet."""
+) -> ExitStatus:
+    """Theorems, proofs and steps go into Parquet."""
     from tacwright.extraction import run
 
     settings = ExtractSettings.checked(**flags)
@@ -49,12 +49,12 @@ def extract(
         counts.update(await run.extract(names, out, settings, tell, _show_progress))
 
     if not resumable(work()):
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     if as_json:
         print_json(counts)
     else:
         print("\n".join(_lines(counts, out)))
-    return Status.SOME_NOT if counts["failures"] else Status.OK
+    return ExitStatus.SOME_NOT if counts["failures"] else ExitStatus.OK
 
 
 def _show_progress(result: ExtractedFile, done: int, total: int) -> None:

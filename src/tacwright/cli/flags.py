@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 
 from tacwright.core.errors import BadSetting, InputError
-from tacwright.core.settings import Table, flag_for
+from tacwright.core.tables import Table, flag_for
 
 Flags = dict[str, object]
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tacwright.cli.flags import ELSEWHERE, command, flags_of
-from tacwright.cli.output import Status, tell, unwritable
+from tacwright.cli.output import ExitStatus, tell, unwritable
 from tacwright.core.errors import SetupError
 from tacwright.core.settings import ProveSettings
 
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     "the client hung up",
     flags=flags_of(ProveSettings, omit=("write", *ELSEWHERE)),
 )
-def mcp(**flags: Any) -> Status:
-    """Serve tools for a coding agent. It speaks MCP on standard input and output."""
+def mcp(**flags: Any) -> ExitStatus:
+    """It speaks MCP on standard input and output."""
     import asyncio
 
     from tacwright.server.mcp.calls import Calls
@@ -39,7 +39,7 @@ def mcp(**flags: Any) -> Status:
     if sys.stdin.isatty():
         tell("Waiting for an MCP client on standard input. Ctrl-C stops it.")
     asyncio.run(_serve(workspace, calls))
-    return Status.OK
+    return ExitStatus.OK
 
 
 async def _serve(workspace: Workspace, calls: Calls) -> None:
@@ -57,7 +57,7 @@ async def _serve(workspace: Workspace, calls: Calls) -> None:
     await workspace.close()
     if not serving.done():
         # The thread that reads standard input cannot be stopped, and an exit would wait for it.
-        os._exit(Status.INTERRUPTED)
+        os._exit(ExitStatus.INTERRUPTED)
     try:
         serving.result()
     except* BrokenPipeError:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     OK = 0
     SOME_NOT = 1
     """The work was done, but not everything was proved, read or found sound."""

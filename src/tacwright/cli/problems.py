@@ -14,7 +14,7 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import Status, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, counted, print_json, tell
 from tacwright.core.problem import Problem
 from tacwright.core.settings import CheckSettings, Settings
 
@@ -46,8 +46,8 @@ def problems(
         ),
     ] = False,
     **flags: Any,
-) -> Status:
-    """Show or audit a dataset's problems. They are shown as they will be posed."""
+) -> ExitStatus:
+    """They are shown as they will be posed."""
     from tacwright.datasets.layouts import plain_split
     from tacwright.datasets.problems import header_option, in_split, read_problems
 
@@ -64,14 +64,14 @@ def problems(
         elsewhere = (p for p in others if isinstance(p, Problem) and p.split != split)
         if not until_interrupted(_check(items, elsewhere, file, settings, report.add)):
             tell("Interrupted; later problems were not checked.")
-            return Status.INTERRUPTED
+            return ExitStatus.INTERRUPTED
     else:
         for item in items:
             report.add(item)
     (tell if as_json else partial(print, flush=True))(report.summary(check=check))
     if report.malformed or report.import_errors:
-        return Status.BAD_INPUT
-    return Status.SOME_NOT if report.findings else Status.OK
+        return ExitStatus.BAD_INPUT
+    return ExitStatus.SOME_NOT if report.findings else ExitStatus.OK
 
 
 async def _check(

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
-from tacwright.cli.output import Status, counted, print_json, summary, tell
+from tacwright.cli.output import ExitStatus, counted, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
 
@@ -35,8 +35,8 @@ def prove(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Lean files, or folders.")],
     as_json: Json = False,
     **flags: Any,
-) -> Status:
-    """Fill the `sorry`s of Lean files. The proofs are shown as a diff."""
+) -> ExitStatus:
+    """The proofs are shown as a diff."""
     import asyncio
 
     from tacwright.config import settings_for
@@ -62,10 +62,10 @@ def prove(
         (tell if as_json else print)(_conclusion(results, settings))
     if interrupted:
         tell(f"Interrupted; {len(inputs) - len(results)} of {len(inputs)} files were not reached.")
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     if failed:
-        return Status.BAD_INPUT
-    return Status.OK if all(h.outcome is Outcome.PROVED for h in holes) else Status.SOME_NOT
+        return ExitStatus.BAD_INPUT
+    return ExitStatus.OK if all(h.outcome is Outcome.PROVED for h in holes) else ExitStatus.SOME_NOT
 
 
 async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[FileResult], bool]:
@@ -96,7 +96,7 @@ async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[Fil
         with display as progress:
             return await prove_inputs(inputs, settings, progress, stop, tell), stop.is_set()
     except asyncio.CancelledError:
-        raise SystemExit(Status.INTERRUPTED) from None
+        raise SystemExit(ExitStatus.INTERRUPTED) from None
 
 
 def _report_errors(result: FileResult) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tacwright.cli.flags import Json, command
-from tacwright.cli.output import Status, counted, print_json, rate_text, tell
+from tacwright.cli.output import ExitStatus, counted, print_json, rate_text, tell
 from tacwright.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def report(
         Path | None,
         typer.Option("--export-sorrydb", metavar="FILE", help="Write results in SorryDB's format."),
     ] = None,
-) -> Status:
-    """Print the figures of runs, and write an HTML page. The runs need not have ended."""
+) -> ExitStatus:
+    """The runs need not have ended."""
     from tacwright.evaluation.exports import export_lean, export_parquet, export_sorrydb
     from tacwright.evaluation.report import open_report
 
@@ -63,7 +63,7 @@ def report(
             tell(f"Wrote {counted(export_sorrydb(report.runs, sorrydb), 'proof')} to {sorrydb}")
         if not no_html:
             _write_page(report, html)
-    return Status.OK
+    return ExitStatus.OK
 
 
 def _write_page(report: Report, chosen: Path | None) -> None:

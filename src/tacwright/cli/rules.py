@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tacwright.cli.flags import Json, command
-from tacwright.cli.output import Status, print_json
+from tacwright.cli.output import ExitStatus, print_json
 from tacwright.core.errors import InputError
 
 
@@ -16,8 +16,8 @@ def rules(
         typer.Argument(metavar="[NAME]...", help="Rules or packs. [default: all of them]"),
     ] = None,
     as_json: Json = False,
-) -> Status:
-    """List the rules of the built-in prover. Their names and packs are what --without takes."""
+) -> ExitStatus:
+    """Their names and packs are what --without takes."""
     from tacwright.builtin import PACKS, RULES
     from tacwright.builtin.registry import rules_named
 
@@ -36,4 +36,4 @@ def rules(
             else:
                 cost = "" if rule.cost is None else f"{rule.cost:.1f}"
                 print(f"  {rule.name:<{max(map(len, RULES))}} {cost:>3}  {rule.reason}")
-    return Status.OK
+    return ExitStatus.OK

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from tacwright.cli.flags import ELSEWHERE, command, flags_of
-from tacwright.cli.output import Status, tell
+from tacwright.cli.output import ExitStatus, tell
 from tacwright.core.errors import SetupError
 from tacwright.server.http.settings import Address, ServeSettings, take_key
 
@@ -16,7 +16,7 @@ from tacwright.server.http.settings import Address, ServeSettings, take_key
     note="Any address but loopback needs an API key, in TACWRIGHT_SERVER_KEY.",
 )
 def serve(**flags: Any) -> int:
-    """Check, prove and step over HTTP. It can stand in for Kimina Lean Server."""
+    """It can stand in for Kimina Lean Server."""
     import asyncio
 
     from tacwright.config import settings_for
@@ -30,4 +30,4 @@ def serve(**flags: Any) -> int:
     from tacwright.server.http.app import serve
 
     drained = asyncio.run(serve(settings, address, key, tell))
-    return 0 if drained else Status.INTERRUPTED
+    return 0 if drained else ExitStatus.INTERRUPTED

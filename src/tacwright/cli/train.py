@@ -11,9 +11,9 @@ import typer
 
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import RESUMES, until_interrupted
-from tacwright.cli.output import Status, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Table, flag_for, setting
+from tacwright.core.tables import Table, flag_for, setting
 from tacwright.learning.settings import Kind, Scratch, Training
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ Data = Annotated[
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The checkpoint to make, or to resume.")]
 
 group = typer.Typer(
-    help="Train a policy or a critic. The same command resumes.",
+    help="The same command resumes.",
     epilog="Example: tacwright train policy data --scratch --out models/policy",
     no_args_is_help=True,
     add_completion=False,
@@ -60,7 +60,7 @@ def _declare(kind: Kind, text: str, example: str, *omit: str) -> None:
         shown["rate"] = f"{shown['rate']:g}; with --scratch, {_SCRATCH_RATE:g}"
     flags = flags_of(_Sources, omit=omit) | flags_of(Training, omit=omit, **shown)
 
-    def train(data: Data, out: Out, as_json: Json = False, **flags: Any) -> Status:
+    def train(data: Data, out: Out, as_json: Json = False, **flags: Any) -> ExitStatus:
         return _train(kind, data, out, flags, as_json=as_json)
 
     train.__name__, train.__doc__ = kind, text
@@ -90,7 +90,7 @@ _declare(
 
 def _train(
     kind: Kind, paths: list[Path], out: Path, flags: dict[str, Any], *, as_json: bool
-) -> Status:
+) -> ExitStatus:
     import tempfile
 
     from tacwright.datasets.tables import write_rows
@@ -125,9 +125,9 @@ def _train(
         validates = write_rows(held_out, gathered.record, gathered.validation)
         del gathered
         if until_interrupted(work(data, held_out if validates else None)):
-            return Status.OK
+            return ExitStatus.OK
     notify(f"Interrupted. {RESUMES}")
-    return Status.INTERRUPTED
+    return ExitStatus.INTERRUPTED
 
 
 def _base(kind: Kind, flags: dict[str, Any]) -> str | Scratch:

@@ -14,7 +14,7 @@ import typer
 
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import Status, print_json, rate_text, summary, tell
+from tacwright.cli.output import ExitStatus, print_json, rate_text, summary, tell
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import VerifySettings
@@ -47,8 +47,8 @@ def verify(
         ),
     ] = None,
     **flags: Any,
-) -> Status:
-    """Audit proofs. A record has `id`, `header`, `formal_statement` and `proof`, or `code`."""
+) -> ExitStatus:
+    """A record has `id`, `header`, `formal_statement` and `proof`, or `code`."""
     from tacwright.datasets.records import read_records
     from tacwright.datasets.theories import read_claims
     from tacwright.evaluation.against.run import verify_against
@@ -94,10 +94,10 @@ def verify(
         print(total, *rates, sep="\n")
     if not finished:
         tell("Interrupted; later records were not checked.")
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
     if causes:
-        return Status.BAD_INPUT
-    return Status.OK if outcomes.keys() == {Outcome.PROVED} else Status.SOME_NOT
+        return ExitStatus.BAD_INPUT
+    return ExitStatus.OK if outcomes.keys() == {Outcome.PROVED} else ExitStatus.SOME_NOT
 
 
 def _print_json(result: Verified) -> None:

@@ -20,7 +20,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TestResult:
     """The result of testing a goal."""
 
     passed: int = 0

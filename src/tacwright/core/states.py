@@ -6,7 +6,7 @@ from enum import StrEnum
 from random import Random
 from typing import Protocol
 
-from tacwright.core.discovery import Conjecture, Moves, Trial
+from tacwright.core.discovery import Conjecture, Moves, TestResult
 from tacwright.core.goal import Barred, Goal, Lemma, Precedent
 from tacwright.core.laws import Laws
 from tacwright.core.usage import Usage
@@ -105,7 +105,7 @@ class Explorer(Protocol):
     def following(self) -> str:
         """The text of the file after the declaration that is being proved."""
 
-    async def test(self, state: State, rounds: int, seconds: float) -> Trial:
+    async def test(self, state: State, rounds: int, seconds: float) -> TestResult:
         """Tries about `rounds` values on the goal, closed over its hypotheses."""
 
     async def evidence(self, state: State) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError
 from tacwright.core.problem import Problem
-from tacwright.core.settings import suggestion
+from tacwright.core.tables import suggestion
 from tacwright.core.text import Scopes, mask
 from tacwright.datasets.declarations import (
     THEOREMS,

@@ -12,6 +12,7 @@ from random import Random
 from typing import Any
 
 from tacwright.builtin import BuiltinPolicy
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
@@ -38,7 +39,6 @@ _EXPANSIONS = 6
 _WIDTH = 24
 """With `_EXPANSIONS`, it ends most searches long before their time: most hypotheses are sound."""
 _TACTIC_SHARE = 0.25
-_HEARTBEATS = 200_000
 _TO_FALSE = "intros\nexfalso"
 _EMPTY_TYPES = ("contradiction", "exact Fin.elim0 (by assumption)")
 _UNKNOWN = re.compile(r"[Uu]nknown (identifier|universe level) [`'](\S+)[`']")
@@ -170,7 +170,7 @@ async def with_contradiction(checked: Checked, target: ProblemTarget, seconds: f
         order=Likelihood(0.0),
         lazy=True,
         apart=True,
-        tactic=TacticBudget(_HEARTBEATS, max(1.0, seconds * _TACTIC_SHARE)),
+        tactic=TacticBudget(HEARTBEATS, max(1.0, seconds * _TACTIC_SHARE)),
     )
     prover = TacticProver(lambda _: _Refuter(), search)
     async with target.open() as session:

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from tacwright.core.settings import Seconds, Settings, Share, setting
+from tacwright.core.settings import Settings
+from tacwright.core.tables import Seconds, Share, setting
 
 
 class ExtractSettings(Settings):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning, Status
 from tacwright.core.printed import parse_goal
@@ -30,7 +31,7 @@ from tacwright.search.tidy import tidy
 _UNCONDITIONAL_SHARE = 0.25
 """Of the time, under `assume_sorried`: a proof that assumes nothing is worth looking for first."""
 _TIDY_SECONDS = 4.0
-_STEP_HEARTBEATS, _WHOLE_PROOF_SECONDS = 200_000, 60.0
+_WHOLE_PROOF_SECONDS = 60.0
 _HEADER_CHARACTERS = 6_000
 """How much of the text before a declaration a model is shown."""
 
@@ -66,7 +67,7 @@ class HoleTarget:
     async def audit(self, session: Session, proof: Proof) -> Verdict:
         session = cast(LeanSession, session)
         # The file may have raised its own limit, which is for the audit of the edit to apply.
-        budget = TacticBudget(_STEP_HEARTBEATS * proof.size, _WHOLE_PROOF_SECONDS)
+        budget = TacticBudget(HEARTBEATS * proof.size, _WHOLE_PROOF_SECONDS)
         step = await session.run_explained(session.root, "\n".join(script(proof)), budget)
         if step.failure is Failure.CRASH:
             return Verdict(Outcome.CRASHED, step.message)

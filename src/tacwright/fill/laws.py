@@ -23,7 +23,7 @@ _PLACE = "\n\nexample {α : Type} : True := by\n  sorry\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Law:
+class ProvedLaw:
     name: str
     statement: str
     proof: str
@@ -31,7 +31,7 @@ class Law:
     axioms: tuple[str, ...]
 
 
-async def find_laws(file: Path, settings: ProveSettings, notify: Notify) -> list[Law]:
+async def find_laws(file: Path, settings: ProveSettings, notify: Notify) -> list[ProvedLaw]:
     """Explores for `settings.timeout` seconds. The file is not changed."""
     text = read_source(file).text
     source, context = Source(file, text + _PLACE), Locator(settings, notify).context(file)
@@ -63,7 +63,7 @@ async def find_laws(file: Path, settings: ProveSettings, notify: Notify) -> list
         job = FileJob(source, document, settings)
         _, filled = await fill_in(job, [edit], [*others, *drafts, None])
     return [
-        Law(lemma.name, statement, f"\n  {hole.proof}", hole.axioms)
+        ProvedLaw(lemma.name, statement, f"\n  {hole.proof}", hole.axioms)
         for lemma, statement, hole in zip(lemmas, statements, filled[len(others) : -1], strict=True)
         if hole.outcome is Outcome.PROVED
     ]

@@ -21,7 +21,7 @@ _ROUNDS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _Filling:
     """Where a `sorry` stands in the rewritten file, and what is to replace it."""
 
     hole: Hole
@@ -60,7 +60,7 @@ async def with_lemmas(job: FileJob, result: FileResult, taken: set[str]) -> File
 
 def _lay_out(
     job: FileJob, staying: set[tuple[Hole, str]], taken: set[str]
-) -> tuple[list[_Place], list[Edit]]:
+) -> tuple[list[_Filling], list[Edit]]:
     """The new text's holes in their order, and the edits that add the theorems, unproved."""
     text, scripts = job.source.text.encode(), job.scripts
     taken |= words(job.source.text.replace(".", " "))
@@ -69,10 +69,10 @@ def _lay_out(
     for command in job.document.commands:
         holes = [hole for hole in job.document.holes if hole.command == command.number]
         start, margin = _room_before(text, command.start)
-        new, old = list[_Place](), list[_Place]()
+        new, old = list[_Filling](), list[_Filling]()
         for hole in holes:
             if hole not in scripts or margin is None or (hole, "") in staying:
-                old.append(_Place(hole, Draft(scripts[hole]) if hole in scripts else None))
+                old.append(_Filling(hole, Draft(scripts[hole]) if hole in scripts else None))
                 continue
             tactics, kept, names = outermost_tactics(scripts[hole]), [], dict[str, str]()
             while len(tactics) > 1 and (have := _HAVE.fullmatch(tactics[0])):
@@ -85,11 +85,11 @@ def _lay_out(
                     name = named[signature] = fresh_name(have["name"], taken)
                     taken.add(name)
                     proof = textwrap.dedent(renamed(have["proof"], names))
-                    new.append(_Place(hole, Draft(proof, (*names.values(),)), signature, name))
+                    new.append(_Filling(hole, Draft(proof, (*names.values(),)), signature, name))
                 names[have["name"]] = named[signature]
             rest = "\n".join([*kept, renamed("\n".join(tactics), names)])
             old.append(
-                _Place(hole, Draft(rest, (*names.values(),)) if names else Draft(scripts[hole]))
+                _Filling(hole, Draft(rest, (*names.values(),)) if names else Draft(scripts[hole]))
             )
         if new:
             theorems = "".join(f"{_statement(place)}\n  sorry\n\n" for place in new)
@@ -98,7 +98,7 @@ def _lay_out(
     return places, edits
 
 
-def _statement(place: _Place) -> str:
+def _statement(place: _Filling) -> str:
     return f"theorem {place.name} {place.signature} := by"
 
 
@@ -112,7 +112,7 @@ def _room_before(text: bytes, command: int) -> tuple[int, str | None]:
 
 
 def _merged(
-    result: FileResult, edited: str, places: Sequence[_Place], filled: Sequence[HoleResult]
+    result: FileResult, edited: str, places: Sequence[_Filling], filled: Sequence[HoleResult]
 ) -> FileResult:
     """Holes keep their places in the file as it was read, and take the verdicts of the new one."""
     added: dict[Hole, list[str]] = {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Diagnostic
 from tacwright.core.printed import parse_goal
@@ -21,7 +22,7 @@ _BOUND = re.compile(r"[({]([^():{}]+) : |[∀∃] ([^,:∈(]+)|fun ([^:=(]+)")
 _SORT = re.compile(r"(Type|Sort)\b")
 _USES_HYPOTHESES = re.compile(r"\b((?:simp_all|grind|solve_by_elim)\b(?: \+\w+)*(?: only)?)( \[)?")
 _CLEAR = re.compile(r"^ *clear (.*)\n", re.MULTILINE)
-_BUDGET = TacticBudget(200_000, 20.0)
+_BUDGET = TacticBudget(HEARTBEATS, 20.0)
 _TIDY_SECONDS = 4.0
 
 

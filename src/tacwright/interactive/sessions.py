@@ -8,10 +8,11 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, LeanFailure, SetupError
 from tacwright.core.outcomes import Outcome, Verdict
-from tacwright.core.settings import Count, Seconds, Table
 from tacwright.core.states import Failure, Proof, State, Step, TacticBudget
+from tacwright.core.tables import Count, Seconds, Table
 from tacwright.core.text import UNUSABLE
 from tacwright.interactive.background import Background
 from tacwright.lean.document import Hole
@@ -25,7 +26,7 @@ Finished = Step | Proof | str | Sequence[str]
 
 class _Limits(Table):
     timeout: Seconds
-    heartbeats: Count = 200_000
+    heartbeats: Count = HEARTBEATS
     """Lean's default."""
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from tacwright.core.discovery import Conjecture, Moves, Trial
+from tacwright.core.discovery import Conjecture, Moves, TestResult
 from tacwright.core.states import State, TacticBudget
 from tacwright.lean.process import Reply, Unanswered
 
-_TRIAL, _MOVES = TypeAdapter(Trial), TypeAdapter(Moves)
+_TRIAL, _MOVES = TypeAdapter(TestResult), TypeAdapter(Moves)
 _CONJECTURE: TypeAdapter[Conjecture | None] = TypeAdapter(Conjecture | None)
 _CONJECTURES = TypeAdapter(tuple[Conjecture, ...])
 _BRIEF_SECONDS = 1.0
@@ -25,7 +25,7 @@ class LeanExplorer:
     """Gives an empty reply if the worker lacks the part."""
     following: Callable[[], str]
 
-    async def test(self, state: State, rounds: int, seconds: float) -> Trial:
+    async def test(self, state: State, rounds: int, seconds: float) -> TestResult:
         reply = await self._ask(state, seconds, op="test", rounds=rounds)
         return _TRIAL.validate_python(reply.get("report", {}))
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tacwright import machine
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import LeanFailure, Notify, SetupError
 from tacwright.core.outcomes import Outcome
 from tacwright.lean.build import WorkerProgram
@@ -25,7 +26,6 @@ from tacwright.lean.repl.program import ReplProgram
 Program = WorkerProgram | ReplProgram
 
 _SECONDS = 300.0
-_HEARTBEATS = 200_000
 _TRUE = "theorem t : 1 < 2 :="
 _FALSE = "theorem t : 2 < 1 :="
 _DECLARED = f"{_TRUE} by decide\n"
@@ -154,7 +154,7 @@ async def _misses(program: Program) -> list[Miss]:
         process = await Process.start(program, None, memory, {})
 
     async def ask(op: str, **fields: object) -> Reply:
-        return await process.call({"op": op, "heartbeats": _HEARTBEATS, **fields}, _SECONDS)
+        return await process.call({"op": op, "heartbeats": HEARTBEATS, **fields}, _SECONDS)
 
     misses, case = [], CASES[0]
     try:

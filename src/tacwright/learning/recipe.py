@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Count, Searching, Seconds, Share, Table, Whole
+from tacwright.core.settings import Searching
+from tacwright.core.tables import Count, Seconds, Share, Table, Whole
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats

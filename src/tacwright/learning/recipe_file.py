@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tacwright.core.errors import InputError
-from tacwright.core.settings import suggestion
+from tacwright.core.tables import suggestion
 from tacwright.datasets.files import read_toml
 from tacwright.learning.recipe import Recipe
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count, NonNegative, Positive, Table, setting
+from tacwright.core.tables import Count, NonNegative, Positive, Table, setting
 
 Kind = Literal["policy", "critic", "dpo"]
 

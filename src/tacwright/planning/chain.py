@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.plans import Status, Subgoal, SubgoalKey
 from tacwright.core.printed import parse_goal
 from tacwright.core.script import outermost_tactics
@@ -16,7 +17,7 @@ from tacwright.core.states import Proof, Session, State, Step, TacticBudget
 from tacwright.planning.steps import Claim, Move, PlanStep, words
 from tacwright.search.attempt import Timer
 
-STATING = TacticBudget(200_000, 20.0)
+STATING = TacticBudget(HEARTBEATS, 20.0)
 REPLAYING = TacticBudget(1_000_000, 120.0)
 _MOST_ERRORS = 3
 _ERROR_CHARACTERS = 800

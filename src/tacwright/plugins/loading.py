@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, ModelUnavailable
 from tacwright.core.plugin import PREFIX, Plugin
-from tacwright.core.settings import suggestion
+from tacwright.core.tables import suggestion
 
 _NAME = re.compile(rf"{PREFIX}([\w-]+(?:\.[\w-]+)*):(\w+(?:\.\w+)*)")
 _OURS = str(Path(__file__).parent)

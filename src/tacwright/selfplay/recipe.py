@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tacwright.core.settings import Count, NonNegative, Seconds, Share, Table, Whole
+from tacwright.core.tables import Count, NonNegative, Seconds, Share, Table, Whole
 from tacwright.learning.recipe import CriticConfig, FinetuneConfig, Name, PoolSearch, Recipe, Start
 from tacwright.models.formats import PROOF_FORMATS, TACTIC_FORMATS
 

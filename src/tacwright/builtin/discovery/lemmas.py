@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tacwright.builtin.discovery.cases import CaseSolver
+from tacwright.builtin.discovery.mechanisms import PLANNER
 from tacwright.core.discovery import Conjecture
 from tacwright.core.states import State
 
@@ -25,7 +26,7 @@ class Obstacle:
 
     state: State
     solver: CaseSolver
-    context: tuple["Lemma", ...]
+    context: tuple["Statement", ...]
     induction: str | None
     sources: tuple[str, ...] = ()
     """The mechanisms to ask for lemmas. With none, it goes to the tactic search."""
@@ -37,27 +38,27 @@ class Obstacle:
 class Option:
     """Lemmas that would get a statement past an obstacle, or at least change it."""
 
-    lemmas: tuple["Lemma", ...]
+    lemmas: tuple["Statement", ...]
     cost: float
     closes: bool
     induction: str | None = None
 
 
 @dataclass(eq=False, slots=True)
-class Lemma:
+class Statement:
     """A statement, proved or not. The goal itself is one too, with no name."""
 
     conjecture: Conjecture
     name: str
     proof: str | None = None
-    needs: tuple["Lemma", ...] = ()
+    needs: tuple["Statement", ...] = ()
     """What its proof has among its hypotheses."""
-    parent: "Lemma | None" = None
+    parent: "Statement | None" = None
     """The statement that first asked for it."""
-    joins: "Lemma | None" = None
+    joins: "Statement | None" = None
     """Set if it is the conjunction of its parent and that lemma."""
     options: list[Option] = field(default_factory=list)
-    granted: list["Lemma"] = field(default_factory=list)
+    granted: list["Statement"] = field(default_factory=list)
     """Lemmas that it asked for, and that are proved."""
     obstacles: list[Obstacle] = field(default_factory=list)
     """Those of its last attempt that have not been looked into."""
@@ -75,6 +76,11 @@ class Lemma:
         return not self.name
 
     @property
+    def mechanism(self) -> str:
+        """The one to which the work on it, and a proof that uses it, are credited."""
+        return PLANNER if self.is_goal else self.conjecture.source
+
+    @property
     def statement(self) -> str:
         return f"have {self.name} {self.conjecture.signature}"
 
@@ -82,9 +88,9 @@ class Lemma:
         return f"{self.statement} := by\n{textwrap.indent(tactics, '  ')}"
 
     @property
-    def ancestry(self) -> list["Lemma"]:
+    def ancestry(self) -> list["Statement"]:
         """Itself and those that it is wanted for. To assume one of these would be circular."""
-        line: list[Lemma] = [self]
+        line: list[Statement] = [self]
         while (parent := line[-1].parent) and parent not in line:
             line.append(parent)
         return [lemma for lemma in line if lemma.proof is None]
@@ -105,9 +111,9 @@ class Lemma:
         )
 
 
-def algebraic_pairs(lemmas: Iterable[Lemma]) -> list[list[Lemma]]:
+def algebraic_pairs(lemmas: Iterable[Statement]) -> list[list[Statement]]:
     """Associativity and commutativity, for each operation that has both among `lemmas`."""
-    laws: dict[str, dict[str, Lemma]] = {}
+    laws: dict[str, dict[str, Statement]] = {}
     for lemma in lemmas:
         if lemma.conjecture.algebra:
             kind, operation = lemma.conjecture.algebra
@@ -115,7 +121,7 @@ def algebraic_pairs(lemmas: Iterable[Lemma]) -> list[list[Lemma]]:
     return [[pair[kind] for kind in sorted(pair)] for pair in laws.values() if len(pair) == 2]
 
 
-def as_instances(new: Sequence[Lemma], old: Sequence[Lemma] = ()) -> str | None:
+def as_instances(new: Sequence[Statement], old: Sequence[Statement] = ()) -> str | None:
     """A tactic that trades such pairs for instances.
 
     `grind` then decides their equations at once, where it would drown in uses of the two laws.
@@ -128,15 +134,15 @@ def as_instances(new: Sequence[Lemma], old: Sequence[Lemma] = ()) -> str | None:
     return "\n".join(lines) or None
 
 
-def with_needs(lemmas: Iterable[Lemma]) -> list[Lemma]:
+def with_needs(lemmas: Iterable[Statement]) -> list[Statement]:
     """Each after all that its proof needs."""
-    ordered: dict[Lemma, None] = {}
+    ordered: dict[Statement, None] = {}
     for lemma in lemmas:
         ordered |= dict.fromkeys([*with_needs(lemma.needs), lemma])
     return list(ordered)
 
 
-def wanted(goal: Lemma) -> Iterator[tuple[float, Lemma]]:
+def wanted(goal: Statement) -> Iterator[tuple[float, Statement]]:
     """The unproved statements that would help `goal`, each with its cheapest cost from there."""
     order = itertools.count()
     todo, seen = [(0.0, next(order), goal)], set()

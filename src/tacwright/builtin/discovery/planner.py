@@ -9,15 +9,16 @@ from random import Random
 from tacwright.builtin.discovery.cases import Runner
 from tacwright.builtin.discovery.conjecturer import Conjecturer
 from tacwright.builtin.discovery.handover import CaseSearch
-from tacwright.builtin.discovery.lemmas import Lemma, with_needs
+from tacwright.builtin.discovery.lemmas import Statement, with_needs
 from tacwright.builtin.discovery.mechanisms import EXPLORATION, LATER_THEOREMS
 from tacwright.builtin.discovery.search import LemmaSearch
 from tacwright.builtin.discovery.workbench import Workbench
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.discovery import Conjecture
 from tacwright.core.planner import NoPlan, PlanProgress
 from tacwright.core.problem import Problem
 from tacwright.core.states import Session, State, TacticBudget
-from tacwright.core.usage import Usage
+from tacwright.core.usage import RuleUsage, Usage
 from tacwright.datasets.declarations import declarations
 from tacwright.planning.steps import words
 from tacwright.search.attempt import OutOfTime
@@ -27,19 +28,19 @@ _EXPLORING_COST, _EXPLORING_STEP = 4.0, 0.4
 _MOST_RECALLED = 12
 _MOST_LATER, _MOST_LATER_READ = 4, 40
 _TESTING = (100, 0.1)
-_REPLAY = TacticBudget(200_000, 5.0)
+_REPLAY = TacticBudget(HEARTBEATS, 5.0)
 
 
 @dataclass(slots=True)
 class LemmaPool:
     """The lemmas that a run has proved. Each proof is run again where it is used."""
 
-    lemmas: dict[str, Lemma] = field(default_factory=dict)
+    lemmas: dict[str, Statement] = field(default_factory=dict)
 
-    def add(self, lemmas: Sequence[Lemma]) -> None:
+    def add(self, lemmas: Sequence[Statement]) -> None:
         self.lemmas |= {lemma.conjecture.signature: lemma for lemma in lemmas}
 
-    def about(self, symbols: Sequence[str]) -> list[Lemma]:
+    def about(self, symbols: Sequence[str]) -> list[Statement]:
         """The newest of those that speak only of `symbols`, with all that they need."""
         fitting = [x for x in self.lemmas.values() if set() < {*x.conjecture.symbols} <= {*symbols}]
         return with_needs(fitting[-_MOST_RECALLED:])
@@ -50,9 +51,9 @@ class BuiltinPlanner:
 
     def __init__(self, pool: LemmaPool, off: frozenset[str], cases: CaseSearch) -> None:
         self._pool, self._off, self._cases = pool, off, cases
-        self._work: tuple[LemmaSearch, Lemma, Conjecturer] | None = None
+        self._work: tuple[LemmaSearch, Statement, Conjecturer] | None = None
         self._ceiling = _EXPLORING_COST
-        self._handed_over: set[Lemma] = set()
+        self._handed_over: set[Statement] = set()
 
     async def plan(
         self,
@@ -87,9 +88,16 @@ class BuiltinPlanner:
         self._handed_over.update(lemmas)
         return await _written(session, progress, lemmas, None)
 
+    def credit(self, usage: Usage) -> None:
+        """Counts a proof that has passed for the mechanisms that found its lemmas."""
+        if self._work:
+            goal = self._work[1]
+            for used in [goal, *with_needs(goal.needs if goal.proof else goal.granted)]:
+                usage.count(used.mechanism, RuleUsage(steps=1))
+
     async def _begin(
         self, session: Session, deadline: float
-    ) -> tuple[LemmaSearch, Lemma, Conjecturer]:
+    ) -> tuple[LemmaSearch, Statement, Conjecturer]:
         runner, root = (
             Runner(session, deadline, await session.barred(), self._cases.turn.stop),
             session.root,
@@ -112,7 +120,7 @@ class BuiltinPlanner:
             search.suggested = await _later_theorems(bench, moves.symbols)
         return search, goal, Conjecturer(search, root)
 
-    async def _search(self, search: LemmaSearch, goal: Lemma, conjecturer: Conjecturer) -> None:
+    async def _search(self, search: LemmaSearch, goal: Statement, conjecturer: Conjecturer) -> None:
         while goal.proof is None and conjecturer.has_more and EXPLORATION not in self._off:
             await search.work(goal, self._ceiling)
             if goal.proof is None:
@@ -121,7 +129,7 @@ class BuiltinPlanner:
         await search.work(goal)
 
 
-async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Lemma]:
+async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Statement]:
     """The theorems further on in the file that can be stated here, and pass their tests."""
     explorer, found = bench.runner.session.explorer, []
     names = {symbol.rpartition(".")[2] for symbol in symbols}
@@ -143,7 +151,7 @@ async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Lemm
 
 
 async def _written(
-    session: Session, progress: PlanProgress, lemmas: Sequence[Lemma], goal: Lemma | None
+    session: Session, progress: PlanProgress, lemmas: Sequence[Statement], goal: Statement | None
 ) -> list[str]:
     """The plan's steps. Each proof was found among fewer hypotheses than it will now have."""
     state, steps = progress.state, []
@@ -155,7 +163,7 @@ async def _written(
         step = await session.run(state, tactic, _REPLAY, apart=True)
         return None if step.failure else step.states
 
-    async def proof_at(state: State, lemma: Lemma) -> str | None:
+    async def proof_at(state: State, lemma: Statement) -> str | None:
         spare = [x.name for x in stated if x not in lemma.needs]
         if lemma.proof is None or not spare or await after(state, lemma.proof) == ():
             return lemma.proof

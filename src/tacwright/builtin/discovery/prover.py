@@ -95,4 +95,8 @@ class BuiltinProver:
             team, tidies = Team([self.searcher]), self.shared is not None
             prover = PlannedProver(team, SubgoalCache(store), config, tidies=tidies)
             seconds = left * share if searching else left
-            return await prover.attempt(target, replace(turn, seconds=seconds, planned=None), usage)
+            turn = replace(turn, seconds=seconds, planned=None)
+            attempt = await prover.attempt(target, turn, usage)
+        if attempt.proof:
+            planner.credit(usage)
+        return attempt

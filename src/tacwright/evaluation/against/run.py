@@ -12,7 +12,8 @@ from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure, Notify, SetupError
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
-from tacwright.core.settings import VerifySettings, flag_for
+from tacwright.core.settings import VerifySettings
+from tacwright.core.tables import flag_for
 from tacwright.core.tasks import in_order
 from tacwright.evaluation.against.sides import SharedBuild, Side, imports_of
 from tacwright.evaluation.against.trees import OnDisk, changed_configuration, original_of

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tacwright.core.settings import Count, NonNegative, Positive, Seconds, Share, Table
+from tacwright.core.tables import Count, NonNegative, Positive, Seconds, Share, Table
 from tacwright.learning.recipe import CriticConfig, FinetuneConfig, PoolSearch, Recipe, Search
 from tacwright.learning.settings import Training
 from tacwright.models.formats import TACTIC_FORMATS

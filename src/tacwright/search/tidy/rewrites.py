@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tacwright.core.script import OPEN_ARM, script
 from tacwright.core.states import Proof
-from tacwright.search.tidy.syntax import WIDTH, Call, split_have, split_list
+from tacwright.search.tidy.syntax import WIDTH, TacticCall, split_have, split_list
 
 _LISTING = re.compile(
     r"\b(?:simp_all|simpa|simp|grind|rw|norm_num|n?linarith|field_simp)(?: only)? \["
@@ -68,14 +68,14 @@ def _common_closers(branches: tuple[Proof, ...]) -> Iterator[str]:
         return
     closers = sorted({lines[0] for lines in scripts}, key=lambda closer: (len(closer), closer))
     yield from closers
-    calls = [call for closer in closers if (call := Call.read(closer))]
+    calls = [call for closer in closers if (call := TacticCall.read(closer))]
     items = [item for call in calls for item in call.items]
     yield from (call.with_items(items).text for call in calls)
 
 
 def merged_simp(proof: Proof) -> Iterator[Proof]:
     """A `simp` and the last step, which follows it, as one."""
-    simp = Call.read(proof.tactic)
+    simp = TacticCall.read(proof.tactic)
     if not simp or not simp.is_flexible or len(proof.children) != 1 or proof.children[0].children:
         return
     last = proof.children[0].tactic
@@ -84,7 +84,7 @@ def merged_simp(proof: Proof) -> Iterator[Proof]:
         yield Proof(simpa)
     elif re.fullmatch(r"exact .*", last):
         yield Proof(f"{simpa} using {last.removeprefix('exact ')}")
-    if call := Call.read("grind" if last == "omega" else last):
+    if call := TacticCall.read("grind" if last == "omega" else last):
         both = call.with_items([*simp.items, *call.items])
         yield Proof(both.text)
         if call.name == "simp":

@@ -16,7 +16,7 @@ _PLACE = re.compile(r"(?: at [^\n;<|]+)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class TacticCall:
     """One `simp`, `simp_all` or `grind`."""
 
     name: str

@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from tacwright.core.defaults import PROVE_SECONDS
 from tacwright.core.errors import InputError, SetupError
-from tacwright.core.settings import Count, Names, Positive, ProverSettings, Seconds, setting
+from tacwright.core.settings import ProverSettings
+from tacwright.core.tables import Count, Names, Positive, Seconds, setting
 
 KEY_VARIABLES = ("TACWRIGHT_SERVER_KEY", "LEAN_SERVER_API_KEY")
 """The second is Kimina Lean Server's."""

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
@@ -21,7 +22,6 @@ from tacwright.server.http.refusals import Refusal
 from tacwright.server.http.service import Service
 
 MOST_PROBLEMS = 256
-_HEARTBEATS = 200_000
 """Lean's default."""
 _SWEEP_SECONDS = 5.0
 
@@ -97,7 +97,7 @@ class States:
     async def step(self, name: str, tactic: str, seconds: float) -> Stepped:
         node = self._find(name)
         tactic = textwrap.dedent(tactic.replace("\r\n", "\n")).strip()
-        heartbeats = self._settings.tactic_heartbeats or _HEARTBEATS
+        heartbeats = self._settings.tactic_heartbeats or HEARTBEATS
         budget = TacticBudget(heartbeats, self._service.seconds(seconds))
         try:
             async with self._session(node.tree) as session:

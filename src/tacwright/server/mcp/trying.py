@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError
 from tacwright.core.states import State, TacticBudget
 from tacwright.fill.query import HoleQuery
@@ -17,7 +18,6 @@ from tacwright.server.mcp.proving import result_for
 from tacwright.server.mcp.results import HoleOutcome, OpenHole, Trial, TryResult
 from tacwright.server.mcp.workspace import OpenFile, Workspace
 
-_HEARTBEATS = 200_000
 """Lean's default."""
 _ENDINGS = {"closed": "closes the goal", "open": "closes some of the hole's goals but not all"}
 
@@ -90,7 +90,7 @@ async def _run(
 ) -> tuple[list[Trial], list[Trial]]:
     """The text that replaces a `sorry` is run on each goal that it closes, so these are too."""
     seconds = asked.timeout or file.settings.tactic_timeout or TacticBudget().seconds
-    budget = TacticBudget(file.settings.tactic_heartbeats or _HEARTBEATS, seconds)
+    budget = TacticBudget(file.settings.tactic_heartbeats or HEARTBEATS, seconds)
     call.total = len(hole.goals) * (len(asked.tactics) + len(asked.alternatives)) + 1
     sequences, choices, allow = [], [], _allowances(file)
     for runtime in range(len(hole.goals)):

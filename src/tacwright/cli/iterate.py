@@ -1,0 +1,27 @@
+"""`tacwright iterate`."""
+
+from typing import Any
+
+from tacwright.cli.flags import ISABELLE, Json, RunFolder, command, flags_of
+from tacwright.cli.output import ExitStatus
+from tacwright.cli.recipes import Changes, RecipeFile, run_recipe
+from tacwright.core.settings import Settings
+
+
+@command(
+    "iterate recipes/quick/bfs-prover-v2.toml --run runs/a --set rounds=4",
+    "every round has ended",
+    flags=flags_of(Settings, omit=("timeout", *ISABELLE)),
+)
+def iterate(
+    path: RecipeFile,
+    folder: RunFolder,
+    changes: Changes = None,
+    as_json: Json = False,
+    **flags: Any,
+) -> ExitStatus:
+    """The same command resumes."""
+    from tacwright.learning.iteration.method import ExpertIteration
+    from tacwright.learning.iteration.recipe import IterateRecipe
+
+    return run_recipe(IterateRecipe, ExpertIteration, path, changes or [], folder, flags, as_json)
