@@ -66,7 +66,7 @@ async def test_laws(pool, context, statement, expected):
         ("(c : Char) (h : c.isDigit) : c.isAlpha = false", "characters"),
         ("(s t : String) : shout (s ++ t) = shout s ++ shout t", "strings"),
         ("(n : Nat) (h : n < 3) : weight n = 2 * n + 4", "few-values"),
-        ("(xs : List Nat) : xs.all (fun x => x + x < 5) = xs.all (· < 3)", "same-function"),
+        ("(xs : List Nat) : xs.map (fun x => x + x) = xs.map (2 * ·)", "same-function"),
         ("(s : String) : s.toList.foldr (fun _ n => n + 2) 0 % 2 = 0", "any-list"),
         (
             "(xs : List Nat) (h : ∀ i (_ : i < xs.length), xs[i] = i) : ∀ x ∈ xs, x < xs.length",
@@ -77,6 +77,6 @@ async def test_laws(pool, context, statement, expected):
 async def test_representations(pool, context, statement, expected):
     without = ["lemmas", "laws", "reuse", "loops", "induction", "compound", "splits", "target"]
     without += ["grind-further", "grind-unfolded", "decide", "simplifiers", "competition"]
-    without += ["unfolding"] + ["grind"] * (expected != "same-function")
+    without += ["unfolding", "grind"]
     attempt = await searched(pool, context, HEADER, statement, without=without)
     assert expected in rules_of(attempt)

@@ -61,6 +61,19 @@ def test_with_the_flag_a_shared_lemma_becomes_one_theorem(context, tmp_path):
     assert stock_complaints(context, text) == []
 
 
+def test_a_lemma_is_cited_from_another_namespace_by_its_full_name(context, tmp_path):
+    text = "def down : Nat → Nat → Nat\n  | 0, acc => acc\n  | n + 1, acc => down n (acc + 2)\n"
+    for start, space in enumerate("AB"):
+        claim = f"theorem t (n : Nat) : down n {start} = 2 * n + {start} := by\n  sorry"
+        text += f"namespace {space}\n{claim}\nend {space}\n"
+    (file := tmp_path / "A.lean").write_text(text)
+    done = tacwright("prove", file, "--write", "--json", "--lemmas", "--timeout", 900, "--jobs", 1)
+    first, second = json_lines(done.stdout)
+    assert (len(first["lemmas"]), second["lemmas"]) == (1, [])
+    assert f"A.{first['lemmas'][0].split()[1]}" in second["proof"]
+    assert stock_complaints(context, file.read_text()) == []
+
+
 def test_a_later_theorem_serves_as_a_guess_but_is_proved_in_place(context, tmp_path):
     file = tmp_path / "A.lean"
     file.write_text(
@@ -104,7 +117,7 @@ def test_conjecture_prints_laws_that_can_be_pasted(context, tmp_path):
     file.write_text(LISTS)
     done = tacwright("conjecture", file, "--timeout", 900)
     assert done.returncode == 0 and "laws proved" in done.stderr
-    assert "{α : Type} (xs ys : List α) : size (glue xs ys) = size xs + size ys" in done.stdout
+    assert "{α : Type _} (xs ys : List α) : size (glue xs ys) = size xs + size ys" in done.stdout
     assert stock_complaints(context, f"{file.read_text()}\n{done.stdout}") == []
 
 

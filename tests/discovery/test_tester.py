@@ -35,6 +35,9 @@ def total (xs : Array Nat) : Nat := Id.run do
     sum := sum + xs[i]!
   return sum
 def halvings (n : Nat) : Nat := if n ≤ 1 then 0 else halvings (n / 2) + 1
+def doubled : Nat → Shape
+  | 0 => .dot
+  | n + 1 => let half := doubled n; .pair half half
 partial def spin (n : Nat) : Nat := spin n
 opaque secret : Nat → Nat
 @[implemented_by Nat.succ] def same (n : Nat) : Nat := n
@@ -72,6 +75,10 @@ FALSE = {
     '(s : String) : s ++ "a" = "a" ++ s': {"s": '"b"'},
     "(a : UInt8) : a ≤ a + 1": {"a": "255"},
     ": 2 + 2 = 5": {},
+    "{α : Type u} [Ord α] (a b : α) : compare a b = compare b a": None,
+    "{α : Type u} [LE α] [DecidableLE α] [Max α] (a b : α) : max a b ≤ a": None,
+    "(xs : List Nat) : xs.mergeSort = xs": {"xs": "[1, 0]"},
+    "(n : Nat) : ∀ m n : Nat, n ≤ m": {"n✝": "0", "m": "0", "n": "1"},
 }
 
 
@@ -103,6 +110,7 @@ async def test_a_counterexample_is_shrunk_and_has_the_users_names(pool, context)
         "(n : Nat) (h : n < n) : False",
         "(n : Nat) : same n = n",
         "(n : Nat) : spin n = spin n + 0",
+        "(n : Nat) : doubled (n + 99) = doubled (99 + n)",
         "(n : Nat) : secret n = 0",
         "(n : Nat) : 0 < 9 ^ 9 ^ 9 ^ n",
     ],

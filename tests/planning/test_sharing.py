@@ -185,8 +185,8 @@ async def test_every_prover_gets_a_place_and_a_policy(rig, tmp_path):
         plan=tmp_path / "plan", provers=3, jobs=2, policy=("builtin", "portfolio")
     )
     async with open_prover(settings, print, rig.cache.store) as bundle:
-        assert (bundle.in_flight(2), bundle.places(2), bundle.prover.team.lanes) == (1, 3, 2)
-        assert [p.settings.lazy for p in bundle.prover.team.provers] == [True, False, True]
+        assert (bundle.in_flight(2), bundle.places(2), bundle.planned.team.lanes) == (1, 3, 2)
+        assert [p.settings.lazy for p in bundle.planned.team.provers] == [True, False, True]
 
 
 def test_the_users_cache_outlives_its_process_and_proven_stays_proven(tmp_path):

@@ -82,7 +82,7 @@ async def test_a_critic_on_lean_is_shown_the_false_goal_beside_the_trivial_one(a
         return 0
 
     both = Problem("both", "", "theorem both : 1 = 1 ∧ False := by")
-    options = {"strategy": "critic", "critic": critic, "split_goals": True}
+    options = {"strategy": "critic", "critic": critic, "split_goals": True, "without": "tester"}
     await attempt(both, policy=lambda goals: ["refine ⟨?_, ?_⟩"], expansions=2, **options)
     assert shown[0] == ["⊢ 1 = 1", "⊢ False"]
 
@@ -142,7 +142,7 @@ class Claims:
     ],
 )
 async def test_a_provers_own_verdict_counts_for_nothing(attempt, problem, claimed, tactic, outcome):
-    found = await attempt(problem, prover=Claims(claimed, tactic))
+    found = await attempt(problem, prover=Claims(claimed, tactic), without="tester")
     assert found.verdict.outcome is outcome
     assert (found.proof is not None) == (outcome in (Outcome.PROVED, Outcome.DISPROVED))
 

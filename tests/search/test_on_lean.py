@@ -58,7 +58,7 @@ async def test_a_disproof_is_audited_like_a_proof(pool, context, cheat):
 async def test_a_seed_and_an_expansion_budget_repeat_a_search(pool, context):
     async def trace(seed):
         false = target(pool, context, "(n : Nat) : double n = 3 * n", DOUBLE)
-        result = await attempt(false, Pass(seed=seed), expansions=2, width=10)
+        result = await attempt(false, Pass(seed=seed), expansions=2, width=10, without="tester")
         return [
             (edge.parent.goals, edge.step.tactic, edge.step.failure) for edge in result.graph.edges
         ]

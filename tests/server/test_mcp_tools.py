@@ -192,7 +192,7 @@ async def test_a_plan_that_is_not_needed_is_said_to_be(agent):
         (
             {"formal_statement": "example : 2 < 1", "proof": " ∨ True := .inr ⟨⟩"},
             "rejected",
-            "value",
+            "text that is not part of it",
         ),
         ({"code": f"#eval {WRITES}\nexample : True := trivial"}, "rejected", "refused"),
         (

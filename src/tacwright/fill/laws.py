@@ -55,6 +55,8 @@ async def find_laws(file: Path, settings: ProveSettings, notify: Notify) -> list
         statements, drafts = list[str](), list[Draft]()
         for lemma in lemmas:
             signature = standalone_signature(lemma.conjecture.signature, last.goals[0])
+            # Lean settles the universe: it is free unless one of the definitions fixes it.
+            signature = (signature or "").replace("{α : Type}", "{α : Type _}", 1)
             statements.append(f"theorem {lemma.name} {signature} := by")
             drafts.append(Draft(lemma.proof or "", tuple(x.name for x in lemma.needs), tidy=True))
         end = len(text.encode())

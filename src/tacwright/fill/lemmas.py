@@ -17,7 +17,7 @@ from tacwright.planning.steps import fresh_name, renamed, words
 _HAVE = re.compile(r"have (?P<name>[^\s:(]+) (?P<signature>.*?) := by\s(?P<proof>.*)", re.DOTALL)
 _COMMENT_LINES = re.compile(rb"(?:^[ \t]*--[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
 _LOOKED_BACK = 2_000
-_ROUNDS = 4
+_ROUNDS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +36,9 @@ async def with_lemmas(job: FileJob, result: FileResult, taken: set[str]) -> File
 
     `taken` has the names of the theorems that the run has added, in any file, and gains these.
     """
-    staying: set[tuple[Hole, str]] = set()
+    staying, unshared = set[tuple[Hole, str]](), set[Hole]()
     for _ in range(_ROUNDS):
-        places, edits = _lay_out(job, staying, {*taken})
+        places, edits = _lay_out(job, staying, unshared, {*taken})
         if not edits:
             break
         taken |= {place.name for place in places}
@@ -50,18 +50,27 @@ async def with_lemmas(job: FileJob, result: FileResult, taken: set[str]) -> File
         if not failed:
             return _merged(result, edited, places, filled)
         taken -= {place.name for place in places}
-        first = failed[0]
-        own = [first] if first.signature else [p for p in places if p.hole == first.hole]
-        staying |= {(first.hole, place.signature) for place in own}
-        if not first.signature:
-            staying.add((first.hole, ""))
+        unproved, owners = {p.name for p in failed}, {p.name: p.hole for p in places}
+        for place in failed:
+            cited = place.draft.lemmas if place.draft else ()
+            if unproved.intersection(cited):
+                continue
+            # In another namespace or section, the same text can be another statement.
+            if any(owners[name] != place.hole for name in cited):
+                unshared.add(place.hole)
+            else:
+                staying.add((place.hole, place.signature))
     return result
 
 
 def _lay_out(
-    job: FileJob, staying: set[tuple[Hole, str]], taken: set[str]
+    job: FileJob, staying: set[tuple[Hole, str]], unshared: set[Hole], taken: set[str]
 ) -> tuple[list[_Filling], list[Edit]]:
-    """The new text's holes in their order, and the edits that add the theorems, unproved."""
+    """The new text's holes in their order, and the edits that add the theorems, unproved.
+
+    `staying` has the lemmas that are not moved, by hole and signature; "" stands for all of them.
+    A hole in `unshared` uses no theorem that was made for another.
+    """
     text, scripts = job.source.text.encode(), job.scripts
     taken |= words(job.source.text.replace(".", " "))
     named: dict[str, str] = {}
@@ -81,7 +90,7 @@ def _lay_out(
                 if signature is None or (hole, signature) in staying:
                     kept.append(tactic)
                     continue
-                if signature not in named:
+                if signature not in named or hole in unshared:
                     name = named[signature] = fresh_name(have["name"], taken)
                     taken.add(name)
                     proof = textwrap.dedent(renamed(have["proof"], names))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import LeanFailure
@@ -15,7 +15,7 @@ from tacwright.fill.results import HoleResult
 from tacwright.fill.source import Source
 from tacwright.lean.document import Document, Edit
 from tacwright.lean.session import open_session
-from tacwright.planning.steps import words
+from tacwright.planning.steps import renamed, words
 from tacwright.search.tidy import tidy
 
 _BOUND = re.compile(r"[({]([^():{}]+) : |[∀∃] ([^,:∈(]+)|fun ([^:=(]+)")
@@ -34,6 +34,13 @@ class Draft:
     lemmas: tuple[str, ...] = ()
     tidy: bool = False
     """Whether it has yet to be tidied."""
+
+    def within(self, declaration: str, full_names: dict[str, str]) -> "Draft":
+        """With the full name of each lemma whose namespace the declaration is not in."""
+        names = {name: full_names.get(name, name) for name in self.lemmas}
+        far = {x: full for x, full in names.items() if not declaration.startswith(full[: -len(x)])}
+        lemmas = tuple(far.get(name, name) for name in self.lemmas)
+        return replace(self, tactics=renamed(self.tactics, far), lemmas=lemmas)
 
 
 def standalone_signature(signature: str, goal: str) -> str | None:
@@ -72,12 +79,13 @@ async def fill_in(
             holes = [hole async for hole in document.scan(worker)]
         if len(holes) != len(drafts):
             raise LeanFailure("the new theorems change the file's holes")
+        declared = {hole.declaration.rpartition(".")[2]: hole.declaration for hole in holes}
         for hole, draft in zip(holes, drafts, strict=True):
             if draft is None or hole.obstacle:
                 continue
             allow = new.allowances(hole)
             async with open_session(document, hole, 0, allow) as session:
-                lines = await _citing(session, draft)
+                lines = await _citing(session, draft.within(hole.declaration, declared))
                 async with session.turn():
                     new.settle(hole, await new.offer(session.worker, hole, [lines], allow))
         result = await new.audited()

@@ -76,14 +76,22 @@ def test_prove_gives_a_proof_that_stock_lean_accepts(server, context):
 @pytest.mark.parametrize(
     ("statement", "outcome"),
     [
-        ("theorem t : False", "exhausted"),
+        ("theorem t : Classical.choice ⟨true⟩", "exhausted"),
         ("theorem t : 1 =", "broken_statement"),
         ("def n : Nat", "skipped"),
     ],
 )
 def test_prove_says_why_it_has_no_proof(server, statement, outcome):
     reply = server.post("/api/prove", formal_statement=statement, timeout=PATIENCE)
-    assert (reply["outcome"], reply["proof"]) == (outcome, None)
+    assert (reply["outcome"], reply["proof"], reply["counterexample"]) == (outcome, None, None)
+
+
+def test_prove_refutes_a_false_statement(server):
+    reply = server.post(
+        "/api/prove", formal_statement="example (n : Nat) : n < 2", timeout=PATIENCE
+    )
+    assert (reply["outcome"], reply["valid"], reply["proof"]) == ("disproved", False, None)
+    assert reply["counterexample"] == {"n": "2"}
 
 
 def test_an_endless_header_is_cut_off_by_the_requests_own_timeout(server):

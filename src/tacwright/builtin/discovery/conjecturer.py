@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from tacwright.builtin.discovery.cases import Runner
 from tacwright.builtin.discovery.handover import CaseSearch
-from tacwright.builtin.discovery.lemmas import Statement
+from tacwright.builtin.discovery.lemmas import Obligation
 from tacwright.builtin.discovery.search import LemmaSearch
 from tacwright.builtin.discovery.workbench import Workbench
 from tacwright.core.states import Proof, Session, State
@@ -30,7 +30,7 @@ class Conjecturer:
     def has_more(self) -> bool:
         return self._next is not None
 
-    async def conjecture(self) -> list[Statement]:
+    async def conjecture(self) -> list[Obligation]:
         """The next few laws that pass their tests, the simplest first."""
         runner = self._search.bench.runner
         if self._next is None:
@@ -49,7 +49,7 @@ class Conjecturer:
 
         A law that follows from earlier ones without induction is left out.
         """
-        waiting = list[Statement]()
+        waiting = list[Obligation]()
         while self.has_more or waiting:
             if self.has_more:
                 laws, ceiling = await self.conjecture(), _FIRST_CEILING
@@ -60,7 +60,7 @@ class Conjecturer:
                     await self._work_on(law, ceiling)
                     waiting += [law] if law.proof is None and ceiling < _LAST_CEILING else []
 
-    async def _follows(self, law: Statement) -> bool:
+    async def _follows(self, law: Obligation) -> bool:
         bench = self._search.bench
         if (bare := await bench.stated(law)) is None:
             return True
@@ -68,7 +68,7 @@ class Conjecturer:
         state = await bench.stated(law, context) or bare
         return isinstance(await solver.solve(state, 0), Proof)
 
-    async def _work_on(self, law: Statement, ceiling: float) -> None:
+    async def _work_on(self, law: Obligation, ceiling: float) -> None:
         runner = self._search.bench.runner
         deadline = runner.deadline
         runner.deadline = runner.session.clock() + min(runner.left, _LAW_SECONDS)
@@ -83,7 +83,7 @@ class Conjecturer:
 
 async def proved_laws(
     session: Session, seconds: float, taken: set[str], off: frozenset[str], searcher: TacticProver
-) -> list[Statement]:
+) -> list[Obligation]:
     """The laws of all the file's definitions that can be proved in time, each after its lemmas."""
     runner = Runner(session, session.clock() + seconds, await session.barred())
     search = LemmaSearch(

@@ -26,7 +26,7 @@ class Obstacle:
 
     state: State
     solver: CaseSolver
-    context: tuple["Statement", ...]
+    context: tuple["Obligation", ...]
     induction: str | None
     sources: tuple[str, ...] = ()
     """The mechanisms to ask for lemmas. With none, it goes to the tactic search."""
@@ -38,27 +38,27 @@ class Obstacle:
 class Option:
     """Lemmas that would get a statement past an obstacle, or at least change it."""
 
-    lemmas: tuple["Statement", ...]
+    lemmas: tuple["Obligation", ...]
     cost: float
     closes: bool
     induction: str | None = None
 
 
 @dataclass(eq=False, slots=True)
-class Statement:
+class Obligation:
     """A statement, proved or not. The goal itself is one too, with no name."""
 
     conjecture: Conjecture
     name: str
     proof: str | None = None
-    needs: tuple["Statement", ...] = ()
+    needs: tuple["Obligation", ...] = ()
     """What its proof has among its hypotheses."""
-    parent: "Statement | None" = None
+    parent: "Obligation | None" = None
     """The statement that first asked for it."""
-    joins: "Statement | None" = None
+    joins: "Obligation | None" = None
     """Set if it is the conjunction of its parent and that lemma."""
     options: list[Option] = field(default_factory=list)
-    granted: list["Statement"] = field(default_factory=list)
+    granted: list["Obligation"] = field(default_factory=list)
     """Lemmas that it asked for, and that are proved."""
     obstacles: list[Obstacle] = field(default_factory=list)
     """Those of its last attempt that have not been looked into."""
@@ -88,9 +88,9 @@ class Statement:
         return f"{self.statement} := by\n{textwrap.indent(tactics, '  ')}"
 
     @property
-    def ancestry(self) -> list["Statement"]:
+    def ancestry(self) -> list["Obligation"]:
         """Itself and those that it is wanted for. To assume one of these would be circular."""
-        line: list[Statement] = [self]
+        line: list[Obligation] = [self]
         while (parent := line[-1].parent) and parent not in line:
             line.append(parent)
         return [lemma for lemma in line if lemma.proof is None]
@@ -111,9 +111,9 @@ class Statement:
         )
 
 
-def algebraic_pairs(lemmas: Iterable[Statement]) -> list[list[Statement]]:
+def algebraic_pairs(lemmas: Iterable[Obligation]) -> list[list[Obligation]]:
     """Associativity and commutativity, for each operation that has both among `lemmas`."""
-    laws: dict[str, dict[str, Statement]] = {}
+    laws: dict[str, dict[str, Obligation]] = {}
     for lemma in lemmas:
         if lemma.conjecture.algebra:
             kind, operation = lemma.conjecture.algebra
@@ -121,7 +121,7 @@ def algebraic_pairs(lemmas: Iterable[Statement]) -> list[list[Statement]]:
     return [[pair[kind] for kind in sorted(pair)] for pair in laws.values() if len(pair) == 2]
 
 
-def as_instances(new: Sequence[Statement], old: Sequence[Statement] = ()) -> str | None:
+def as_instances(new: Sequence[Obligation], old: Sequence[Obligation] = ()) -> str | None:
     """A tactic that trades such pairs for instances.
 
     `grind` then decides their equations at once, where it would drown in uses of the two laws.
@@ -134,15 +134,15 @@ def as_instances(new: Sequence[Statement], old: Sequence[Statement] = ()) -> str
     return "\n".join(lines) or None
 
 
-def with_needs(lemmas: Iterable[Statement]) -> list[Statement]:
+def with_needs(lemmas: Iterable[Obligation]) -> list[Obligation]:
     """Each after all that its proof needs."""
-    ordered: dict[Statement, None] = {}
+    ordered: dict[Obligation, None] = {}
     for lemma in lemmas:
         ordered |= dict.fromkeys([*with_needs(lemma.needs), lemma])
     return list(ordered)
 
 
-def wanted(goal: Statement) -> Iterator[tuple[float, Statement]]:
+def wanted(goal: Obligation) -> Iterator[tuple[float, Obligation]]:
     """The unproved statements that would help `goal`, each with its cheapest cost from there."""
     order = itertools.count()
     todo, seen = [(0.0, next(order), goal)], set()

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.builtin.discovery.lemmas import (
+    Obligation,
     Obstacle,
     Option,
-    Statement,
     algebraic_pairs,
     as_instances,
 )
@@ -44,10 +44,10 @@ class Diagnosis:
     """One look into one of a statement's obstacles."""
 
     bench: Workbench
-    lemma: Statement
+    lemma: Obligation
     obstacle: Obstacle
 
-    async def options(self, suggested: Sequence[Statement]) -> list[Option]:
+    async def options(self, suggested: Sequence[Obligation]) -> list[Option]:
         """`suggested` are statements from elsewhere, to be tried beside the guesses."""
         lemma, guesses = self.lemma, await self._guesses(suggested)
         asked = {x for option in lemma.options for x in option.lemmas}
@@ -75,7 +75,7 @@ class Diagnosis:
             options.append(self._option([other], cost, closes=False))
         return options
 
-    async def _guesses(self, suggested: Sequence[Statement]) -> list[Statement]:
+    async def _guesses(self, suggested: Sequence[Obligation]) -> list[Obligation]:
         """Those that can be stated, and that would not lead in a circle."""
         bench, lemma, obstacle = self.bench, self.lemma, self.obstacle
         explorer = bench.runner.session.explorer
@@ -114,10 +114,10 @@ class Diagnosis:
             parent.options.append(Option((joint,), _CLOSING_COST, closes=True))
 
     async def _closing(
-        self, general: list[Statement], laws: list[Statement]
-    ) -> list[list[Statement]]:
+        self, general: list[Obligation], laws: list[Obligation]
+    ) -> list[list[Obligation]]:
         """Single lemmas that free the goal, or failing that, a group that does."""
-        closing = list[list[Statement]]()
+        closing = list[list[Obligation]]()
         for one in sorted([*general[:_MOST_SINGLE], *laws[:_MOST_SINGLE]], key=self._cost):
             if len(closing) < _MOST_CLOSING and await self._frees([one]):
                 closing.append([one])
@@ -126,7 +126,7 @@ class Diagnosis:
                 closing += filter(None, [await self._needed(group)])
         return closing
 
-    async def _frees(self, lemmas: list[Statement]) -> tuple[State, Proof] | None:
+    async def _frees(self, lemmas: list[Obligation]) -> tuple[State, Proof] | None:
         """The stuck goal with `lemmas` assumed, and its proof, if it then has one."""
         if (state := await self.bench.assuming(self.obstacle.state, lemmas)) is None:
             return None
@@ -137,7 +137,7 @@ class Diagnosis:
             result = await solver.solve(state, 0)
         return (state, result) if isinstance(result, Proof) else None
 
-    async def _needed(self, lemmas: list[Statement]) -> list[Statement] | None:
+    async def _needed(self, lemmas: list[Obligation]) -> list[Obligation] | None:
         """Those of `lemmas` that free the stuck goal when all are assumed, if they do."""
         if (freed := await self._frees(lemmas)) is None:
             return None
@@ -150,17 +150,17 @@ class Diagnosis:
                 return fewer
         return used
 
-    def _cost(self, needed: Statement) -> float:
+    def _cost(self, needed: Obligation) -> float:
         return cost_of(needed, self.lemma)
 
-    def _option(self, lemmas: list[Statement], cost: float, *, closes: bool) -> Option:
+    def _option(self, lemmas: list[Obligation], cost: float, *, closes: bool) -> Option:
         for needed in lemmas:
             needed.parent = needed.parent or self.lemma
         cost += sum(map(self._cost, lemmas))
         return Option(tuple(lemmas), cost, closes, self.obstacle.induction)
 
 
-def cost_of(needed: Statement, served: Statement) -> float:
+def cost_of(needed: Obligation, served: Obligation) -> float:
     """A statement that is larger than the one it serves is often the start of a divergence."""
     guess, goal = needed.conjecture, served.conjecture
     # A lemma that is of use has, as a rule, got rid of one of the functions.
@@ -174,7 +174,7 @@ def cost_of(needed: Statement, served: Statement) -> float:
     )
 
 
-def _restates(law: Statement, served: Statement) -> bool:
+def _restates(law: Obligation, served: Obligation) -> bool:
     """Whether it is a law about the very term that a statement which it serves is about."""
     sides = {side for lemma in served.ancestry for side in lemma.conjecture.sides}
     is_law = law.conjecture.source in (STUCK_LEMMAS, ACCUMULATORS)

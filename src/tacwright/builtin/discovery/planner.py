@@ -9,7 +9,7 @@ from random import Random
 from tacwright.builtin.discovery.cases import Runner
 from tacwright.builtin.discovery.conjecturer import Conjecturer
 from tacwright.builtin.discovery.handover import CaseSearch
-from tacwright.builtin.discovery.lemmas import Statement, with_needs
+from tacwright.builtin.discovery.lemmas import Obligation, with_needs
 from tacwright.builtin.discovery.mechanisms import EXPLORATION, LATER_THEOREMS
 from tacwright.builtin.discovery.search import LemmaSearch
 from tacwright.builtin.discovery.workbench import Workbench
@@ -35,12 +35,12 @@ _REPLAY = TacticBudget(HEARTBEATS, 5.0)
 class LemmaPool:
     """The lemmas that a run has proved. Each proof is run again where it is used."""
 
-    lemmas: dict[str, Statement] = field(default_factory=dict)
+    lemmas: dict[str, Obligation] = field(default_factory=dict)
 
-    def add(self, lemmas: Sequence[Statement]) -> None:
+    def add(self, lemmas: Sequence[Obligation]) -> None:
         self.lemmas |= {lemma.conjecture.signature: lemma for lemma in lemmas}
 
-    def about(self, symbols: Sequence[str]) -> list[Statement]:
+    def about(self, symbols: Sequence[str]) -> list[Obligation]:
         """The newest of those that speak only of `symbols`, with all that they need."""
         fitting = [x for x in self.lemmas.values() if set() < {*x.conjecture.symbols} <= {*symbols}]
         return with_needs(fitting[-_MOST_RECALLED:])
@@ -51,9 +51,9 @@ class BuiltinPlanner:
 
     def __init__(self, pool: LemmaPool, off: frozenset[str], cases: CaseSearch) -> None:
         self._pool, self._off, self._cases = pool, off, cases
-        self._work: tuple[LemmaSearch, Statement, Conjecturer] | None = None
+        self._work: tuple[LemmaSearch, Obligation, Conjecturer] | None = None
         self._ceiling = _EXPLORING_COST
-        self._handed_over: set[Statement] = set()
+        self._handed_over: set[Obligation] = set()
 
     async def plan(
         self,
@@ -97,7 +97,7 @@ class BuiltinPlanner:
 
     async def _begin(
         self, session: Session, deadline: float
-    ) -> tuple[LemmaSearch, Statement, Conjecturer]:
+    ) -> tuple[LemmaSearch, Obligation, Conjecturer]:
         runner, root = (
             Runner(session, deadline, await session.barred(), self._cases.turn.stop),
             session.root,
@@ -120,7 +120,9 @@ class BuiltinPlanner:
             search.suggested = await _later_theorems(bench, moves.symbols)
         return search, goal, Conjecturer(search, root)
 
-    async def _search(self, search: LemmaSearch, goal: Statement, conjecturer: Conjecturer) -> None:
+    async def _search(
+        self, search: LemmaSearch, goal: Obligation, conjecturer: Conjecturer
+    ) -> None:
         while goal.proof is None and conjecturer.has_more and EXPLORATION not in self._off:
             await search.work(goal, self._ceiling)
             if goal.proof is None:
@@ -129,7 +131,7 @@ class BuiltinPlanner:
         await search.work(goal)
 
 
-async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Statement]:
+async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Obligation]:
     """The theorems further on in the file that can be stated here, and pass their tests."""
     explorer, found = bench.runner.session.explorer, []
     names = {symbol.rpartition(".")[2] for symbol in symbols}
@@ -151,7 +153,7 @@ async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Stat
 
 
 async def _written(
-    session: Session, progress: PlanProgress, lemmas: Sequence[Statement], goal: Statement | None
+    session: Session, progress: PlanProgress, lemmas: Sequence[Obligation], goal: Obligation | None
 ) -> list[str]:
     """The plan's steps. Each proof was found among fewer hypotheses than it will now have."""
     state, steps = progress.state, []
@@ -163,7 +165,7 @@ async def _written(
         step = await session.run(state, tactic, _REPLAY, apart=True)
         return None if step.failure else step.states
 
-    async def proof_at(state: State, lemma: Statement) -> str | None:
+    async def proof_at(state: State, lemma: Obligation) -> str | None:
         spare = [x.name for x in stated if x not in lemma.needs]
         if lemma.proof is None or not spare or await after(state, lemma.proof) == ():
             return lemma.proof

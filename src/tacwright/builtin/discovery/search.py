@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tacwright.builtin.discovery.cases import CaseSolver, Patience, Stuck
 from tacwright.builtin.discovery.handover import CaseSearch
-from tacwright.builtin.discovery.lemmas import Obstacle, Option, Statement, as_instances, wanted
+from tacwright.builtin.discovery.lemmas import Obligation, Obstacle, Option, as_instances, wanted
 from tacwright.builtin.discovery.mechanisms import (
     ACCUMULATORS,
     CASE_SEARCH,
@@ -42,10 +42,10 @@ _Stuck = dict[str | None, tuple[State, ...]]
 class LemmaSearch:
     def __init__(self, bench: Workbench, off: frozenset[str], cases: CaseSearch) -> None:
         self.bench, self._off, self._cases = bench, off, cases
-        self.suggested: list[Statement] = []
+        self.suggested: list[Obligation] = []
         """Statements from elsewhere, to be tried at every obstacle."""
 
-    async def work(self, goal: Statement, ceiling: float = math.inf) -> None:
+    async def work(self, goal: Obligation, ceiling: float = math.inf) -> None:
         """Until `goal` is proved, or all that is left costs more. Raises `OutOfTime`."""
         while goal.proof is None:
             due = [(cost + x.weariness, x) for cost, x in wanted(goal) if not x.spent]
@@ -56,7 +56,7 @@ class LemmaSearch:
             while ready := [x for _, x in wanted(goal) if _grant(x)]:
                 await self.advance(ready[-1])
 
-    async def advance(self, lemma: Statement) -> None:
+    async def advance(self, lemma: Obligation) -> None:
         """One step: an attempt, or a look into one of its obstacles."""
         clock = self.bench.runner.session.clock
         started = clock()
@@ -74,13 +74,13 @@ class LemmaSearch:
             lemma.spent = lemma.spent or lemma.effort == _MOST_EFFORT
             lemma.effort, lemma.attempted = min(lemma.effort + 1, _MOST_EFFORT), False
 
-    def offer_laws(self, goal: Statement, laws: Sequence[Statement]) -> None:
+    def offer_laws(self, goal: Obligation, laws: Sequence[Obligation]) -> None:
         """Laws that nothing is known to need come after the lemmas that were asked for."""
         for law in laws:
             if law.proof is None:
                 goal.options.append(Option((law,), _LAW_COST + cost_of(law, goal), closes=False))
 
-    async def _attempt(self, lemma: Statement) -> None:
+    async def _attempt(self, lemma: Obligation) -> None:
         bench, runner = self.bench, self.bench.runner
         lemma.obstacles, started = [], runner.session.clock()
         if (bare := await bench.stated(lemma)) is None:
@@ -113,7 +113,7 @@ class LemmaSearch:
         lemma.obstacles = self._obstacles(lemma, solver, tuple(context), stuck)
 
     def _obstacles(
-        self, lemma: Statement, solver: CaseSolver, context: tuple[Statement, ...], stuck: _Stuck
+        self, lemma: Obligation, solver: CaseSolver, context: tuple[Obligation, ...], stuck: _Stuck
     ) -> list[Obstacle]:
         """Where to look after an attempt has failed, and with which mechanisms, in order."""
         places = {
@@ -146,7 +146,7 @@ class LemmaSearch:
             return [*reversed(searches), *looks]
         return [*looks[:_LOOKS_BEFORE_SEARCH], *searches, *looks[_LOOKS_BEFORE_SEARCH:]]
 
-    async def _look_into(self, lemma: Statement, obstacle: Obstacle) -> None:
+    async def _look_into(self, lemma: Obligation, obstacle: Obstacle) -> None:
         runner = self.bench.runner
         if obstacle.sources:
             lemma.options += await Diagnosis(self.bench, lemma, obstacle).options(self.suggested)
@@ -159,7 +159,7 @@ class LemmaSearch:
         lemma.steps += 1
 
 
-def _grant(lemma: Statement) -> bool:
+def _grant(lemma: Obligation) -> bool:
     """Gives it the lemmas that it was waiting for, if they are proved."""
     done = [o for o in lemma.options if all(x.proof is not None for x in o.lemmas)]
     new = [x for option in done for x in option.lemmas if x not in lemma.granted]

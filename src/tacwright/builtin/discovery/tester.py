@@ -48,11 +48,13 @@ class Tested:
             finding = await _test(target, *_LAST, turn.seconds)
             attempt = replace(attempt, seconds=attempt.seconds + finding.seconds)
         if found := finding.disproof:
-            return replace(attempt, verdict=found.verdict, proof=found.proof, strategy="tester")
+            return replace(
+                attempt, verdict=found.verdict, proof=found.proof, strategy="tester", planning=None
+            )
         if finding.hint and finding.hint.sure:
             hint = f"by a test, which Lean has not confirmed, {finding.hint}"
             verdict = replace(attempt.verdict, detail=f"{attempt.verdict.detail}; {hint}")
-            return replace(attempt, verdict=verdict)
+            return replace(attempt, verdict=verdict, planning=None)
         return attempt
 
 
@@ -110,7 +112,7 @@ async def _evaluated(runner: Runner, state: State, depth: int) -> Proof | None:
     if state.goal_count > 1:
         # A later goal mentions the proof of an earlier one, as `xs[i]` does that of its bound.
         return await _after(runner, state, "focus first | decide | simp", depth) if depth else None
-    for closer in ("decide", "decide +kernel", "contradiction"):
+    for closer in ("decide", "decide +kernel", "contradiction", "decide_cbv"):
         if (await runner.run(state, closer, _EVALUATING_HEARTBEATS)).closes:
             return Proof(closer)
     if depth == _DEEPEST:

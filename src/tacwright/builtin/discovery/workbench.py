@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tacwright.builtin.discovery.cases import CaseSolver, Runner
-from tacwright.builtin.discovery.lemmas import Statement
+from tacwright.builtin.discovery.lemmas import Obligation
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.discovery import Conjecture, Moves
 from tacwright.core.goal import Lemma
@@ -23,36 +23,36 @@ class Workbench:
     def __init__(self, runner: Runner, base: State, taken: set[str]) -> None:
         """Lemmas are stated at `base`, under names that are not `taken`."""
         self.runner, self._base, self._taken = runner, base, taken
-        self._lemmas: dict[str, Statement] = {}
-        self._origins: dict[Statement, State] = {}
+        self._lemmas: dict[str, Obligation] = {}
+        self._origins: dict[Obligation, State] = {}
         self._uses_theorems = True
-        self.proved: list[Statement] = []
+        self.proved: list[Obligation] = []
 
-    async def goal(self, state: State) -> Statement:
+    async def goal(self, state: State) -> Obligation:
         """The statement that all the lemmas are for."""
         session = self.runner.session
         restated = await session.explorer.restate(state)
-        lemma = Statement(restated or Conjecture("", "", "", _USUAL_SIZE), "")
+        lemma = Obligation(restated or Conjecture("", "", "", _USUAL_SIZE), "")
         self._origins[lemma] = state
         self._uses_theorems = any(map(_is_own_theorem, await session.retrieve(state, _RETRIEVED)))
         return lemma
 
-    def lemma(self, conjecture: Conjecture) -> Statement:
+    def lemma(self, conjecture: Conjecture) -> Obligation:
         """There is one for each signature, however often it is guessed."""
         if conjecture.signature not in self._lemmas:
             name = fresh_name(conjecture.name, self._taken)
             self._taken.add(name)
-            self._lemmas[conjecture.signature] = Statement(conjecture, name)
+            self._lemmas[conjecture.signature] = Obligation(conjecture, name)
         return self._lemmas[conjecture.signature]
 
-    async def assuming(self, state: State, lemmas: Sequence[Statement]) -> State | None:
+    async def assuming(self, state: State, lemmas: Sequence[Obligation]) -> State | None:
         for lemma in lemmas:
             if (both := await self._have(state, lemma)) is None:
                 return None
             state = both[0]
         return state
 
-    async def stated(self, lemma: Statement, context: Sequence[Statement] = ()) -> State | None:
+    async def stated(self, lemma: Obligation, context: Sequence[Obligation] = ()) -> State | None:
         """Its goal, with `context` among the hypotheses; None if Lean cannot state it."""
         state = await self.assuming(self._origins.get(lemma, self._base), context)
         if state is None or lemma.is_goal:
@@ -60,21 +60,21 @@ class Workbench:
         both = await self._have(state, lemma)
         return both[1] if both else None
 
-    async def conjoined(self, first: Statement, second: Statement) -> Statement | None:
+    async def conjoined(self, first: Obligation, second: Obligation) -> Obligation | None:
         both = [
-            Statement(x.conjecture, fresh_name(x.name or "goal", self._taken))
+            Obligation(x.conjecture, fresh_name(x.name or "goal", self._taken))
             for x in (first, second)
         ]
         state = await self.assuming(self._base, both)
         joint = await self.runner.session.explorer.conjoin(state) if state else None
         return self.lemma(replace(joint, name=f"{second.name}_and")) if joint else None
 
-    async def _have(self, state: State, lemma: Statement) -> tuple[State, ...] | None:
+    async def _have(self, state: State, lemma: Obligation) -> tuple[State, ...] | None:
         """The goal with the lemma assumed, and the lemma's own goal."""
         step = await self.runner.run(state, f"{lemma.statement} := ?_")
         return step.states if [left.goal_count for left in step.states] == [1, 1] else None
 
-    async def solver(self, lemma: Statement, bare: State) -> tuple[CaseSolver, list[Statement]]:
+    async def solver(self, lemma: Obligation, bare: State) -> tuple[CaseSolver, list[Obligation]]:
         """How to work on it, and the proved lemmas that it may use."""
         moves = await self.runner.moves(bare)
         # A lemma can also get in the way, so one round makes do with those that were asked for.
@@ -87,7 +87,7 @@ class Workbench:
         solver = CaseSolver(self.runner, moves, lemma.effort, theorems)
         return await self.with_lemmas(solver, context), context
 
-    async def with_lemmas(self, solver: CaseSolver, lemmas: Sequence[Statement]) -> CaseSolver:
+    async def with_lemmas(self, solver: CaseSolver, lemmas: Sequence[Obligation]) -> CaseSolver:
         """A solver for goals that have `lemmas` too, which may speak of other definitions."""
         moves = solver.moves
         for lemma in lemmas:
@@ -98,14 +98,14 @@ class Workbench:
         return replace(solver, moves=moves, looping=looping)
 
     async def used(
-        self, state: State | None, proof: str, among: Sequence[Statement]
-    ) -> list[Statement] | None:
+        self, state: State | None, proof: str, among: Sequence[Obligation]
+    ) -> list[Obligation] | None:
         """Those of the lemmas on which `proof` rests; None if it does not prove `state`."""
         budget = TacticBudget(HEARTBEATS, max(self.runner.left, _LEAST_REPLAY_SECONDS))
         names = await self.runner.session.explorer.uses(state, proof, budget) if state else None
         return None if names is None else [x for x in among if x.name in names]
 
-    async def settle(self, lemma: Statement, proof: str, context: Sequence[Statement]) -> bool:
+    async def settle(self, lemma: Obligation, proof: str, context: Sequence[Obligation]) -> bool:
         """Keeps a proof if it runs as a whole, with as few lemmas as it can do with."""
         used = await self.used(await self.stated(lemma, context), proof, context)
         if used is None:

@@ -129,15 +129,17 @@ def _induction_laws(context: RuleContext) -> Iterator[Suggestion]:
 )
 def _induction_theorems(context: RuleContext) -> Iterator[Suggestion]:
     """They may add an element at either end of a list, whatever the definition does."""
-    folded = _undescribed(context)
-    if folded == context.own_definitions or context.goal.shape == "forall":
+    folded, theorems = _undescribed(context), _for_grind(_own(context))[:5]
+    if not (theorems and context.own_definitions) or context.goal.shape == "forall":
         return
-    closer = context.call("grind", [*folded, *_for_grind(_own(context))[:5]])
+    # A theorem about `f (xs ++ [x])` matches nothing until the induction has begun.
+    unmatched = folded == context.own_definitions
+    closer = context.call("grind", [*([] if unmatched else folded), *theorems])
     variables = [v for v in context.variables if v.in_target and v.head in ("List", "Nat")]
     for rank, variable in enumerate(sorted(variables, key=lambda v: v.head)[:2]):
         tactics = [f"induction {variable.name} <;> {closer}"]
         if variable.head == "List":
             tactics.append(f"{reversal(variable.name)}\n{tactics[0]}")
         for tactic in tactics:
-            step = script("induction-laws", 0.4 * rank + remoteness(context), tactic)
+            step = script("induction-laws", 0.4 * rank + unmatched + remoteness(context), tactic)
             yield inductive(context, step, 2.0)

@@ -40,7 +40,8 @@ def own_routes(service: Service, states: States) -> APIRouter:
                 request.timeout or settings.timeout,
                 settings.seed if request.seed is None else request.seed,
             )
-        return wire.ProveReply.of(verdict, service.lean_version, proof=proof)
+        values = None if verdict.counterexample is None else dict(verdict.counterexample)
+        return wire.ProveReply.of(verdict, service.lean_version, proof=proof, counterexample=values)
 
     @router.post("/states")
     async def open_state(request: wire.Statement) -> wire.OpenReply:

@@ -92,6 +92,7 @@ class VerifyReply(BaseModel):
 
 class ProveReply(Judgement):
     proof: str | None = Field(description="What follows the statement's `:= by`, if it is valid.")
+    counterexample: dict[str, str] | None = Field(description="Set if a test disproved it.")
 
 
 class OpenReply(BaseModel):

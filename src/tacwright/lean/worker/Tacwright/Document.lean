@@ -1,4 +1,4 @@
-import Tacwright.Trails
+import Tacwright.HeaderCache
 
 /-! A user's file, elaborated once, with the state before each command and at each hole. -/
 

@@ -1,4 +1,4 @@
-import Tacwright.Trails
+import Tacwright.HeaderCache
 
 /-! Checks whole texts: a proof of a given statement, or every declaration in a text. -/
 

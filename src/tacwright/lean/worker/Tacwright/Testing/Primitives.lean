@@ -23,7 +23,7 @@ private def arithmetic (run : Nat → Nat → Nat) : Primitive := onNats fun a b
 private def unary (run : Value → Option Value) : Primitive := { arity := 1, run := (run ·[0]!) }
 
 private def characters? : Value → Option (Array Value)
-  | .ctor ``String _ #[list] => some list.items
+  | .ctor ``String _ #[list] => guard list.isSmall *> some list.items
   | _ => none
 
 private def text (items : Array Value) : Value := .string (.list items.toList)

@@ -24,7 +24,9 @@ structure Report where
 private def Space.spell (space : Space) (sample : Sample) (plain : Bool) (x : Expr) : MetaM String := do
   if let some (_, term) := space.model.find? (·.1 == x) then
     if term.isLambda && term.getUsedConstants.contains ``Classical.propDecidable then return "by intro; intros; exact Classical.propDecidable _"
-    unless (← inferType x).isSort do return "inferInstance"
+    unless (← inferType x).isSort do
+      let wanted := (← inferType x).replaceFVars (space.model.map (·.1)) (space.model.map (·.2))
+      return ← if !space.faithful || (← synthInstance? wanted).isSome then pure "inferInstance" else toString <$> ppExpr term
     return toString (← ppExpr (if plain then (term.app1? ``ULift).getD term else term))
   let some index := space.variables.idxOf? x | return if ← isParameter x then "inferInstance" else "?_"
   return sample.env[space.variables.size - 1 - index]!.spell (← getEnv) plain
@@ -38,7 +40,8 @@ def testClaim (claim : Expr) (rounds : Nat) : TestM Report := forallTelescopeRed
   let some found := counterexample? | return { passed }
   let sample ← space.shrink conclusion found
   let named ← variables.filterM fun x => return (← isClass? (← inferType x)).isNone
-  let values ← named.mapM fun x => return (toString (← x.fvarId!.getUserName).eraseMacroScopes, ← space.spell sample true x)
+  let shown := (← getLCtx).sanitizeNames.run' { options := ← getOptions }
+  let values ← named.mapM fun x => return ((shown.getFVar! x).userName.toString (escape := false), ← space.spell sample true x)
   let arguments ← binders.mapM fun x => parenthesised <$> space.spell sample false x
   return { passed, counterexample := some { values, arguments := if space.faithful then arguments else none, sure := sample.sure } }
 

@@ -115,7 +115,9 @@ private partial def build (env : List Value) : Pattern → StateT (Store × List
   | .computed term => do
     let (store, tasks) ← get
     let (known, unknowns) := (store.prepare term env).run #[]
-    if unknowns.isEmpty then return ← eval known term.code
+    if unknowns.isEmpty then
+      let value ← eval known term.code
+      return ← if value.isSmall then pure value else throw .outOfFuel
     let (result, store) := store.fresh {}
     set (store, { atom := .equal (.value result) (.computed term), env : Task } :: tasks)
     return result

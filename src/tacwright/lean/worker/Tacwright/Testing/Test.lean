@@ -66,6 +66,23 @@ structure Space where
 
 private def modelTypes : List Expr := [mkConst ``Nat, mkConst ``Int, mkConst ``Bool, mkConst ``Unit]
 
+/-- For `ULift Nat` there are few instances. One that has only operations is made from that for `Nat`. -/
+private def liftedInstance? (wanted : Expr) : OptionT MetaM Expr := OptionT.mk <| forallTelescopeReducing wanted fun given type => OptionT.run do
+  let existing (type : Expr) : OptionT MetaM Expr := OptionT.mk (return (← trySynthInstance type).toOption)
+  if let some proposition := type.app1? ``Decidable then
+    return ← mkLambdaFVars given (← existing (.app type.appFn! (← OptionT.mk (unfoldProjInst? proposition)).headBeta))
+  let .app (.const name levels) lifted := type | failure
+  let some info := getStructureInfo? (← getEnv) name | failure
+  let plain ← existing (.app (.const name (levels.map fun _ => .zero)) (← OptionT.mk (pure (lifted.app1? ``ULift))))
+  info.fieldNames.foldlM (init := .app (.const (getStructureCtor (← getEnv) name).name levels) lifted) fun made field => do
+    let kind := (← whnf (← inferType made)).bindingDomain!
+    guard !(← isProp kind)
+    let operation : MetaM Expr := forallTelescopeReducing kind fun inputs result => do
+      let lowered ← inputs.mapM fun x => do if (← inferType x) == lifted then mkAppM ``ULift.down #[x] else pure x
+      let value := mkAppN (← mkProjection plain field) lowered
+      mkLambdaFVars inputs (if result == lifted then mkApp2 (.const ``ULift.up lifted.getAppFn.constLevels!) lifted.appArg! value else value)
+    return .app made (← operation)
+
 /-- Puts `type` for every type variable, and finds instances for it. With `lift`, universes stay as they are. -/
 private def modelWith? (binders : Array Expr) (type : Expr) (lift : Bool) : OptionT MetaM (Array (Expr × Expr)) := do
   let mut model : Array (Expr × Expr) := #[]
@@ -85,7 +102,7 @@ private def modelWith? (binders : Array Expr) (type : Expr) (lift : Bool) : Opti
       model := model.push (x, if lifted.isZero || !lift then type else mkApp (.const ``ULift [lifted, .zero]) type)
     else
       guard !inModel.hasFVar
-      model := model.push (x, ← OptionT.mk (return (← trySynthInstance inModel).toOption))
+      model := model.push (x, ← OptionT.mk (return (← trySynthInstance inModel).toOption) <|> (guard lift *> liftedInstance? inModel))
   return model
 
 def Space.of? (terms facts : Array Expr) (lift := false) : TestM (Option Space) := do

@@ -58,22 +58,33 @@ partial def number : Value → Nat
   | .ctor _ _ fields => fields[0]?.elim 0 number
   | _ => 0
 
-/-- None if it would take comparing functions. -/
-partial def equal? : Value → Value → Option Bool
+private partial def roomAfter (room : Nat) : Value → Nat
+  | .ctor _ _ fields => if room == 0 then 0 else fields.foldl roomAfter (room - 1)
+  | _ => room - 1
+
+/-- Values share their parts, so a few steps can build one that would take years to walk through. -/
+def isSmall (value : Value) : Bool := roomAfter 4096 value > 0
+
+private partial def same? : Value → Value → Option Bool
   | .nat a, .nat b => some (a == b)
   | .ctor _ tag fields, .ctor _ tag' fields' =>
     if tag != tag' || fields.size != fields'.size then some false
-    else fields.size.allM fun i _ => equal? fields[i]! fields'[i]!
+    else fields.size.allM fun i _ => same? fields[i]! fields'[i]!
   | .erased, .erased | .sort .., .sort .. => some true
   | _, _ => none
 
-partial def digest : Value → UInt64
+/-- None if it would take comparing functions, or too long. -/
+def equal? (a b : Value) : Option Bool := if a.isSmall then same? a b else none
+
+private partial def hashed : Value → UInt64
   | .nat n => mixHash 3 (if n < 1000000007 then hash n else mixHash (hash n) (hash n.log2))
-  | .ctor name _ fields => fields.foldl (mixHash · ·.digest) name.hash
-  | .table _ outputs otherwise => outputs.foldl (mixHash · ·.digest) (mixHash 5 otherwise.digest)
+  | .ctor name _ fields => fields.foldl (mixHash · <| hashed ·) name.hash
+  | .table _ outputs otherwise => outputs.foldl (mixHash · <| hashed ·) (mixHash 5 (hashed otherwise))
   | .closure slot _ | .sort slot _ => mixHash 7 (hash slot)
   | .erased => 11
   | .unknown _ => 13
+
+def digest (value : Value) : UInt64 := if value.isSmall then hashed value else 17
 
 partial def size : Value → Nat
   | .nat n => n

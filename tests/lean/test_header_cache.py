@@ -17,7 +17,7 @@ def lemmas(name, count=12):
 
 @pytest.fixture(scope="module")
 async def pool():
-    """One worker, so that each text meets the trails of those before it."""
+    """One worker, so that each text meets the cached headers of those before it."""
     async with Pool(1) as alone:
         yield alone
 

@@ -1,7 +1,7 @@
 import Tacwright.Prefixes
 
 /-!
-Lets a text skip the commands with which an earlier one began, without parsing them again. A trail
+Lets a text skip the commands with which an earlier one began, without parsing them again. An entry
 also keeps its prefixes alive, however many statements pass through the cache.
 -/
 
@@ -18,17 +18,17 @@ private structure Mark where
 private def Mark.stop (mark : Mark) : Nat := mark.after.snapshot.parser.pos.byteIdx
 
 /-- The prefixes of a text, from its imports on, for as long as nothing went wrong. -/
-private structure Trail where
+private structure Entry where
   setup : Setup
   text : String
   marks : Array Mark
 
 /-- The most recently used first. -/
-private initialize trails : IO.Ref (List Trail) ← IO.mkRef []
+private initialize entries : IO.Ref (List Entry) ← IO.mkRef []
 
 private def capacity := 8
 
-/-- A text that adds fewer commands than this to what is known does not get a trail of its own. -/
+/-- A text that adds fewer commands than this to what is known does not get an entry of its own. -/
 private def worthKeeping := 8
 
 private partial def commonBytes (one other : String) (byte := 0) : Nat :=
@@ -36,29 +36,29 @@ private partial def commonBytes (one other : String) (byte := 0) : Nat :=
   | some left, some right => if left == right then commonBytes one other (byte + 1) else byte
   | _, _ => byte
 
-/-- The first `count` marks of a trail, whose commands another text has too. -/
+/-- The first `count` marks of an entry, whose commands another text has too. -/
 private structure Overlap where
-  trail : Trail
+  entry : Entry
   count : Nat
 
 private def overlap? (setup : Setup) (text : String) (limit : Nat) : BaseIO (Option Overlap) := do
   let mut best? : Option Overlap := none
-  for trail in ← trails.get do
-    if trail.setup != setup then continue
-    let common := min limit (commonBytes trail.text text)
-    let count := (trail.marks.findIdx? (common < ·.stop)).getD trail.marks.size
-    if count > (best?.map (·.count)).getD 0 then best? := some { trail, count }
+  for entry in ← entries.get do
+    if entry.setup != setup then continue
+    let common := min limit (commonBytes entry.text text)
+    let count := (entry.marks.findIdx? (common < ·.stop)).getD entry.marks.size
+    if count > (best?.map (·.count)).getD 0 then best? := some { entry, count }
   return best?
 
-private def others (trail : Trail) : BaseIO (List Trail) :=
-  return (← trails.get).filter fun other => !unsafe ptrEq other.marks trail.marks
+private def others (entry : Entry) : BaseIO (List Entry) :=
+  return (← entries.get).filter fun other => !unsafe ptrEq other.marks entry.marks
 
 /--
 The marks that hold whatever follows the overlap. The parser looks past a command's end, so the
 command in which it gave up, and one more, must lie in the overlap too.
 -/
 private def Overlap.settled (overlap : Overlap) : Array Mark :=
-  let marks := overlap.trail.marks.take (overlap.count - 1)
+  let marks := overlap.entry.marks.take (overlap.count - 1)
   marks.back?.elim #[] fun lastButOne => marks.popWhile (lastButOne.stop ≤ ·.reach)
 
 /-- How far the parser gets with the next command, counting the alternatives that it gives up. -/
@@ -96,10 +96,10 @@ def mayConsultKernel (walk : Walk) : Bool :=
 def start (setup : Setup) (input : Parser.InputContext) (limit? : Option Nat) : BaseIO Walk := do
   let some overlap ← overlap? setup input.inputString (limit?.getD input.inputString.utf8ByteSize)
     | return { setup, input, skipped := #[] }
-  trails.set (overlap.trail :: (← others overlap.trail))
+  entries.set (overlap.entry :: (← others overlap.entry))
   let skipped := if limit?.isSome then overlap.settled else #[]
   -- The commands that are parsed again need not be elaborated again.
-  for mark in overlap.trail.marks.extract skipped.size overlap.count do mark.after.renew
+  for mark in overlap.entry.marks.extract skipped.size overlap.count do mark.after.renew
   return { setup, input, skipped }
 
 /-- The prefix to go on from: where it landed, or else that after the imports. -/
@@ -112,20 +112,20 @@ def push (walk : Walk) (next : Prefix) : Walk :=
   if walk.clean && next.key?.isSome then { walk with walked := walk.walked.push next }
   else { walk with clean := false }
 
-/-- Leaves a trail, if it lengthens one or goes far enough from them all. -/
+/-- Leaves an entry, if it lengthens one or goes far enough from them all. -/
 def finish (walk : Walk) : BaseIO Unit := do
   let size := walk.skipped.size + walk.walked.size
   if size < worthKeeping then return
   let text := walk.input.inputString
-  let mut rest ← trails.get
-  if let some { trail, count } ← overlap? walk.setup text text.utf8ByteSize then
-    if trail.marks.size ≤ count + 1 && trail.marks.size < size then rest ← others trail
+  let mut rest ← entries.get
+  if let some { entry, count } ← overlap? walk.setup text text.utf8ByteSize then
+    if entry.marks.size ≤ count + 1 && entry.marks.size < size then rest ← others entry
     else if size < count + worthKeeping then return
   let marks := walk.walked.foldl (init := walk.skipped) fun marks after =>
     let reach := marks.back?.elim 0 fun last => max last.reach (reachFrom last.after.snapshot walk.input)
     let stop := after.snapshot.parser.pos.byteIdx
     marks.push { after, reach := max reach stop, mayConsultKernel := mayConsultKernelUpTo marks walk.input stop }
-  trails.set (({ setup := walk.setup, text, marks } :: rest).take capacity)
+  entries.set (({ setup := walk.setup, text, marks } :: rest).take capacity)
 
 end Walk
 end Tacwright
