@@ -8,6 +8,7 @@ from support.commands import json_lines, tacwright, write_records
 from support.holes import audit_proof
 
 from tacwright.core.outcomes import Outcome
+from tacwright.datasets.fields import OTHER_STATEMENTS, STATEMENTS
 from tacwright.datasets.records import Malformed, judge, parse_records, read_records
 from tacwright.evaluation.estimates import SampleTally
 
@@ -73,6 +74,24 @@ async def test_goedels_outputs_are_held_to_their_statement(outcomes):
     records = list(parse_records([bent, {**sample, "full_code": "None"}]))
     assert await outcomes(records) == ["rejected"] * 2
     assert {(record.id, record.problem) for record in records} == {("tri_g0", "tri")}
+
+
+@pytest.mark.parametrize("name", [*STATEMENTS[1:], *OTHER_STATEMENTS])
+async def test_code_is_held_to_a_statement_under_any_name(outcomes, name):
+    records = [
+        {name: "theorem t : 1 = 2 := by sorry", "code": "theorem t : True := trivial"},
+        {name: f"{T} := by sorry", "code": f"import Init\n\n{T} := by\n  omega"},
+    ]
+    assert await outcomes(parse_records(records)) == ["rejected", "proved"]
+    bare, blank = parse_records([{**records[0], name: text} for text in ("1 = 2", "")])
+    assert f"both `code` and `{name}`" in bare.cause and not blank.is_proof
+
+
+async def test_goedels_outputs_may_have_code_too(outcomes):
+    (sample,) = json.loads((FAULTS / "model_output.json").read_bytes())
+    texts = sample["full_code"], "theorem tri : True := True.intro"
+    records = parse_records([{**sample, "code": text} for text in texts])
+    assert await outcomes(records) == ["proved", "rejected"]
 
 
 async def test_formalmaths_answers_continue_its_prompt(outcomes):

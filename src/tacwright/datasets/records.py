@@ -168,15 +168,7 @@ def _from_row(row: Row | Malformed, replies: bool) -> Sequence[Record | Malforme
 
 def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
     if not replies and (code := fields.text("code", PROOF_CHARACTERS)) is not None:
-        # Passing `code` alone would seem to vouch for a statement that was never looked at.
-        for clash in ("formal_statement", "proof"):
-            if fields.value(clash) is not None:
-                raise InputError(f"it has both `code` and `{clash}`; give one or the other")
-        # The whole text may well have its header in it. Were nothing left, the header would be
-        # taken for a user's file, and would pass by its own declarations.
-        header = _header(fields, ["header"])
-        code = code.removeprefix(header) or "\n"
-        return [replace(blank, trusted=header, untrusted=code, is_proof=False)]
+        return _from_code(blank, fields, code)
     statements = (text for name in _ANY_STATEMENT if (text := fields.statement(name)) is not None)
     statement, proof = next(statements, None), None if replies else _proof(fields)
     said = _replies(fields, replies) if proof is None else []
@@ -187,11 +179,33 @@ def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
         parts = {"`formal_statement`": statement is None, wanted: proof is None and not said}
         missing = " or ".join(name for name, is_missing in parts.items() if is_missing)
         raise InputError(f"it has no {missing}{'' if replies else _advice(fields)}")
-    header = _header(fields, HEADERS)
-    if import_header(statement) and statement.lstrip().startswith(header.strip()):
-        header = ""
+    header = _header_before(statement, fields)
     if proof is not None:
         return [_joined(blank, header, statement, [proof])]
+    return _from_replies(blank, header, statement, said)
+
+
+def _from_code(blank: Record, fields: Fields, code: str) -> list[Record]:
+    """Passing `code` alone would seem to vouch for a statement that was never looked at."""
+    for clash in ("formal_statement", "proof"):
+        if fields.value(clash) is not None:
+            raise InputError(f"it has both `code` and `{clash}`; give one or the other")
+    for name in _ANY_STATEMENT:
+        if (statement := fields.statement(name) or "").strip():
+            if not any(declarations(statement)):
+                raise InputError(
+                    f"it has both `code` and `{name}`, which has no declaration to hold the code "
+                    "to; give one or the other"
+                )
+            return _from_replies(blank, _header_before(statement, fields), statement, [code])
+    # The whole text may well have its header in it. Were nothing left, the header would be
+    # taken for a user's file, and would pass by its own declarations.
+    header = _header(fields, ["header"])
+    code = code.removeprefix(header) or "\n"
+    return [replace(blank, trusted=header, untrusted=code, is_proof=False)]
+
+
+def _from_replies(blank: Record, header: str, statement: str, said: list[str]) -> list[Record]:
     last = next(reversed(list(declarations(statement))), None)
     before, stated = (statement[: last.start], last.statement) if last else ("", posed(statement))
     problem = Problem("", header + before, stated, last.name if last else "")
@@ -203,6 +217,12 @@ def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
 def _header(fields: Fields, names: Iterable[str]) -> str:
     header = next(filter(None, map(fields.text, names)), "")
     return header if not header or header.endswith("\n") else header + "\n"
+
+
+def _header_before(statement: str, fields: Fields) -> str:
+    header = _header(fields, HEADERS)
+    is_repeated = import_header(statement) and statement.lstrip().startswith(header.strip())
+    return "" if is_repeated else header
 
 
 def _joined(blank: Record, header: str, statement: str, proofs: list[str]) -> Record:

@@ -53,6 +53,7 @@ def test_verify_keeps_the_statement_apart_from_the_proof(server):
         {"formal_statement": "theorem t : Flase.elim := by", "proof": "trivial"},
         {"formal_statement": SWAP},
         {"code": "example (p) : p ∨ ¬p := Classical.em p"},
+        {"statement": "theorem t : 1 = 2 := by sorry", "code": "theorem t : True := trivial"},
     ]
     results = server.post("/api/verify", records=records, timeout=PATIENCE)["results"]
     assert [(result["id"], result["outcome"], result["valid"]) for result in results] == [
@@ -62,6 +63,7 @@ def test_verify_keeps_the_statement_apart_from_the_proof(server):
         (4, "broken_statement", False),
         (5, "skipped", False),
         (6, "proved", True),
+        (7, "rejected", False),
     ]
     assert "Classical.choice" in results[5]["axioms"]
 

@@ -17,7 +17,7 @@ def own_routes(service: Service, states: States) -> APIRouter:
     settings, backlog = service.settings, service.backlog
 
     async def verified(number: int, given: wire.ProofRecord, seconds: float) -> wire.Verified:
-        record = parse_record(given.model_dump(exclude_none=True), number, f"record {number}")
+        record = parse_record(given.as_record(), number, f"record {number}")
         verdict = await service.verify(record, seconds)
         return wire.Verified.of(verdict, service.lean_version, id=record.id)
 

@@ -8,6 +8,7 @@ from tacwright.core.defaults import VERIFY_SECONDS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import TacticBudget
 from tacwright.core.text import UNUSABLE
+from tacwright.datasets.fields import OTHER_STATEMENTS, STATEMENTS, usual_spelling
 
 LONGEST_TACTIC = 16_384
 
@@ -30,12 +31,23 @@ class _RequestBody(BaseModel):
 class ProofRecord(BaseModel):
     """As for `tacwright verify`: `formal_statement` and `proof` or `reply`, or else `code`."""
 
+    model_config = ConfigDict(extra="allow")
+
     id: str | int | None = Field(None, description="By default its place in the batch, from 1.")
     header: str | None = Field(None, description="Imports, options and earlier declarations.")
     formal_statement: str | None = Field(None, examples=[_STATEMENT])
     proof: str | None = Field(None, examples=["exact h.symm"])
     reply: str | None = Field(None, description="A model's whole reply.", examples=[None])
     code: str | None = Field(None, description="A whole text.", examples=[None])
+
+    def as_record(self) -> dict[str, object]:
+        """Of unknown fields, only a statement under another name is kept: it binds `code`."""
+        own = type(self).model_fields
+        return {
+            name: value
+            for name, value in self.model_dump(exclude_none=True).items()
+            if name in own or usual_spelling(name) in (*STATEMENTS, *OTHER_STATEMENTS)
+        }
 
 
 class VerifyRequest(_RequestBody):
