@@ -102,6 +102,11 @@ async def test_formalmaths_answers_continue_its_prompt(outcomes):
     assert await outcomes(records) == ["proved", "rejected"]
 
 
+async def test_a_null_among_samples_is_an_empty_reply(outcomes):
+    row = {"formal_statement": T, "responses": ["omega", None, RIGHT]}
+    assert await outcomes(parse_records([row], replies=True)) == ["proved", "rejected", "proved"]
+
+
 async def test_minictxs_own_proofs_are_checked(outcomes):
     assert await outcomes(read_records(FAULTS / "layout_minictx.jsonl")) == ["proved"]
 

@@ -249,8 +249,9 @@ def _replies(fields: Fields, asked_for: bool) -> list[str]:
         return []
     value = fields.value(name)
     samples = value if isinstance(value, list) and not _is_chat(value) else [value]
+    texts = ("" if one is None else last_word(one) for one in samples)
     # A problem that got no sample is unproved, and stays among the problems.
-    return [checked_text(name, last_word(one), PROOF_CHARACTERS) for one in samples] or [""]
+    return [checked_text(name, text, PROOF_CHARACTERS) for text in texts] or [""]
 
 
 def _is_chat(value: object) -> TypeGuard[list[object]]:
