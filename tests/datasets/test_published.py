@@ -114,6 +114,17 @@ def test_verify_takes_the_ids_that_problems_takes(tmp_path, name):
     assert not isinstance(record, Malformed) and record.id == problem.id == "x"
 
 
+def test_verify_and_problems_want_the_imports_once(tmp_path):
+    text = "import Std\nopen Nat\ntheorem t : p := by"
+    headers = "import Std\nopen Nat", "import Std\nopen List", "import Lean"
+    rows = [{"header": header, "statement": text, "proof": "h"} for header in headers]
+    file = write_records(tmp_path / "r.jsonl", rows)
+    (repeated, clash, continued), (problem, fault, _) = read_records(file), read_problems(file)
+    assert repeated.trusted == problem.header + problem.statement == text
+    assert clash.cause == fault.cause and "`statement` has imports" in clash.cause
+    assert continued.trusted == f"import Lean\n{text}"
+
+
 def test_text_that_lean_never_elaborates_is_no_problem(tmp_path):
     (tmp_path / "A.lean").write_text(
         "theorem done : True := trivial\n"

@@ -49,8 +49,7 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
         )
     given = next(iter(own.values()), None)
     if import_header(stated.header):
-        if given and not stated.header.lstrip().startswith(given.strip()):
-            raise InputError(f"`{field}` has imports, and `header` others; give them once")
+        require_imports_once(given or "", stated.header, field)
         given = ""
     elif given is None:
         given = _usual_header(fields) if header is None else header
@@ -65,6 +64,12 @@ def problem_from(fields: Fields, header: str | None, checkout: Path | None) -> P
         split=split,
         informal=informal if informal not in ("", "null") else stated.informal,
     )
+
+
+def require_imports_once(header: str, text: str, field: str) -> None:
+    """`text` has imports, so it takes the place of `header`, and must start with all of that."""
+    if not text.lstrip().startswith(header.strip()):
+        raise InputError(f"`{field}` has imports, and `header` others; give them once")
 
 
 def _stated(fields: Fields) -> tuple[str, Problem]:

@@ -27,6 +27,7 @@ from tacwright.datasets.fields import (
     usual_spelling,
 )
 from tacwright.datasets.files import lean_files_in, read_lean
+from tacwright.datasets.layouts import require_imports_once
 from tacwright.datasets.rows import Malformed, Row, kind_of, read_rows, unreadable
 from tacwright.lean.header import import_header, normalize
 from tacwright.models.replies import proofs_in
@@ -136,8 +137,7 @@ def _from_folder(folder: Path) -> Iterator[Record | Malformed]:
         except InputError as error:
             yield unreadable(str(file), file, error)
             continue
-        plain = normalize(text)
-        if mask(plain).code.split() != import_header(plain).split():
+        if not _has_only_imports(normalize(text)):
             yield Record(str(file), str(file), text, "", is_proof=False, source=file)
 
 
@@ -169,8 +169,8 @@ def _from_row(row: Row | Malformed, replies: bool) -> Sequence[Record | Malforme
 def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
     if not replies and (code := fields.text("code", PROOF_CHARACTERS)) is not None:
         return _from_code(blank, fields, code)
-    statements = (text for name in _ANY_STATEMENT if (text := fields.statement(name)) is not None)
-    statement, proof = next(statements, None), None if replies else _proof(fields)
+    field = next((name for name in _ANY_STATEMENT if fields.value(name) is not None), STATEMENTS[0])
+    statement, proof = fields.statement(field), None if replies else _proof(fields)
     said = _replies(fields, replies) if proof is None else []
     if proof is None and not said and any(map(fields.is_empty_cell, ("proof", *REPLIES))):
         proof = ""
@@ -179,7 +179,7 @@ def _records(blank: Record, fields: Fields, replies: bool) -> list[Record]:
         parts = {"`formal_statement`": statement is None, wanted: proof is None and not said}
         missing = " or ".join(name for name, is_missing in parts.items() if is_missing)
         raise InputError(f"it has no {missing}{'' if replies else _advice(fields)}")
-    header = _header_before(statement, fields)
+    header = _header_before(statement, field, fields)
     if proof is not None:
         return [_joined(blank, header, statement, [proof])]
     return _from_replies(blank, header, statement, said)
@@ -197,7 +197,7 @@ def _from_code(blank: Record, fields: Fields, code: str) -> list[Record]:
                     f"it has both `code` and `{name}`, which has no declaration to hold the code "
                     "to; give one or the other"
                 )
-            return _from_replies(blank, _header_before(statement, fields), statement, [code])
+            return _from_replies(blank, _header_before(statement, name, fields), statement, [code])
     # The whole text may well have its header in it. Were nothing left, the header would be
     # taken for a user's file, and would pass by its own declarations.
     header = _header(fields, ["header"])
@@ -219,10 +219,18 @@ def _header(fields: Fields, names: Iterable[str]) -> str:
     return header if not header or header.endswith("\n") else header + "\n"
 
 
-def _header_before(statement: str, fields: Fields) -> str:
+def _header_before(statement: str, field: str, fields: Fields) -> str:
     header = _header(fields, HEADERS)
-    is_repeated = import_header(statement) and statement.lstrip().startswith(header.strip())
-    return "" if is_repeated else header
+    # Lean reads on from a header of imports alone to those of the statement.
+    is_continued = _has_only_imports(header) and not statement.lstrip().startswith(header.strip())
+    if is_continued or not import_header(statement):
+        return header
+    require_imports_once(header, statement, field)
+    return ""
+
+
+def _has_only_imports(text: str) -> bool:
+    return mask(text).code.split() == import_header(text).split()
 
 
 def _joined(blank: Record, header: str, statement: str, proofs: list[str]) -> Record:
