@@ -133,3 +133,35 @@ async def test_a_proof_may_bring_its_own_opening_but_no_statement(
 ):
     verdict = await verdict_on(pool, lean, formal_statement=statement, proof=proof)
     assert verdict.outcome == outcome, verdict
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        " := by\n  sorry\n\nend A\n",
+        " := by\n\nend A -- done\n#print axioms A.t",
+        " := by exact sorry",
+        " := by (sorry)",
+        " := fun h => ⟨sorry, sorry⟩\nend A",
+        " := by\n  intro h\n  constructor\n  · sorry\n  · exact h.1",
+        " := by\n  intro h\n  exact sorry\nend A",
+    ],
+)
+async def test_what_problems_poses_takes_a_whole_proof(pool, lean, ending):
+    statement = f"namespace A\n{SWAP}{ending}"
+    assert [found.statement for found in declarations(statement)] == [f"{SWAP} := by"]
+    assert posed(statement) == f"namespace A\n{SWAP} := by"
+    for proof in ("intro h\nexact h.symm", "intro h\nexact h", "", ") exact And.symm"):
+        verdict = await verdict_on(pool, lean, formal_statement=statement, proof=proof)
+        assert verdict.outcome == ("proved" if "h.symm" in proof else "rejected"), verdict
+
+
+@pytest.mark.parametrize("proof", ["h.symm", "exact h.symm"])
+async def test_a_proof_may_take_the_place_of_a_last_exact_sorry(pool, lean, proof):
+    statement = f"{SWAP} := by\n  intro h\n  exact sorry"
+    assert (await verdict_on(pool, lean, formal_statement=statement, proof=proof)).valid
+
+
+def test_a_later_command_is_not_dropped_with_an_earlier_sorry():
+    statement = "theorem easy : True := by exact sorry\nproblem hard : False := by"
+    assert join(statement, "trivial").statement == statement

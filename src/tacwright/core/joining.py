@@ -19,7 +19,13 @@ ENDING = re.compile(
 """A value with no proof in it, in each way that benchmarks write one."""
 _TACTICS = re.compile(r":=\s*by\b")
 _KEYWORD = re.compile(WORD.format("theorem|lemma|example|def|abbrev|instance"))
+_SORRY = re.compile(WORD.format("sorry|admit"))
 _LAST_SORRY = re.compile(r"(?<=\s)(?:sorry|admit)\Z")
+_LAST_EXACT = re.compile(r"(?<=\s)exact\s+\Z")
+_LINE = re.compile(r"^[ \t]*(\S.*)", re.MULTILINE)
+_CLOSING_COMMAND = re.compile(r"end(?:\s+\S+)?|#(?:check|print|eval)\b.*")
+_GOES_ON = re.compile(rf"[|·{re.escape(CLOSING)}]|" + WORD.format("by|exact|sorry|admit"))
+"""How a line of a proof may start that no command starts."""
 _OWN_ASSIGNMENT = re.compile(r"\s*:=")
 _OWN_BY = re.compile(r"\s*by(?![\w'.!?])")
 _OWN_CLAUSES = re.compile(r"\s*(?:\||where\s)")
@@ -53,9 +59,11 @@ def value_start(code: str, start: int, stop: int) -> int:
 
 def posed(statement: str) -> str:
     """Ending in `:= by`, whether it ended in that, in `:=`, in a `sorry`, a comment or nothing."""
-    code = mask(statement).code
-    value = value_start(code, _last_keyword(code), len(code))
-    stop = value if ENDING.match(code, value) else len(code)
+    statement, code = _without_closing(statement, mask(statement).code)
+    keyword = _last_keyword(code)
+    value = value_start(code, keyword, len(code))
+    is_dropped = ENDING.match(code, value) or _is_unfinished(code, keyword, value)
+    stop = value if is_dropped else len(code)
     return _followed_by(statement[:stop], code[:stop], ":= by")
 
 
@@ -69,12 +77,14 @@ def join(statement: str, proof: str) -> Joined:
     if not code.endswith("."):
         # The proof could close the statement's open comment, and then state what it likes.
         return Joined(statement, ("",))
-    code = code[:-2]
+    statement, code = _without_closing(statement, code[:-2])
     keyword = _last_keyword(code)
     value = value_start(code, keyword, len(code))
     floor = max(_indentation(code, keyword), _indentation(code, len(code) - len(code.lstrip())))
     ending = code[value:]
     if ending and not ENDING.match(ending):
+        if _is_unfinished(code, keyword, value):
+            return _finished(statement, code, value, proof)
         return _continued(statement, code, proof)
     is_open = not ending or "sorry" in ending or "admit" in ending
     gap = "" if is_open else "\n" * ending[len(ending.rstrip()) :].count("\n")
@@ -97,6 +107,47 @@ def join(statement: str, proof: str) -> Joined:
     term = (gap or ("" if proof[:1].isspace() else " ")) + proof
     tactics = tuple(f" by{reading}" for reading in _as_tactics(proof, "", floor))
     return Joined(opening, (term, *tactics) if ending.startswith(":=") else (*tactics, term))
+
+
+def _without_closing(statement: str, code: str) -> tuple[str, str]:
+    """Leaves out last lines such as `end A` and `#print axioms t`, which no proof can follow."""
+    stop = len(code)
+    for line in reversed(list(_LINE.finditer(code))):
+        if not _CLOSING_COMMAND.fullmatch(line[1].rstrip()):
+            break
+        stop = line.start(1)
+    return statement[:stop], code[:stop]
+
+
+def _is_unfinished(code: str, keyword: int, value: int) -> bool:
+    """Whether the value has a `sorry`, and is the end of the text.
+
+    A command that we do not know could follow it, and be the one that the proof is meant for.
+    """
+    floor = _indentation(code, keyword)
+    return bool(_SORRY.search(code, value)) and all(
+        line.start(1) - line.start() > floor or _GOES_ON.match(line[1])
+        for line in _LINE.finditer(code, value + 1)
+    )
+
+
+def _finished(statement: str, code: str, value: int, proof: str) -> Joined:
+    """`proof` takes the place of a last `sorry`, or of the whole value, as `problems` poses it."""
+    by = _TACTICS.match(code, value)
+    emptied = f"{statement[: by.end()]} sorry" if by else f"{statement[:value]}:= sorry"
+    ways = [join(emptied, proof)]
+    last = _LAST_SORRY.search(code.rstrip())
+    if last and not _SORRY.search(code, value, last.start()):
+        ways.insert(0, _continued(statement, code, proof))
+        if exact := _LAST_EXACT.search(code, value, last.start()):
+            ways.insert(0, _continued(statement[: exact.start()], code[: exact.start()], proof))
+    shared = statement[: value + 2]
+    if not code.startswith(":=", value):
+        return ways[0]
+    if not ways[-1].statement.startswith(shared):
+        return ways[-1]
+    readings = (way.statement[len(shared) :] + text for way in ways for text in way.readings)
+    return Joined(shared, tuple(dict.fromkeys(readings)))
 
 
 def _continued(statement: str, code: str, proof: str) -> Joined:
