@@ -58,6 +58,30 @@ async def test_a_reply_is_judged_against_the_records_own_statement(outcomes, rep
     assert await outcomes(parse_records([record])) == [outcome]
 
 
+ARMS = "theorem z : ∀ n : Nat, 0 + n = n\n  | 0 => rfl\n  | k + 1 => {}\n"
+USE = "theorem t (a : Nat) : 0 + a = a := by\n  exact z a\n"
+
+
+@pytest.mark.parametrize(
+    ("blocks", "outcome"),
+    [
+        ([ARMS.format("by omega") + USE], "proved"),
+        ([ARMS.format("congrArg Nat.succ (z k)") + USE], "proved"),
+        ([ARMS.format("z (k + 1)") + USE], "rejected"),
+        ([ARMS.format("by omega"), USE], "proved"),
+        (
+            ["theorem id (h : p) : p := as_in_the_library", USE.replace("z a", "id (by omega)")],
+            "proved",
+        ),
+    ],
+    ids=["arms", "recursive", "circular", "earlier block", "quoted"],
+)
+async def test_a_replys_helper_lemmas_are_kept(outcomes, blocks, outcome):
+    reply = "Then:\n".join(f"```Lean 4\n{block}\n```\n" for block in blocks)
+    record = {"formal_statement": USE.partition("\n")[0], "reply": reply}
+    assert await outcomes(parse_records([record])) == [outcome]
+
+
 async def test_other_fields_are_replies_only_on_request(outcomes):
     records = [
         {"statement": T, name: RIGHT} for name in ("completion", "Response", "proof", "code")

@@ -73,6 +73,25 @@ RESTATED = {
         "have a (m : Nat) :\n    m = m := by\n  exact rfl\n"
         "have b : 1 = 1 := by\n  exact a 1\nsimp [b, known]",
     ),
+    "a lemma with arms": (
+        lean(f"lemma a : ∀ m, p m -- all\n  | 0 => rfl\n  | _ + 1 => by simp\n{T} := a n"),
+        "have a : ∀ m, p m := by\n  exact fun\n    | 0 => rfl\n    | _ + 1 => by simp\nexact a n",
+    ),
+    "a lemma in an earlier block": (
+        f"{lean('lemma a : p := old')}\n{lean('lemma a : p := new')}\nSo\n{lean(f'{T} := a')}",
+        "have a : p := by\n  exact new\nexact a",
+    ),
+    "a lemma, then tactics": (
+        f"{lean('lemma a : p := x')}\nSo\n{lean('simp [a]')}",
+        "have a : p := by\n  exact x\nsimp [a]",
+    ),
+    "drafts and quotations in an earlier block": (
+        lean("lemma a : p := sorry\nlemma b : p := ...\nlemma N.c : p := x\nlemma h : p := x")
+        + lean(f"{T} := x")
+        + lean(f"{T} := by\n  have h := a b N.c t"),
+        "have h := a b N.c t",
+    ),
+    "Lean 4": (f"Here:\n```Lean 4\n{T} := by\n  omega\n```\nDone.", "omega"),
     "tactics alone": (lean("  simp\n  omega"), "simp\nomega"),
     "by alone": (lean("by\n  omega"), "omega"),
     "bare words": ("omega", "omega"),

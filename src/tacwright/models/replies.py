@@ -9,7 +9,9 @@ from tacwright.core.problem import Problem
 from tacwright.core.script import outermost_tactics
 from tacwright.core.text import opaque_spans
 
-_FENCE = re.compile(r"```(?: ?([\w-]*) *\n|(?:lean4? )?(?=[^`\n]+```))(.*?)(?:```|\Z)", re.DOTALL)
+_FENCE = re.compile(
+    r"```(?: ?((?i:lean 4)|[\w-]*) *\n|(?:lean4? )?(?=[^`\n]+```))(.*?)(?:```|\Z)", re.DOTALL
+)
 _MODIFIERS = r"(?:@\[[^\]\n]*\]\s*|(?:private|protected|public|noncomputable|nonrec) +){0,6}"
 _DECLARATION = re.compile(
     _MODIFIERS + r"(theorem|lemma|example|def|abbrev|instance)(?![\w'.])[ \t]*"
@@ -25,6 +27,7 @@ _LITERAL = r"""(?<!\\)"(?:[^"\\\n]++|\\.)*+"|(?<![\w'])'[^\w\s]'"""
 _BY = re.compile(r"\s*by(?![\w'])")
 _EXPECTS_MORE = re.compile(r"(?:(?<![\w'])(?:by|calc|from|using|at)|:=|=>|[,\[(⟨]|<;>)\s*\Z")
 _ARM = re.compile(r"^[ \t]*\|.*=>", re.MULTILINE)
+_BOUND = re.compile(r"(?<![\w'.])(?:have|let|set|suffices) +([\w']+)")
 _PROSE = re.compile(r"\n\n(?=[A-Z][a-z]* [a-z])")
 
 
@@ -53,25 +56,36 @@ def continued_proof(text: str, truncated: bool) -> str:
     return _complete_part(proof, code) if truncated and not fence else proof
 
 
-def restated_proof(reply: str, problem: Problem, truncated: bool) -> str:
+def restated_proof(
+    reply: str, problem: Problem, truncated: bool, *, earlier_blocks: bool = True
+) -> str:
     """The tactics of the last version of the theorem in a chat's reply.
 
-    Lemmas before it become `have`s. Without the theorem, the last block is taken as tactics.
+    Lemmas before it become `have`s, with `earlier_blocks` also those outside its own block.
+    Without the theorem, the last block is taken as tactics.
     """
     answer = without_reasoning(reply)
     blocks = _blocks(answer) or [_unfenced(answer, "<think>" in reply and "</think>" not in reply)]
-    stated = [(block, found) for block in blocks if (found := _declarations(block))]
-    names = [problem.name, *(found.name for found in _declarations(problem.statement))]
-    named = [pair for pair in stated if any(d.name and d.name in names for d in pair[1])]
-    block, declarations = (named or stated or [(blocks[-1], [])])[-1]
-    is_sketch = "sorry" in _masked(block) and block is not blocks[-1]
-    if not declarations or (is_sketch and not _declarations(blocks[-1])):
-        block, proof = blocks[-1], _bare(blocks[-1])
+    found, last = list(map(_declarations, blocks)), len(blocks) - 1
+    names = {problem.name, *(own.name for own in _declarations(problem.statement))} - {""}
+    stated = [number for number, declarations in enumerate(found) if declarations]
+    named = [number for number in stated if any(d.name in names for d in found[number])]
+    chosen = (named or stated or [last])[-1]
+    declarations, tactics = found[chosen], "" if found[last] else _bare(blocks[last])
+    is_sketch = "sorry" in _masked(blocks[chosen])
+    is_lemma = earlier_blocks and not named and any(_uses(tactics, d.name) for d in declarations)
+    if not found[last] and (not declarations or is_sketch or is_lemma):
+        chosen, proof, lemmas = last, tactics, []
     else:
-        matching = [i for i, d in enumerate(declarations) if d.name and d.name in names]
+        matching = [i for i, d in enumerate(declarations) if d.name in names]
         place = matching[-1] if matching else len(declarations) - 1
-        if proof := _proof(declarations[place]):
-            proof = "\n".join([*_lemmas(declarations[:place], proof, problem.header), proof])
+        proof, lemmas = _proof(declarations[place]), declarations[:place]
+    if earlier_blocks:
+        taken = names | set(_BOUND.findall(_masked(blocks[chosen])))
+        lemmas = [d for some in found[:chosen] for d in some if _is_helper(d, taken)] + lemmas
+    if proof:
+        proof = "\n".join([*_lemmas(lemmas, proof, problem.header), proof])
+    block = blocks[chosen]
     return _complete_part(proof, block) if truncated and answer.endswith(block) else proof
 
 
@@ -81,19 +95,20 @@ def proofs_in(reply: str, problem: Problem) -> list[str]:
     A chat model restates the theorem in a fenced block. A base model goes on from `:= by`, and then
     closes the fence that its prompt opened.
     """
-    restated = restated_proof(reply, problem, truncated=False)
+    # An earlier block may hold a lemma, or only quote one of the library's.
+    restated = [restated_proof(reply, problem, False, earlier_blocks=too) for too in (True, False)]
     answer = without_reasoning(reply)
     code, _, rest = answer.partition("```")
     opens_block = rest.partition("\n")[0].strip() or answer.count("```") % 2 == 0
     is_indented = code.lstrip("\n").startswith(" ")
     if rest and opens_block and not is_indented:
-        return [restated]
+        return list(dict.fromkeys(restated))
     continued = (
         "" if _declarations(code.lstrip().partition("\n")[0]) else continued_proof(code, False)
     )
     is_restated = any(found.name == problem.name for found in _declarations(answer))
     is_continued = not is_restated and (is_indented or not opens_block)
-    readings = [continued, restated] if is_continued else [restated, continued]
+    readings = [continued, *restated] if is_continued else [*restated, continued]
     return [proof for proof in dict.fromkeys(readings) if proof] or [""]
 
 
@@ -162,14 +177,23 @@ def _split(text: str) -> tuple[str, str] | None:
     return (text[:value], text[value + 2 :]) if masked.startswith(":=", value) else None
 
 
+def _arms_start(text: str) -> int | None:
+    """Where the match arms begin that are a declaration's value, if that is what it has."""
+    masked = _masked(text)
+    value = value_start(masked, 0, len(masked))
+    arm = _ARM.search(masked, 0, value if masked.startswith(":=", value) else len(masked))
+    if arm is None:
+        return None
+    is_value = masked.index("|", arm.start()) == value
+    is_own = is_value or not re.search(r"\b(with|fun)\b", masked[: arm.start()])
+    return arm.start() if is_own else None
+
+
 def _proof(declaration: _ReplyDeclaration) -> str:
-    parts = _split(declaration.text)
-    signature = _masked(parts[0] if parts else declaration.text)
-    arm = _ARM.search(signature)
-    if arm and not re.search(r"\b(with|fun)\b", signature[: arm.start()]):
-        arms = _aligned("\n" + _before_commands(declaration.text[arm.start() :]))
+    if (start := _arms_start(declaration.text)) is not None:
+        arms = _aligned("\n" + _before_commands(declaration.text[start:]))
         return "\n  ".join(["exact fun", *arms.split("\n")])
-    if parts is None:
+    if (parts := _split(declaration.text)) is None:
         return ""
     value = _before_commands(parts[1])
     if by := _BY.match(_masked(value)):
@@ -185,16 +209,31 @@ def _lemmas(earlier: list[_ReplyDeclaration], proof: str, header: str) -> list[s
     known = {declaration.name for declaration in _declarations(header)} if earlier else set()
     kept: list[str] = []
     for declaration in reversed(earlier):
-        name, parts = declaration.name, _split(declaration.text)
-        mention = rf"(?<![\w'.]){re.escape(name)}(?![\w'])"
-        if not name or name in known or not re.search(mention, "\n".join([*kept, proof])):
+        name, text = declaration.name, declaration.text
+        if name in known or not _uses("\n".join([*kept, proof]), name):
             continue
         known.add(name)
-        if parts and (body := _proof(declaration)):
+        if body := _proof(declaration):
+            arms = _arms_start(text)
             word = "have" if declaration.kind in ("theorem", "lemma") else "let"
-            signature = "\n    ".join(line.strip() for line in parts[0].strip().split("\n"))
+            if arms is not None and _uses(_masked(body), name):
+                word = "let rec"
+            stated = (_split(text) or (text, ""))[0] if arms is None else text[:arms]
+            # A comment at its end would swallow the `:=`.
+            stated = stated[: len(_masked(stated).rstrip())].strip()
+            signature = "\n    ".join(line.strip() for line in stated.split("\n"))
             kept.insert(0, "\n  ".join([f"{word} {name} {signature} := by", *body.split("\n")]))
     return kept
+
+
+def _uses(code: str, name: str) -> bool:
+    return bool(name and re.search(rf"(?<![\w'.]){re.escape(name)}(?![\w'])", code))
+
+
+def _is_helper(declaration: _ReplyDeclaration, taken: set[str]) -> bool:
+    """Whether one of an earlier block can be a lemma, and is no draft or quotation."""
+    is_draft = re.search(r"\bsorry\b|:=\s*(?:by\s+)?(?:\.\.\.|…)", _masked(declaration.text))
+    return not (is_draft or "." in declaration.name or declaration.name in taken)
 
 
 def _bare(code: str) -> str:
