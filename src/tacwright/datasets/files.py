@@ -80,18 +80,40 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def lean_files_in(
-    folder: Path, *, skip_unreadable: bool = False, suffix: str = ".lean"
+    folder: Path, *, skip_unreadable: bool = False, suffix: str = ".lean", follow_links: bool = True
 ) -> Iterator[Path]:
-    """In a fixed order, leaving out hidden folders such as `.lake`."""
+    """In a fixed order, leaving out hidden folders such as `.lake`.
+
+    As for Lake, a link to a folder is a folder. Each link is followed once, unless it leads back to
+    a folder that it was reached through.
+    """
+    followed: set[Path] = set()
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
 
-    for parent, folders, names in os.walk(folder, onerror=None if skip_unreadable else refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+    def is_entered(path: Path) -> bool:
+        if not os.path.islink(path):  # noqa: PTH114 (Path's can raise)
+            return True
+        link, target = _real(path.parent) / path.name, _real(path)
+        way = (_real(folder / above) for above in path.relative_to(folder).parents)
+        if link in followed or any(place.is_relative_to(target) for place in way):
+            return False
+        followed.add(link)
+        return True
+
+    onerror = None if skip_unreadable else refuse
+    for parent, folders, names in os.walk(folder, onerror=onerror, followlinks=follow_links):
+        shown = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in shown if is_entered(Path(parent, name))]
         for name in sorted(names):
             if is_lean_file(Path(name), suffix):
                 yield Path(parent, name)
+
+
+def _real(path: Path) -> Path:
+    """Before Python 3.13, `Path.resolve` raises on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def is_lean_file(relative: Path, suffix: str = ".lean") -> bool:

@@ -79,7 +79,7 @@ def no_such_split(source: object, split: str, others: Iterable[str | None]) -> I
     return InputError(f"{source}: no problem is in --split {split}; {known}")
 
 
-def dataset_hash(path: Path, suffix: str = ".lean") -> str:
+def dataset_hash(path: Path, suffix: str = ".lean", *, follow_links: bool = True) -> str:
     """The SHA-256 of a file, or of the names and contents of a folder's Lean files."""
     if not path.is_dir():
         with opened(path) as file:
@@ -88,7 +88,7 @@ def dataset_hash(path: Path, suffix: str = ".lean") -> str:
                 digest.update(block)
         return digest.hexdigest()
     digest = hashlib.sha256()
-    for member in lean_files_in(path, suffix=suffix):
+    for member in lean_files_in(path, suffix=suffix, follow_links=follow_links):
         digest.update(os.fsencode(f"{member.relative_to(path).as_posix()}\0"))
         # A file that cannot be read is one malformed record, and does not stop the others.
         with suppress(InputError):

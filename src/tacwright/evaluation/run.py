@@ -40,6 +40,9 @@ async def evaluate(
         async with open_executor(settings, near, notify) as executor:
             wanted = definition_of(settings, executor, dataset, digest)
             if run.has_attempts:
+                if dataset and dataset.is_dir() and not run.definition.follows_links:
+                    older = partial(dataset_hash, dataset, suffix, follow_links=False)
+                    wanted = replace(wanted, hash=await asyncio.to_thread(older))
                 require_same(run, wanted, EvalSettings)
                 run.define(replace(run.definition, passes=settings.passes))
             else:
@@ -63,6 +66,7 @@ def definition_of(
         settings.shares_subgoals,
         # At seed 0 the built-in policy's first pass is greedy, and its later ones sample.
         first_pass_apart="builtin" in settings.policies and not settings.seed,
+        follows_links=True,
     )
 
 

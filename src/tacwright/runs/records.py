@@ -34,6 +34,8 @@ class RunDefinition:
     shares_subgoals: bool = False
     first_pass_apart: bool = False
     """Whether pass 0 is made in another way than the later ones."""
+    follows_links: bool = False
+    """Whether the problems and the hash of a folder take in the folders that are linked into it."""
 
     @property
     def stop_early(self) -> bool:

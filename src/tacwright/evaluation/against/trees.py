@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from tacwright.datasets.files import is_lean_file, lean_files_in, lean_text, rea
 from tacwright.lean.project import find_project, is_project
 
 _CONFIGURATION = ("lakefile.toml", "lakefile.lean", "lake-manifest.json", "lean-toolchain")
+_LINK = "120000"
+"""The mode of a symbolic link in git."""
 
 
 class Tree(Protocol):
@@ -61,21 +64,67 @@ class InRevision:
     commit: str
 
     def read(self, file: Path) -> str | None:
-        wanted = os.fsencode(f"{self.commit}:./{file.as_posix()}\n")
-        answer = _git(self.root, "cat-file", "--batch", "--follow-symlinks", given=wanted)
-        heading, _, content = (answer or b"").partition(b"\n")
-        if heading.startswith(b"symlink "):
-            raise InputError(f"{self.label(file)}: it is a link that leads out of the repository")
-        is_file = heading.split()[1:2] == [b"blob"]
-        return lean_text(content[:-1], self.label(file)) if is_file else None
+        kind, _, content = self._object(file)
+        if kind == "symlink":
+            raise self._leads_out(file)
+        return lean_text(content, self.label(file)) if kind == "blob" else None
 
     def lean_files(self) -> list[Path]:
-        command = ("ls-tree", "-r", "-z", "--name-only", self.commit, "--", str(self.chosen))
-        files = map(Path, os.fsdecode(_git(self.root, *command) or b"").split("\0")[:-1])
-        return [f for f in files if f == self.chosen or is_lean_file(f.relative_to(self.chosen))]
+        kind, tree, _ = self._object(self.chosen)
+        if kind == "tree":
+            return list(self._files_in(self.chosen, tree, frozenset(), set()))
+        return [self.chosen] if kind in ("blob", "symlink") else []
 
     def label(self, file: Path) -> str:
         return f"{self.name}:{file.as_posix()}"
+
+    def _files_in(
+        self, folder: Path, tree: str, way: frozenset[str], followed: set[tuple[str, str]]
+    ) -> Iterator[Path]:
+        """Follows links as `lean_files_in` does. `way` has the trees of those that led here."""
+        listing = _git(self.root, "ls-tree", "-r", "-t", "-z", "--full-tree", tree) or b""
+        lines = (line.partition("\t") for line in os.fsdecode(listing).split("\0")[:-1])
+        entries = {Path(name): facts.split() for facts, _, name in lines}
+        trees = {path: facts[2] for path, facts in entries.items() if facts[1] == "tree"}
+        trees[Path()] = tree
+        if not way.isdisjoint(trees.values()):
+            return
+        for path, (mode, kind, _) in entries.items():
+            if kind != "blob" or any(part.startswith(".") for part in path.parts):
+                continue
+            if mode == _LINK and (target := self._linked_folder(folder / path)):
+                holder = trees[path.parent]
+                if (holder, path.name) not in followed:
+                    followed.add((holder, path.name))
+                    yield from self._files_in(folder / path, target, way | {holder}, followed)
+            elif is_lean_file(path):
+                yield folder / path
+
+    def _linked_folder(self, link: Path) -> str | None:
+        """The tree that it leads to. Modules outside the repository have no text in a revision."""
+        kind, tree, content = self._object(link)
+        if kind == "symlink":
+            top = (_git(self.root, "rev-parse", "--show-toplevel") or b"").removesuffix(b"\n")
+            outside = Path(os.fsdecode(top), os.fsdecode(content))
+            is_loop = self.root.is_relative_to(os.path.realpath(outside))
+            if not is_loop and any(lean_files_in(outside, skip_unreadable=True)):
+                raise self._leads_out(link)
+        return tree if kind == "tree" else None
+
+    def _object(self, path: Path) -> tuple[str, str, bytes]:
+        """Its kind, hash and content. Only a link out of the repository is a `symlink`."""
+        wanted = os.fsencode(f"{self.commit}:./{path.as_posix()}\n")
+        answer = _git(self.root, "cat-file", "--batch", "--follow-symlinks", given=wanted)
+        heading, _, content = (answer or b"").partition(b"\n")
+        match os.fsdecode(heading).split():
+            case ["symlink", _]:
+                return "symlink", "", content[:-1]
+            case [digest, "blob" | "tree" as kind, size] if size.isdigit():
+                return kind, digest, content[:-1]
+        return "missing", "", b""
+
+    def _leads_out(self, link: Path) -> InputError:
+        return InputError(f"{self.label(link)}: it is a link that leads out of the repository")
 
 
 def original_of(solution: OnDisk, original: str) -> Tree:
