@@ -74,18 +74,40 @@ def test_a_record_that_does_not_fit_the_checkout_is_malformed(tmp_path):
     assert [cause in fault.cause for cause, fault in zip(causes, faults, strict=True)] == [True] * 4
 
 
-def test_of_a_list_of_many_commits_the_checkouts_own_are_taken(tmp_path):
+@pytest.fixture
+def head(tmp_path):
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for command in (
         ["init"],
         ["commit", "--allow-empty", "--no-gpg-sign", "-m", "Start"],
         ["rev-parse", "HEAD"],
     ):
-        head = subprocess.run([*git, *command], check=True, capture_output=True, text=True).stdout
-    file = listed(tmp_path, [SORRIES[0], {**SORRIES[1], "repo": {"commit": head.strip()}}])
+        said = subprocess.run([*git, *command], check=True, capture_output=True, text=True).stdout
+    return said.strip()
+
+
+def test_of_a_list_of_many_commits_the_checkouts_own_are_taken(tmp_path, head):
+    file = listed(tmp_path, [SORRIES[0], {**SORRIES[1], "repo": {"commit": head}}])
     assert [problem.id for problem in read_problems(file, checkout=tmp_path)] == ["have"]
     with pytest.raises(InputError, match="none of the list's 2 commits"):
         read_problems(listed(tmp_path, [SORRIES[0], sorry("x", 1, 0, "c2")]), checkout=tmp_path)
+
+
+def test_a_record_of_another_commit_is_skipped_in_any_layout(tmp_path, head):
+    own = {**SORRIES[1], "repo": {"commit": head[:10]}}
+    with pytest.raises(InputError, match="another commit than the records'; check out c1"):
+        read_problems(listed(tmp_path, SORRIES[:1]), checkout=tmp_path)
+    for rows in ([SORRIES[0], own], [{"sorry": SORRIES[0]}, {"sorry": own}]):
+        write_files(tmp_path, {"array.json": json.dumps(rows)})
+        done = tacwright("problems", tmp_path / "array.json", "--checkout", tmp_path, "--json")
+        assert (done.returncode, [row["id"] for row in json_lines(done.stdout)]) == (0, ["have"])
+        assert f"skipped: it is of commit c1, and the checkout is at {head}" in done.stderr
+
+
+def test_a_repository_whose_commit_cannot_be_told_is_refused(tmp_path):
+    subprocess.run(["git", "init", tmp_path], check=True, capture_output=True)
+    with pytest.raises(InputError, match="git cannot tell its commit"):
+        read_problems(listed(tmp_path, SORRIES), checkout=tmp_path)
 
 
 def test_a_hole_within_a_proof_survives_the_output_of_problems(tmp_path):

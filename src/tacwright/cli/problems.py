@@ -55,7 +55,9 @@ def problems(
     header = None if settings.header is None else header_option(settings.header)
     read = partial(read_problems, file, header=header, checkout=settings.checkout)
     split = None if settings.split is None else plain_split(settings.split)
-    items = read() if split is None else in_split(read(), split, file)
+    items = read(notify=tell)
+    if split is not None:
+        items = in_split(items, split, file)
     report = _Printer(as_json)
     if check:
         # A pipe can be read only once.

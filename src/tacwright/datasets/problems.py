@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.text import mask
 from tacwright.datasets.declarations import as_header
@@ -29,12 +29,16 @@ _CAUSES_SHOWN = 10
 
 
 def read_problems(
-    path: Path, *, header: str | None = None, checkout: Path | None = None
+    path: Path,
+    *,
+    header: str | None = None,
+    checkout: Path | None = None,
+    notify: Notify = lambda _: None,
 ) -> Iterator[Problem | Malformed]:
     """One item for each problem, in the dataset's order, each with a distinct string as its id.
 
     `header` is for problems that have none, and `checkout` is where LeanDojo's and SorryDB's
-    records point.
+    records point. `notify` is told of records that are left out.
     A dataset that cannot be used at all is refused by this call, before any item is asked for.
     """
     if checkout and not os.path.isdir(checkout):  # noqa: PTH112 (Path's can raise)
@@ -42,7 +46,8 @@ def read_problems(
     if header is not None:
         header = as_header(normalize(header))
     is_lean = path.suffix.lower() == ".lean" or os.path.isdir(path)  # noqa: PTH112
-    items = _distinct(read_sources(path, header) if is_lean else _read(path, header, checkout))
+    found = read_sources(path, header) if is_lean else _read(path, header, checkout, notify)
+    items = _distinct(found)
     faults: list[Malformed] = []
     for item in itertools.islice(items, _PATIENCE):
         if isinstance(item, Problem):
@@ -124,9 +129,11 @@ def _distinct(items: Iterator[Problem | Malformed]) -> Iterator[Problem | Malfor
             yield item if identifier == item.id else replace(item, id=identifier)
 
 
-def _read(path: Path, header: str | None, checkout: Path | None) -> Iterator[Problem | Malformed]:
+def _read(
+    path: Path, header: str | None, checkout: Path | None, notify: Notify
+) -> Iterator[Problem | Malformed]:
     with Seen() as steps:
-        for index, row in enumerate(unlisted(read_rows(path, is_read), checkout), 1):
+        for index, row in enumerate(unlisted(read_rows(path, is_read), checkout, notify), 1):
             if isinstance(row, Malformed):
                 yield replace(row, id=index)
                 continue

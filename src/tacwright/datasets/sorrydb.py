@@ -5,11 +5,10 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import InPlace, Problem
 from tacwright.datasets.declarations import Declaration, declarations
 from tacwright.datasets.fields import Fields, as_json, as_mapping
@@ -18,14 +17,49 @@ from tacwright.datasets.rows import Malformed, Row
 from tacwright.lean.header import normalize
 
 _SORRY = re.compile(r"(?:sorry|admit)(?![\w'!?])")
+_SKIPS_TOLD = 5
+_SHORTEST_HASH = 7
+"""As git abbreviates one."""
 
 
 def is_sorry(fields: Fields) -> bool:
     return "start_line" in as_mapping(fields.value("location"))
 
 
-def unlisted(rows: Iterator[Row | Malformed], checkout: Path | None) -> Iterator[Row | Malformed]:
-    """With a row for each `sorry` in the place of a list of them, or of a result for one."""
+def unlisted(
+    rows: Iterator[Row | Malformed], checkout: Path | None, notify: Notify
+) -> Iterator[Row | Malformed]:
+    """With a row for each `sorry` in the place of a list of them, or of a result for one.
+
+    One of another commit than the checkout's is left out, with a note. It is not malformed, since
+    a published list covers many repositories.
+    """
+    head = cache(_head)
+    commits: set[str] = set()
+    skipped, is_any_left = 0, False
+    for row in _each_sorry(rows, checkout):
+        fields = dict(row.pairs) if isinstance(row, Row) else {}
+        commit = _repo(fields, "commit") if "location" in fields else ""
+        if not (checkout and commit and (own := head(checkout))) or _names(commit, own):
+            is_any_left |= isinstance(row, Row)
+            yield row
+            continue
+        commits.add(commit)
+        skipped += 1
+        if skipped <= _SKIPS_TOLD:
+            notify(f"{row.place}: skipped: it is of commit {commit}, and the checkout is at {own}")
+    if skipped > _SKIPS_TOLD:
+        notify(f"{skipped - _SKIPS_TOLD} more records are skipped, since they are of other commits")
+    if commits and not is_any_left:
+        wanted = f"none of the list's {len(commits)} commits"
+        if len(commits) == 1:
+            wanted = f"another commit than the records'; check out {commits.pop()}"
+        raise InputError(f"--checkout {checkout}: it is at {wanted}")
+
+
+def _each_sorry(
+    rows: Iterator[Row | Malformed], checkout: Path | None
+) -> Iterator[Row | Malformed]:
     for row in rows:
         fields = dict(row.pairs) if isinstance(row, Row) else {}
         listed = fields["sorries"] if "sorries" in fields else [fields.get("sorry")]
@@ -40,11 +74,9 @@ def unlisted(rows: Iterator[Row | Malformed], checkout: Path | None) -> Iterator
                 f"{row.place}: SorryDB's records hold no statements; name a checkout of their "
                 "repository with --checkout"
             )
-        commit = _commit_among({_repo(sorry, "commit") for sorry in sorries} - {""}, checkout)
         for number, sorry in enumerate(sorries, 1):
-            if commit is None or _repo(sorry, "commit") in (commit, ""):
-                place = f"{row.place.removesuffix(': record 1')}: sorry {number}"
-                yield Row(number, place if "sorries" in fields else row.place, list(sorry.items()))
+            place = f"{row.place.removesuffix(': record 1')}: sorry {number}"
+            yield Row(number, place if "sorries" in fields else row.place, list(sorry.items()))
 
 
 def sorry_problem(fields: Fields, checkout: Path) -> Problem:
@@ -87,12 +119,20 @@ def _repo(sorry: Mapping[str, object], field: str) -> str:
     return str(as_mapping(sorry.get("repo")).get(field) or "")
 
 
-def _commit_among(commits: set[str], checkout: Path) -> str | None:
-    """Which of a list's commits the checkout is at; None if there is nothing to choose."""
-    if len(commits) < 2 or not os.path.exists(checkout / ".git"):  # noqa: PTH110
+def _names(written: str, commit: str) -> bool:
+    return len(written) >= _SHORTEST_HASH and commit.startswith(written.lower())
+
+
+def _head(checkout: Path) -> str | None:
+    """None if it is no git repository. Records give paths from a repository's root."""
+    if not os.path.exists(checkout / ".git"):  # noqa: PTH110
         return None
-    with suppress(OSError):
-        asked = subprocess.run(["git", "rev-parse", "HEAD"], cwd=checkout, capture_output=True)
-        if (commit := asked.stdout.decode(errors="replace").strip()) in commits:
-            return commit
-    raise InputError(f"--checkout {checkout}: it is at none of the list's {len(commits)} commits")
+    command = ["git", "rev-parse", "--verify", "HEAD"]
+    try:
+        asked = subprocess.run(command, cwd=checkout, capture_output=True)
+    except OSError as error:
+        raise InputError(f"--checkout {checkout}: git cannot be run: {error.strerror}") from None
+    if asked.returncode:
+        cause = asked.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise InputError(f"--checkout {checkout}: git cannot tell its commit: {cause}")
+    return asked.stdout.decode(errors="replace").strip()

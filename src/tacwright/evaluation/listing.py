@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
 from tacwright.datasets.problems import SPLITS_NAMED, no_such_split, read_problems
@@ -22,7 +22,9 @@ from tacwright.runs.writer import Writer
 Source = AsyncGenerator[Problem | Malformed, None]
 
 
-async def problems_from(dataset: Path | None, settings: EvalSettings, executor: Executor) -> Source:
+async def problems_from(
+    dataset: Path | None, settings: EvalSettings, executor: Executor, notify: Notify
+) -> Source:
     """Those of `dataset`, or else of `settings.library`."""
     if dataset is None:
         runtime = executor.runtime
@@ -32,7 +34,9 @@ async def problems_from(dataset: Path | None, settings: EvalSettings, executor: 
     if executor.isabelle:
         items = read_isabelle_problems(dataset, settings.header)
     else:
-        items = read_problems(dataset, header=settings.header, checkout=settings.checkout)
+        items = read_problems(
+            dataset, header=settings.header, checkout=settings.checkout, notify=notify
+        )
     for item in items:
         yield item
         await asyncio.sleep(0)  # Or Ctrl-C would wait for the end of the file.

@@ -46,7 +46,7 @@ async def evaluate(
                 require_same(run, wanted, EvalSettings)
                 run.define(replace(run.definition, passes=settings.passes))
             else:
-                source = problems_from(dataset, settings, executor)
+                source = problems_from(dataset, settings, executor, notify)
                 await list_problems(run, source, wanted, settings, watcher)
             tell_faults(run, notify)
             relocate = partial(_relocated, run.definition.dataset, dataset)

@@ -123,7 +123,7 @@ class Lister:
             )
             settings = resolved(dataset, given)
             definition = definition_of(settings, self.executor, dataset)
-            source = problems_from(dataset, settings, self.executor)
+            source = problems_from(dataset, settings, self.executor, self.notify)
             await list_problems(run, source, definition, settings, Watcher())
         tell_faults(run, self.notify)
         return run
