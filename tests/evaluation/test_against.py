@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.commands import json_lines, tacwright
-from support.projects import lake_build, write_files
+from support.projects import WITH_PATH_DEPENDENCY, lake_build, write_files
 from support.solutions import BENT, CALLED, DOUBLE, FORGED, HALVE, HONEST, MISLEADING, THROUGH
 
 import tacwright as api
@@ -105,6 +105,31 @@ def test_a_changed_lakefile_and_a_forged_import_are_refused(project):
     write_files(project, {"src/P/Main.lean": SOLVED})
     (result,) = api.verify(project / "src/P/Main.lean", against="HEAD", jobs=1, timeout=900)
     assert (result.outcome, result.differences[0][0]) == ("rejected", "lakefile.toml")
+
+
+def test_a_path_dependency_is_compared_from_its_sources(context, tmp_path):
+    old, new = (write_files(tmp_path / side, WITH_PATH_DEPENDENCY) for side in ("old", "new"))
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Task"]):
+        git(new, *command)
+    solved = "import Defs\ntheorem c : 0 < cap := by decide\n"
+    write_files(new, {"app/App.lean": solved})
+    assert details(new / "app", old / "app") == {"c": "proved"}
+    lake_build(context, write_files(new, {"lib/Defs.lean": "def cap := 4\n"}) / "app", "Defs")
+    for task in (old / "app", "HEAD"):
+        assert "`cap`: its definition differs" in details(new / "app", task)["c"]
+    lakefile = WITH_PATH_DEPENDENCY["lib/lakefile.toml"] + "leanOptions = {autoImplicit = false}"
+    write_files(old, {"lib/Defs.lean": "def cap := 4\n", "lib/lakefile.toml": lakefile})
+    assert "lib/lakefile.toml`: it differs" in details(new / "app", old / "app")["c"]
+    # Beside the solution, the task has the same folder for its dependency.
+    (old / "app").rename(new / "task")
+    done = tacwright("verify", "app", "--against", "task", "--timeout", 900, "--jobs", 1, cwd=new)
+    assert done.returncode == 0 and "no copy of ../lib" in done.stderr, done.stderr
+
+
+def test_a_folder_of_projects_is_refused(tmp_path):
+    old, new = (write_files(tmp_path / side, WITH_PATH_DEPENDENCY) for side in ("old", "new"))
+    with pytest.raises(InputError, match=r"name the project's folder, .*new/app,"):
+        details(new, old)
 
 
 def test_a_librarys_name_cannot_be_taken_over_by_dropping_its_import(context, tmp_path):

@@ -7,6 +7,14 @@ from pathlib import Path
 import platformdirs
 from support.commands import PATIENCE
 
+WITH_PATH_DEPENDENCY = {
+    "app/lakefile.toml": 'name = "app"\n[[require]]\nname = "lib"\npath = "../lib"\n'
+    '[[lean_lib]]\nname = "App"\n',
+    "app/App.lean": "import Defs\ntheorem c : 0 < cap := sorry\n",
+    "lib/lakefile.toml": 'name = "lib"\n[[lean_lib]]\nname = "Defs"\n',
+    "lib/Defs.lean": "def cap := 3\n",
+}
+
 
 def write_files(folder, files):
     for name, text in files.items():

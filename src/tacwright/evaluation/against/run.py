@@ -16,14 +16,21 @@ from tacwright.core.settings import VerifySettings
 from tacwright.core.tables import flag_for
 from tacwright.core.tasks import in_order
 from tacwright.evaluation.against.sides import SharedBuild, Side, imports_of
-from tacwright.evaluation.against.trees import OnDisk, changed_configuration, original_of
+from tacwright.evaluation.against.trees import (
+    OnDisk,
+    Tree,
+    changed_configuration,
+    has_own_copy,
+    original_of,
+)
 from tacwright.evaluation.verify import Verified
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.build import WorkerProgram
 from tacwright.lean.locate import Context, Locator, choose_project
+from tacwright.lean.manifest import fetched_packages, path_dependencies
 from tacwright.lean.pool import Pool
 from tacwright.lean.process import Cause, Reply, Unanswered
-from tacwright.lean.project import project_path
+from tacwright.lean.project import find_project, is_project, project_path
 from tacwright.lean.recheck import SecondChecker, checker_words, second_opinion
 
 
@@ -56,16 +63,23 @@ async def verify_against(
         raise InputError(f"--against {original}: it has no Lean file at {solution.chosen}")
     if isinstance(task, OnDisk) and task.root == solution.root and task.place.is_file():
         notify("Both files import the same modules, so a change to one of those cannot be seen.")
+    if is_project(solution.root):
+        # Asked in a dependency's own folder, Lake would fetch that one's dependencies again.
+        settings = settings.model_copy(update={"project": solution.root})
+    else:
+        _refuse_inner_projects(solution, files)
     locator = Locator(settings, notify)
     program = (await asyncio.to_thread(locator.context, solution.root)).program
     if not isinstance(program, WorkerProgram):
         raise SetupError("--against does not run on the REPL; use a Lean that builds the worker")
     if gap := next((gap for gap in program.gaps if "--against" in gap), None):
         raise SetupError(gap)
-    found, changed = False, await asyncio.to_thread(changed_configuration, task, solution)
+    packages = await asyncio.to_thread(_packages, task, solution, notify)
+    copied = [package for package, is_copied in packages.items() if is_copied]
+    found, changed = False, await asyncio.to_thread(changed_configuration, task, solution, copied)
     with tempfile.TemporaryDirectory(prefix="tacwright-") as scratch:
         async with Pool(settings.jobs, settings.memory_bytes) as pool:
-            workspace = SharedBuild(solution.root, Path(scratch), locator, pool, settings)
+            workspace = SharedBuild(solution.root, packages, Path(scratch), locator, pool, settings)
             old = Side(workspace, task, "task", is_trusted=True)
             new = Side(workspace, solution, "solution", is_trusted=False)
 
@@ -83,6 +97,30 @@ async def verify_against(
                         yield replace(_under_changed(changed, result), lean_version=version)
     if not found:
         raise InputError(f"--against {original}: it has no theorem and no `sorry` to check")
+
+
+def _refuse_inner_projects(solution: OnDisk, files: list[Path]) -> None:
+    """Their modules and options would be neither found nor compared."""
+    for folder in dict.fromkeys(file.parent for file in files):
+        if project := find_project(solution.root / folder):
+            raise InputError(
+                f"{solution.place}: it is no Lake project, but holds one; name the project's "
+                f"folder, {project}, and the task's in --against"
+            )
+
+
+def _packages(task: Tree, solution: OnDisk, notify: Notify) -> dict[Path, bool]:
+    """The path dependencies, each with whether the task has its own. Lake has made the manifest."""
+    root, packages = solution.root, {}
+    fetched = fetched_packages(root)
+    is_beside = isinstance(task, OnDisk) and task.root == root
+    for package in path_dependencies(root):
+        if not any(map(package.is_relative_to, fetched)):
+            packages[package] = has_own_copy(task, solution, package)
+            is_inside = (root / package).resolve().is_relative_to(root)
+            if not (packages[package] or is_beside or is_inside):
+                notify(f"The task has no copy of {package}, so a change to it cannot be seen.")
+    return packages
 
 
 def _under_changed(files: list[Path], result: VerifiedDeclaration) -> VerifiedDeclaration:

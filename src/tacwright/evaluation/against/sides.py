@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -51,25 +51,41 @@ class SharedBuild:
     """What both sides share: the libraries, the workers, and the modules that are the same."""
 
     def __init__(
-        self, root: Path, scratch: Path, locator: Locator, pool: Pool, settings: VerifySettings
+        self,
+        root: Path,
+        packages: Mapping[Path, bool],
+        scratch: Path,
+        locator: Locator,
+        pool: Pool,
+        settings: VerifySettings,
     ) -> None:
+        """`packages` are the path dependencies, each with whether both sides have their own."""
         self.root, self.scratch, self.pool, self.settings = root, scratch, pool, settings
         self._locator = locator
         context = locator.context(root)
-        toolchain = context.program.toolchain
+        # By where a folder lies, its name in both trees; None for one of libraries.
+        homes: dict[Path, Path | None] = {
+            place: package if is_copied else None
+            for package, is_copied in packages.items()
+            for place in (Path(os.path.normpath(root / package)), (root / package).resolve())
+            if not place.is_relative_to(root)
+        }
+        homes |= {root: Path(), root / ".lake" / "packages": None}
+        homes[context.program.toolchain.prefix] = None
 
-        def is_own(folder: Path) -> bool:
-            is_library = folder.is_relative_to(root / ".lake" / "packages")
-            is_library |= folder.is_relative_to(toolchain.prefix)
-            return Path(os.path.normpath(folder)).is_relative_to(root) and not is_library
+        def own(folder: Path) -> Path | None:
+            folder = Path(os.path.normpath(folder))
+            for place in (folder, *folder.parents):
+                if place in homes:
+                    home = homes[place]
+                    return home and home / folder.relative_to(place)
+            return None
 
         self.libraries = tuple(
-            folder
-            for folder in context.search_path
-            if not (context.folder and is_own(Path(folder)))
+            folder for folder in context.search_path if not (context.folder and own(Path(folder)))
         )
-        folders = filter(is_own, [*locator.source_folders(root), root])
-        self.sources = list(dict.fromkeys(Path(os.path.relpath(f, root)) for f in folders))
+        folders = map(own, [*locator.source_folders(root), root])
+        self.sources = list(dict.fromkeys(filter(None, folders)))
         self.compiled: dict[str, Path] = {}
         """By a digest of all that went into a module, its `.olean`."""
         self.slots = asyncio.Semaphore(pool.jobs)

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,8 @@ from tacwright.core.errors import InputError
 from tacwright.datasets.files import is_lean_file, lean_files_in, lean_text, read_lean
 from tacwright.lean.project import find_project, is_project
 
-_CONFIGURATION = ("lakefile.toml", "lakefile.lean", "lake-manifest.json", "lean-toolchain")
+_LAKEFILES = ("lakefile.toml", "lakefile.lean")
+_CONFIGURATION = (*_LAKEFILES, "lake-manifest.json", "lean-toolchain")
 _LINK = "120000"
 """The mode of a symbolic link in git."""
 
@@ -155,10 +156,21 @@ def original_of(solution: OnDisk, original: str) -> Tree:
     return OnDisk(find_project(place) or alone, chosen, place)
 
 
-def changed_configuration(task: Tree, solution: Tree) -> list[Path]:
+def has_own_copy(task: Tree, solution: OnDisk, package: Path) -> bool:
+    """Whether the task has a path dependency, and not in the very folder of the solution's."""
+    real = os.path.realpath(solution.label(package))
+    if isinstance(task, OnDisk) and os.path.realpath(task.label(package)) == real:
+        return False
+    with suppress(InputError):
+        return any(task.read(package / name) is not None for name in _LAKEFILES)
+    return False
+
+
+def changed_configuration(task: Tree, solution: Tree, packages: Sequence[Path]) -> list[Path]:
     """Both are built with the solution's options and libraries, which must be the task's."""
     changed = []
-    for file in map(Path, _CONFIGURATION):
+    lakefiles = (package / name for package in packages for name in _LAKEFILES)
+    for file in (*map(Path, _CONFIGURATION), *lakefiles):
         old, new = task.read(file), solution.read(file)
         # A manifest need not be committed, but a new lakefile could bring any library.
         is_compared = old is not None or file.stem == "lakefile"
