@@ -4,7 +4,7 @@ import asyncio
 import json
 import platform
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,12 @@ from tacwright.evaluation.listing import list_problems, problems_from
 from tacwright.evaluation.schedule import Relocate, Schedule, Watcher
 from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
+from tacwright.executors.runtime import LeanRuntime
+from tacwright.lean.header import imported_modules
+from tacwright.lean.imports import own_imports
+from tacwright.lean.locate import choose_project
 from tacwright.planning.store import SubgoalTables
-from tacwright.runs.identity import identity, require_same
+from tacwright.runs.identity import identity, require_same, require_same_imports
 from tacwright.runs.records import RunDefinition
 from tacwright.runs.writer import Writer, write_run
 
@@ -44,12 +48,14 @@ async def evaluate(
                     older = partial(dataset_hash, dataset, suffix, follow_links=False)
                     wanted = replace(wanted, hash=await asyncio.to_thread(older))
                 require_same(run, wanted, EvalSettings)
-                run.define(replace(run.definition, passes=settings.passes))
             else:
                 source = problems_from(dataset, settings, executor, notify)
                 await list_problems(run, source, wanted, settings, watcher)
-            tell_faults(run, notify)
             relocate = partial(_relocated, run.definition.dataset, dataset)
+            if not executor.isabelle:
+                await _hold_imports(run, executor.runtime, settings.project, relocate)
+            run.define(replace(run.definition, passes=settings.passes))
+            tell_faults(run, notify)
             await make_attempts(run, executor, settings, watcher, notify, relocate)
 
 
@@ -119,6 +125,29 @@ def _relocated(was: str | None, dataset: Path | None, problem: Problem) -> Probl
     if was and dataset and problem.source and problem.source.is_relative_to(was):
         return replace(problem, source=dataset / problem.source.relative_to(was))
     return problem
+
+
+async def _hold_imports(
+    run: Writer, runtime: LeanRuntime, project: Path | None, relocate: Relocate
+) -> None:
+    """Refuses a run whose problems import what has since changed, and notes what they import."""
+    project_of = cache(partial(choose_project, project))
+    imported: dict[Path | None, set[str]] = {}
+    for problem in map(relocate, run.openings()):
+        root = project_of(problem.source.parent) if problem.source else runtime.default.folder
+        imported.setdefault(root, set()).update(imported_modules(problem.header))
+    digests: dict[str, list[str]] = {}
+    for root, modules in imported.items():
+        if root is not None:
+            # An edit that is not built yet may have dropped an import that the build still has.
+            asked = modules.union(run.imports if len(imported) == 1 else ())
+            found = await asyncio.to_thread(own_imports, runtime.locator, root, asked)
+            for module, digest in found.items():
+                digests.setdefault(module, []).append(digest)
+    # A folder of several projects can have modules of the same name.
+    joined = {module: " ".join(found) for module, found in digests.items()}
+    require_same_imports(run, joined)
+    run.note_imports(joined)
 
 
 def _packages(project: Path | None) -> dict[str, str]:

@@ -13,6 +13,7 @@ from tacwright.runs.records import RunDefinition
 
 _SERVER = re.compile(r"@\w+://.*", re.DOTALL)
 _SHOWN = 80
+_MODULES_TOLD = 5
 
 
 def identity(settings: ProverSettings) -> dict[str, Any]:
@@ -49,6 +50,22 @@ def require_same(run: Run, wanted: RunDefinition, kind: type[ProverSettings]) ->
 
 def require_same_lean(run: Run, wanted: RunDefinition) -> None:
     _refuse_differences(run, _lean_pairs(run.definition, wanted))
+
+
+def require_same_imports(run: Run, digests: dict[str, str]) -> None:
+    """A module that the run has no digest of was not built then, so no attempt rests on it."""
+    changed = sorted(name for name, digest in run.imports.items() if digests.get(name) != digest)
+    if not changed:
+        return
+    names = ", ".join(changed[:_MODULES_TOLD])
+    if len(changed) > _MODULES_TOLD:
+        names += f" and {len(changed) - _MODULES_TOLD} more"
+    cause = "is gone" if digests.keys().isdisjoint(changed) else "has changed"
+    raise InputError(
+        f"{run.folder}: this run was made on other terms: its problems import {names}, whose build "
+        f"{cause}. Run `lake build` on the sources as they were to resume it, or name another "
+        "folder with --run."
+    )
 
 
 def _lean_pairs(stored: RunDefinition, wanted: RunDefinition) -> dict[str, tuple[Any, Any]]:

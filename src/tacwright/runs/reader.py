@@ -56,6 +56,19 @@ class Run:
         recipe: dict[str, Any] | None = self._fact("recipe")
         return recipe
 
+    @property
+    def imports(self) -> dict[str, str]:
+        """A digest of each module of the project that the problems import. Older runs have none."""
+        return dict(self._fact("imports") or {})
+
+    def openings(self) -> Iterator[Problem]:
+        """Problems that between them have the imports of all: one for each file or other header."""
+        rows = self.database.execute(
+            "SELECT min(number) AS first FROM problems WHERE fault IS NULL "
+            "GROUP BY coalesce(source, header) ORDER BY first"
+        )
+        return (self.entry(number).problem for (number,) in rows.fetchall())
+
     def stages(self) -> dict[int, dict[str, Figures]]:
         """The figures of each stage that has ended, by round and name, in the order of events."""
         stages: dict[int, dict[str, Figures]] = {}

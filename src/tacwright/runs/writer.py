@@ -73,10 +73,14 @@ class Writer(Run):
         with self.transaction() as database:
             for table in ("holes", "problems", "headers", "sittings"):
                 database.execute(f"DELETE FROM {table}")
+            database.execute("DELETE FROM facts WHERE name = 'imports'")
             yield add
 
     def define(self, definition: RunDefinition) -> None:
         self._set_fact("definition", asdict(definition))
+
+    def note_imports(self, digests: dict[str, str]) -> None:
+        self._set_fact("imports", digests)
 
     def follow(self, recipe: dict[str, Any]) -> None:
         self._set_fact("recipe", recipe)

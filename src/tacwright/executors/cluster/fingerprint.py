@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ from pathlib import Path
 
 from tacwright.core.errors import InputError, SetupError
 from tacwright.lean.build import WorkerProgram
+from tacwright.lean.imports import build_digest
 from tacwright.lean.locate import Context, choose_project
 from tacwright.lean.project import project_path
 
 _PACKAGE = Path(__file__).parents[2]
 _SETTINGS_FILES = ("lakefile.toml", "lean-toolchain")
-_INPUTS_HASH = re.compile(rb'"depHash":\s*"?(\w+)')
 _NAMES_TOLD = 5
 _NO_PROJECT = "no project"
 
@@ -108,10 +107,8 @@ def _built(context: Context) -> Iterator[tuple[str, str]]:
     own = context.program.toolchain.library.resolve()
     for library in [Path(entry).resolve() for entry in reversed(context.search_path)]:
         for olean in library.rglob("*.olean") if library != own else ():
-            trace = olean.with_suffix(".trace")
-            inputs = _INPUTS_HASH.search(trace.read_bytes()) if trace.is_file() else None
             module = ".".join(olean.relative_to(library).with_suffix("").parts)
-            yield module, inputs[1].decode() if inputs else _hash(olean.read_bytes())
+            yield module, build_digest(olean)
 
 
 Place = tuple[str, str]
