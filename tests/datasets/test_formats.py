@@ -133,7 +133,7 @@ def test_proofs_to_verify_survive_any_format(tmp_path_factory, cases, writer, pa
     path = tmp_path_factory.getbasetemp() / "proofs"
     path.write_bytes(pack(WRITERS[writer](records)))
     found = [(record.id, record.trusted, record.untrusted) for record in read_records(path)]
-    assert found == [(id, "example : p :=", proof) for id, proof in cases]
+    assert found == [(id, "example : p :=", f" {proof}") for id, proof in cases]
 
 
 @settings(max_examples=200)
