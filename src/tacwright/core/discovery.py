@@ -60,6 +60,8 @@ class Moves:
     inductions: tuple[str, ...] = ()
     """The likeliest first."""
     splits: tuple[str, ...] = ()
+    inversions: tuple[str, ...] = ()
+    """Those of the splits that take a hypothesis apart, and so lose nothing."""
     simp: tuple[str, ...] = ()
     grind: tuple[str, ...] = ()
     """The definitions to hand to `simp` and to `grind`."""

@@ -9,7 +9,7 @@ from tacwright.core.discovery import Conjecture, Moves, TestResult
 from tacwright.core.states import State, TacticBudget
 from tacwright.lean.process import Reply, Unanswered
 
-_TRIAL, _MOVES = TypeAdapter(TestResult), TypeAdapter(Moves)
+_TEST_RESULT, _MOVES = TypeAdapter(TestResult), TypeAdapter(Moves)
 _CONJECTURE: TypeAdapter[Conjecture | None] = TypeAdapter(Conjecture | None)
 _CONJECTURES = TypeAdapter(tuple[Conjecture, ...])
 _BRIEF_SECONDS = 1.0
@@ -27,7 +27,7 @@ class LeanExplorer:
 
     async def test(self, state: State, rounds: int, seconds: float) -> TestResult:
         reply = await self._ask(state, seconds, op="test", rounds=rounds)
-        return _TRIAL.validate_python(reply.get("report", {}))
+        return _TEST_RESULT.validate_python(reply.get("report", {}))
 
     async def evidence(self, state: State) -> str | None:
         return (await self._ask(state, _BRIEF_SECONDS, op="evidence")).get("tactic")

@@ -12,6 +12,7 @@ from tacwright.search.attempt import OutOfTime
 _SIMP_HEARTBEATS = 1_500
 _GRIND_HEARTBEATS = (2_500, 8_000, 25_000)
 """By effort."""
+_HURRY = 3
 _STEP_HEARTBEATS = 20_000
 _COST_OF_A_SURE_SPLIT = 0.4
 """In depth, where 1 is that of a split into several cases that the goal did not ask for."""
@@ -121,7 +122,12 @@ class CaseSolver:
         if not grinds:
             return Stuck((normal,))
         grind = call("grind", [*self.moves.grind, *self.lemmas])
-        if (await run(normal, grind, _GRIND_HEARTBEATS[self.effort])).closes:
+        is_late = self.runner.session.clock() > self.patience.until
+        may_split = depth > 0 and self.patience.splits > 0 and not is_late
+        # The rules of a relation keep `grind` busy, where an inversion would soon settle the case.
+        hurried = may_split and self.moves.rules and (await self.runner.moves(normal)).splits
+        heartbeats = _GRIND_HEARTBEATS[self.effort] // (_HURRY if hurried else 1)
+        if (await run(normal, grind, heartbeats)).closes:
             return from_normal(Proof(grind))
         # Simplifying can spoil a hypothesis for `grind`, as it can a lemma for `apply`.
         rules = [*self.moves.rules, *_INTRODUCTIONS] if self.moves.rules else []
@@ -129,10 +135,9 @@ class CaseSolver:
         if (await run(state, chaining, _SIMP_HEARTBEATS // 5)).closes:
             return Proof(chaining)
         unspoilt = self.effort or self.algebraic
-        if unspoilt and (await run(state, grind, _GRIND_HEARTBEATS[self.effort])).closes:
+        if unspoilt and (await run(state, grind, heartbeats)).closes:
             return Proof(grind)
-        is_late = self.runner.session.clock() > self.patience.until
-        if depth <= 0 or self.patience.splits <= 0 or is_late:
+        if not may_split:
             return Stuck((normal,))
         self.patience.splits -= 1
         result = await self._split(normal, depth)
@@ -145,7 +150,7 @@ class CaseSolver:
         moves, stuck, tried = await self.runner.moves(state), Stuck(()), 0
         for split in (moves.intro,) if moves.intro else moves.splits:
             step = await self.runner.run(state, split)
-            sure = split in _SURE_SPLITS or len(step.states) < 2
+            sure = split in _SURE_SPLITS or split in moves.inversions or len(step.states) < 2
             result = await self.after(state, split, depth - (_COST_OF_A_SURE_SPLIT if sure else 1))
             if isinstance(result, Proof):
                 self.patience.splits += 1

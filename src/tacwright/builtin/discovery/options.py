@@ -30,6 +30,8 @@ _DEAREST = (2.6, 4.0, 8.0)
 _MOST_SINGLE, _MOST_CLOSING, _MOST_ASSUMED = 3, 2, 8
 _CLOSING_COST = 0.3
 """Of lemmas that free the goal."""
+_JOINT_COST = 0.9
+"""Of the conjunction of two statements that need each other."""
 _BASIC_COST = 0.9
 """Of those that nearly always help: an accumulator's law, and commutativity with associativity."""
 _REWRITING_COST, _CHANGING_COST = 1.3, 2.2
@@ -101,17 +103,17 @@ class Diagnosis:
     async def _offer_jointly(self, found: Sequence[Conjecture]) -> None:
         """If its induction needs the statement that needs it, one induction may prove both."""
         parent = self.lemma.parent
-        if (
-            parent is None
-            or parent.proof
-            or any(x.lemmas[0].joins is self.lemma for x in parent.options)
-        ):
+        if parent is None or parent.proof or parent.joins or self.lemma.joins:
+            return
+        if any(x.lemmas[0].joins is self.lemma for x in parent.options):
             return
         if not any(parent.conjecture.signature in (x.signature, x.mirror) for x in found):
             return
         if joint := await self.bench.conjoined(parent, self.lemma):
             joint.parent, joint.joins = parent, self.lemma
-            parent.options.append(Option((joint,), _CLOSING_COST, closes=True))
+            parent.options.append(
+                Option((joint,), _JOINT_COST + self._cost(self.lemma), closes=True)
+            )
 
     async def _closing(
         self, general: list[Obligation], laws: list[Obligation]

@@ -25,11 +25,13 @@ from tacwright.core.states import State
 from tacwright.core.usage import RuleUsage
 
 _MOST_EFFORT = 2
-_PATIENCE = (3, 7, 16)
+_PATIENCE = (4, 8, 16)
 _ATTEMPT_SECONDS = (0.6, 2.5, math.inf)
-"""Once an attempt has taken this long, it starts no further induction or case split."""
+"""Once an attempt has taken this long, it starts no further induction."""
 _SEARCH_SECONDS = (0.7, 1.5, 5.0)
 """All three are by effort."""
+_SPLITTING_SECONDS = 1.0
+"""For this much longer it splits cases, since the deepest stuck case is the most telling."""
 _LOOKS_BEFORE_SEARCH = 3
 _STALE_COST = 1.0
 """Added to the options for a case that is past."""
@@ -77,7 +79,8 @@ class LemmaSearch:
     def offer_laws(self, goal: Obligation, laws: Sequence[Obligation]) -> None:
         """Laws that nothing is known to need come after the lemmas that were asked for."""
         for law in laws:
-            if law.proof is None:
+            if law.proof is None and law.conjecture.signature != goal.conjecture.signature:
+                law.parent = law.parent or goal
                 goal.options.append(Option((law,), _LAW_COST + cost_of(law, goal), closes=False))
 
     async def _attempt(self, lemma: Obligation) -> None:
@@ -94,12 +97,13 @@ class LemmaSearch:
         inductions = list((await runner.moves(state)).inductions[: 2 + lemma.effort])
         inductions.sort(key=lambda induction: induction != lemma.induction)
         depth, stuck = 2 + lemma.effort, _Stuck()
-        until = started + _ATTEMPT_SECONDS[lemma.effort] * (1 + len(lemma.granted))
+        seconds = _ATTEMPT_SECONDS[lemma.effort] * (1 + len(lemma.granted))
+        until, deepest = started + seconds, started + seconds + _SPLITTING_SECONDS
         for induction in [None, *inductions]:
             if len(stuck) > 1 and runner.session.clock() > until:
                 break
             splits = _PATIENCE[lemma.effort] + len(lemma.granted) * (induction == lemma.induction)
-            solver = replace(solver, algebraic=bool(instances), patience=Patience(splits, until))
+            solver = replace(solver, algebraic=bool(instances), patience=Patience(splits, deepest))
             if induction is None:
                 grinds = bool(context or solver.lemmas or not inductions) and not lemma.induction
                 deep = not inductions or not solver.moves.recursive or lemma.effort

@@ -14,7 +14,8 @@ private partial def inOrder (x : Expr) (found : Array Expr) : MetaM (Array Expr)
   return (← needed.foldlM (fun found id => inOrder (.fvar id) found) found).push x
 
 /-- Its variables go in the order in which they appear, so equal claims come out equal. -/
-def claimOf? (premises : Array Expr) (conclusion : Expr) : MetaM (Option Expr) := do
+def claimOf? (premises : Array Expr) (conclusion : Expr) : MetaM (Option Expr) := forallTelescope conclusion fun binders conclusion => do
+  let premises := premises ++ (← separate binders).2
   let terms := #[conclusion] ++ premises
   let appearing := (terms.foldl collectFVars {}).fvarIds.map Expr.fvar ++ (← variablesIn terms)
   let variables ← (← appearing.foldlM (fun found x => inOrder x found) #[]).filterM (not <$> isParameter ·)

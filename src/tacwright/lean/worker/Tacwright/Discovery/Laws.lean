@@ -124,6 +124,8 @@ private def Question.seeded (question : Question) (terms : Array Expr) : TestM Q
   let mut bank := question.bank
   for (expr, type) in seeds.toList.eraseDups.take 24 do
     let some term ← theory.term? bank types expr 2 | continue
+    -- One that always equals a variable would only bring the goal itself into the law.
+    if question.bank.terms[1]![type]!.any (·.column.map (·.2) == term.column.map (·.2)) then continue
     bank := { bank with terms := bank.terms.modify 2 (·.modify type (·.push term)) }
     for operation in theory.operations, number in 0...* do
       unless operation.inputs.size == 2 && operation.output != 0 && !operation.defined do continue

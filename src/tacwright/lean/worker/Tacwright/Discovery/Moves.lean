@@ -11,6 +11,8 @@ structure Moves where
   /-- The likeliest first. -/
   inductions : Array String
   splits : Array String
+  /-- Those of the splits that take a hypothesis apart, and so lose nothing. -/
+  inversions : Array String
   /-- What `simp` is to unfold. -/
   simp : Array String
   /-- Definitions that are by cases, or that only look at a call's result. A lemma about one may serve better than its body. -/
@@ -188,10 +190,12 @@ def movesFor (goal : MVarId) : TestM Moves := withNames goal fun hidden => do
       let observes ← calls.anyM fun call => pure (call.isAppOf name) <&&>
         return (← visibleArguments call).any fun argument => argument.hasFVar && isDefined env argument && isOwn env argument.getAppFn.constName
       return (if branches then !isSubject else observes) && (recursion? env name).isNone && !value.getUsedConstants.contains ``ForIn.forIn
+    let splits ← if isOpen then pure #[] else splitsFor hidden facts target
+    let proofs ← (← visibleHypotheses).filterM (isProp ·.type)
     return {
+      splits, inversions := splits.filter fun split => proofs.any fun hyp => split.endsWith s!"cases {hyp.userName}",
       intro := if isOpen then some "intros" else none,
       inductions := ← if isOpen then pure #[] else inductionsFor hidden facts target,
-      splits := ← if isOpen then pure #[] else splitsFor hidden facts target,
       simp := ← (← unfolded.filterM fun name => not <$> (unfoldsForEver name <||> isFolded name)).mapM (spell ·),
       rules := ← ((← relations.flatMapM fun name => return (← getConstInfoInduct name).ctors.toArray).take 24).mapM (spell ·),
       folded := ← (← unfolded.filterM (isFolded ·)).mapM (spell ·),
