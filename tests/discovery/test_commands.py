@@ -89,6 +89,17 @@ def test_a_later_theorem_serves_as_a_guess_but_is_proved_in_place(context, tmp_p
     assert stock_complaints(context, file.read_text()) == []
 
 
+def test_exploration_alone_supplies_a_law(context, tmp_path):
+    file = tmp_path / "A.lean"
+    file.write_text(LISTS + "theorem same (xs : List Nat) : size (turn xs) = size xs := sorry\n")
+    off = ("generalise", "stuck-lemmas", "accumulators", "invariants", "case-search")
+    flags = [flag for name in off for flag in ("--without", name)]
+    done = tacwright("prove", file, "--write", "--json", "--timeout", 900, *flags)
+    (hole,) = json_lines(done.stdout)
+    assert "have size_glue " in hole["proof"]
+    assert stock_complaints(context, file.read_text()) == []
+
+
 def test_eval_reports_counterexamples_unless_the_tester_is_off(context, tmp_path):
     record = {"name": "minus", "formal_statement": "theorem t (a b : Nat) : a - b + b = a := by"}
     data = write_records(tmp_path / "p.jsonl", [record])

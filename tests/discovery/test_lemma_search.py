@@ -106,3 +106,9 @@ async def test_a_lemma_is_named_after_its_functions(pool, context):
     assert (
         lemma.statement == "have count_join (c d : Chain α) : (c.join d).count = c.count + d.count"
     )
+
+
+async def test_two_statements_that_need_each_other_are_proved_together(pool, context):
+    statement = "{α : Type} (c : Chain α) : c.unzip.2.count ≤ c.unzip.1.count"
+    lemmas = await discovered(pool, context, statement)
+    assert any(lemma.joins and "∧" in lemma.statement for lemma in lemmas)

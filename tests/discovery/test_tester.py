@@ -1,15 +1,21 @@
 """The tester refutes false statements with values that Lean confirms, and never a true one."""
 
+from random import Random
+
 import pytest
 from support.holes import last_hole
 from support.stock import stock_complaints
 
+from tacwright.builtin import BuiltinPolicy
 from tacwright.builtin.discovery.tester import Tested as WithTester
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.problem import Problem
+from tacwright.core.settings import EvalSettings, RecipeSettings
+from tacwright.core.states import TacticBudget
 from tacwright.core.usage import Usage
 from tacwright.evaluation.exports import claim
 from tacwright.lean.targets import ProblemTarget, proof_text
+from tacwright.provers import open_prover
 from tacwright.search.attempt import Attempt, Pass
 
 HEADER = """\
@@ -136,3 +142,26 @@ async def test_derivations_give_values_that_random_ones_would_never_meet(pool, c
     async with last_hole(pool, context, text) as session:
         trial = await session.explorer.test(session.root, 400, 600)
     assert trial.passed >= 3 and trial.counterexample is None
+
+
+@pytest.mark.parametrize(("without", "explored"), [((), False), (("pruning",), True)])
+async def test_a_wrong_turn_is_dropped_unless_pruning_is_off(pool, context, without, explored):
+    text = "example (n : Nat) : n < 3 ∨ 1 < n := by\n  sorry"
+    policy = BuiltinPolicy(without=without)
+    async with last_hole(pool, context, text) as session:
+
+        async def tactics(state):
+            return [x.tactic async for x in policy.propose(session, state, Random(0), Usage())]
+
+        assert "left" in await tactics(session.root)
+        (false,) = (await session.run(session.root, "left", TacticBudget())).states
+        assert bool(await tactics(false)) == explored
+
+
+@pytest.mark.parametrize(("kind", "tested"), [(EvalSettings, True), (RecipeSettings, False)])
+async def test_the_searches_of_a_recipe_test_nothing(pool, context, kind, tested):
+    target = ProblemTarget(pool, context, Problem("t", "", "theorem t (n : Nat) : n < 2 := by"))
+    async with open_prover(kind(timeout=900, expansions=1), print) as bundle:
+        attempt = await bundle.prover.attempt(target, Pass(seconds=900), Usage())
+    target.close()
+    assert (attempt.verdict.outcome is Outcome.DISPROVED) == tested
