@@ -13,6 +13,7 @@ with no statement and no proof. For files that import a Lake project, run this u
 import argparse
 import hashlib
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -65,6 +66,8 @@ class Run:
                 [sys.executable, "-m", "tacwright", *map(str, arguments)],
                 stdout=subprocess.PIPE,
                 stderr=errors,
+                # Otherwise `prove` would recall the lemmas that an earlier run found.
+                env={**os.environ, "TACWRIGHT_SUBGOAL_CACHE": str(self.folder)},
                 encoding="utf-8",
             )
         # For `prove`, status 1 only says that some holes stay open.

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,13 @@ def _named_by(variable, what):
     if not os.environ.get(variable):
         pytest.skip(f"{variable} does not name {what}")
     return Path(os.environ[variable]).absolute()
+
+
+@pytest.fixture(autouse=True)
+def own_subgoal_cache(tmp_path_factory, monkeypatch):
+    """No test recalls what another has proved, and none writes to the user's subgoal cache."""
+    folder = tmp_path_factory.getbasetemp() / "subgoals" / uuid4().hex
+    monkeypatch.setenv("TACWRIGHT_SUBGOAL_CACHE", str(folder))
 
 
 @pytest.fixture(scope="session")

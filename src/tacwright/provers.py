@@ -23,7 +23,7 @@ from tacwright.core.settings import (
     TallySettings,
 )
 from tacwright.core.states import Policy, TacticBudget
-from tacwright.lean.cache import cache_folder
+from tacwright.lean.cache import subgoal_folder
 from tacwright.models.mixture import Mixture
 from tacwright.models.portfolio import PortfolioPolicy
 from tacwright.models.registry import Models
@@ -126,7 +126,9 @@ async def open_prover(
             for_people = isinstance(settings, ProveSettings)
             discovers = settings.discovers and mechanisms.PLANNER not in off
             if settings.plans or (discovers and for_people):
-                subgoals = subgoals or stack.enter_context(cached_subgoals(cache_folder(), notify))
+                subgoals = subgoals or stack.enter_context(
+                    cached_subgoals(subgoal_folder(), notify)
+                )
             if discovers and isinstance(flat, TacticProver):
                 provers = [BuiltinProver(flat, off, subgoals if for_people else None)]
             if subgoals and settings.plans:

@@ -31,7 +31,8 @@ def command(tmp_path, context):
     for folder in filter(lambda entry: entry.is_dir(), cache_folder().iterdir()):
         (cache / folder.name).symlink_to(folder)
     (tmp_path / "A.lean").write_text(TEXT)
-    return lambda *flags: tacwright(*flags, cwd=tmp_path, env={"TACWRIGHT_CACHE": str(cache)})
+    env = {"TACWRIGHT_CACHE": str(cache), "TACWRIGHT_SUBGOAL_CACHE": ""}
+    return lambda *flags: tacwright(*flags, cwd=tmp_path, env=env)
 
 
 def test_a_planned_proof_is_written_as_a_person_would(command, tmp_path, context):

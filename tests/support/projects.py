@@ -56,4 +56,4 @@ def own_cache(folder):
     usual = os.environ.get("TACWRIGHT_CACHE") or platformdirs.user_cache_path("tacwright")
     for entry in filter(Path.is_dir, Path(usual).absolute().iterdir()):
         (folder / entry.name).symlink_to(entry)
-    return {"TACWRIGHT_CACHE": str(folder)}
+    return {"TACWRIGHT_CACHE": str(folder), "TACWRIGHT_SUBGOAL_CACHE": ""}

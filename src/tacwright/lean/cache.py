@@ -20,6 +20,12 @@ def cache_folder() -> Path:
     )
 
 
+def subgoal_folder() -> Path:
+    """It can be set apart, so that a measurement starts from nothing and still finds Lean."""
+    chosen = os.environ.get("TACWRIGHT_SUBGOAL_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else cache_folder()
+
+
 def make_once(folder: Path, make: Callable[[Path], None], notify: Notify) -> Path:
     """Has `make` fill a staging folder, which then becomes `folder`, unless that exists already."""
     if folder.is_dir():
