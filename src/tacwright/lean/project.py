@@ -290,7 +290,7 @@ class Project:
         inside = path.relative_to(self.root) if path.is_relative_to(self.root) else Path("_stdin")
         options = {name: option_text(v) for name, v in answer.get("setupOptions", {}).items()}
         setup = FileSetup(".".join(inside.with_suffix("").parts))
-        with suppress(SetupError):
+        with suppress(SetupError, OSError):
             options = self._declared(file).arguments.options | options
         return replace(setup, options=tuple(options.items()))
 
