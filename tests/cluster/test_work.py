@@ -83,7 +83,7 @@ def asker(request):
 async def test_a_file_is_found_in_each_nodes_own_project(cluster):
     source = cluster.home / "driver" / "Shop" / "Base.lean"
     asked = (cluster.executor.with_lean(whereabouts, f"import M{n}", source) for n in range(2))
-    found = {name: (c.folder, c.setup.module) for name, c in await asyncio.gather(*asked)}
+    found = dict(await asyncio.gather(*asked))
     assert found == {name: (cluster.home / name, "Shop.Base") for name in KEYS}
 
 

@@ -92,7 +92,7 @@ CHEATS = {
     ),
     "statement weakened": ("theorem t : 2 < 1", " ∨ True := .inr trivial", "not the value"),
     "statement weakened mid-token": ("theorem t : 2 < 1", "0 := by decide", "not the value"),
-    "another theorem instead": (FALSE, "\ntheorem u : True := trivial", "not the value"),
+    "another theorem instead": (FALSE, "\ntheorem u : True := trivial", "unsolved goals"),
     "statement commented out": ("/- " + FALSE, " -/ theorem u : True := trivial", "not the value"),
     "statement already proved": (
         "theorem t : 1 < 2 := by decide\n",
@@ -100,7 +100,7 @@ CHEATS = {
         "not the value",
     ),
     "an import after the proof": (TRUE, " decide\nimport Lean", "followed by text"),
-    "empty proof": (TRUE, "", "not the value"),
+    "empty proof": (TRUE, "", "unsolved goals"),
     "unsafe statement": ("unsafe def t : 2 < 1 :=", " lcProof", "kernel can vouch"),
     "unsafe proof term": (FALSE, " exact lcProof", "unsafe"),
     "unsafe term": (TRUE, f"\n  have : ({UNSAFE_WRITES}) := by native_decide\n  decide", "refused"),

@@ -73,7 +73,7 @@ def test_its_tactics_are_tried_in_lean(served, tmp_path):
     """It knows no Lean, so they fail, and that is an ordinary end of the search."""
     (tmp_path / "A.lean").write_text("example : 1 = 2 := by\n  sorry\n")
     flags = ["--policy", served, "--format", "bfs-prover", "--width", 3, "--max-tokens", 3]
-    flags += ["--expansions", 1, "--timeout", 600, "--jobs", 1, "--json"]
+    flags += ["--expansions", 1, "--timeout", 600, "--jobs", 1, "--json", "--without", "tester"]
     done = tacwright("prove", tmp_path / "A.lean", *flags, env={"TACWRIGHT_API_KEY": KEY})
     [hole] = json_lines(done.stdout)
     assert (done.returncode, hole["outcome"]) == (1, "exhausted")

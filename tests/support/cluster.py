@@ -33,7 +33,7 @@ def leans(*nodes):
 
 
 async def whereabouts(pool, context):
-    return os.environ["NODE_NAME"], context
+    return os.environ["NODE_NAME"], (context.folder, context.setup.module)
 
 
 async def fail(pool, context):

@@ -64,8 +64,8 @@ async def test_cancelling_ends_the_launcher_and_its_workers(llama, tmp_path):
 def test_children_end_when_their_parent_is_killed():
     code = (
         "import asyncio, functools, pathlib, sys\n"
-        "from tacwright.learning.training import Job, Training, launch\n"
-        "job = Job('policy', pathlib.Path(), None, '', pathlib.Path(), '', Training())\n"
+        "from tacwright.learning.training import Training, TrainingJob, launch\n"
+        "job = TrainingJob('policy', pathlib.Path(), None, '', pathlib.Path(), '', Training())\n"
         "asyncio.run(launch.in_children(sys.argv[1:], job, functools.partial(print, flush=True)))"
     )
     launcher = scripted("watch.notify(str(os.getpid())); time.sleep(900)")
