@@ -12,7 +12,6 @@ from support.stock import stock_complaints
 
 from tacwright.cli.plan_lines import plan_lines
 from tacwright.core.plans import Plan, Planning, Status, Subgoal
-from tacwright.lean.cache import cache_folder
 from tacwright.planning.prompts import EXAMPLES
 from tacwright.runs.reader import read_run
 
@@ -26,13 +25,8 @@ BUDGET = ("--expansions", 1, "--width", 12, "--timeout", 600, "--jobs", 1)
 
 @pytest.fixture
 def command(tmp_path, context):
-    """It has a cache of subgoals of its own, and the usual Lean and worker."""
-    (cache := tmp_path / "cache").mkdir()
-    for folder in filter(lambda entry: entry.is_dir(), cache_folder().iterdir()):
-        (cache / folder.name).symlink_to(folder)
     (tmp_path / "A.lean").write_text(TEXT)
-    env = {"TACWRIGHT_CACHE": str(cache), "TACWRIGHT_SUBGOAL_CACHE": ""}
-    return lambda *flags: tacwright(*flags, cwd=tmp_path, env=env)
+    return lambda *flags: tacwright(*flags, cwd=tmp_path)
 
 
 def test_a_planned_proof_is_written_as_a_person_would(command, tmp_path, context):
