@@ -35,7 +35,7 @@ LIBRARY = [
     *("Nat/Gcd", "Nat/Lemmas", "Int/Gcd", "Option/Lemmas"),
 ]
 BASELINE = ["rfl", "decide", "omega", "simp_all", "grind", "exact?", "try?"]
-ORIGINALS = "originals.json"
+ORIGINALS, RESULTS = "originals.json", "results.json"
 Row = dict[str, Any]
 
 
@@ -43,7 +43,7 @@ class Run:
     """A folder of results, which belongs to one set and one choice of settings."""
 
     def __init__(self, folder: Path, settings: Row) -> None:
-        self.folder, self.file = folder, folder / "results.json"
+        self.folder, self.file = folder, folder / RESULTS
         folder.mkdir(parents=True, exist_ok=True)
         self.stored: Row = {"settings": settings, "results": {}}
         if self.file.exists():
@@ -167,6 +167,12 @@ def settle(lean: StockLean, run: Run, records: list[Row], label: str, flags: lis
     return {**counts, "by_theory": by_theory}
 
 
+def settled_by(folder: Path) -> list[str]:
+    """The label and name of each statement whose result stock Lean accepted in that run."""
+    results = json.loads((folder / RESULTS).read_text("utf-8"))["results"]
+    return sorted(key for key, holds in results.items() if holds)
+
+
 def baseline(lean: StockLean, run: Run, originals: dict[str, str]) -> Row:
     totals = Counter[str]()
     for name, original in originals.items():
@@ -200,6 +206,7 @@ def parser() -> argparse.ArgumentParser:
         if action == "theories":
             one.add_argument("--false-timeout", type=float, default=2.0, help="for a false one")
             one.add_argument("--only", choices=("true", "false"), help="statements of one label")
+            one.add_argument("--among", type=Path, metavar="DIR", help="only what that run settled")
     return top
 
 
@@ -221,14 +228,16 @@ def measure(options: argparse.Namespace, passed_on: list[str]) -> Row:
     without = [word for name in options.without for word in ("--without", name)]
     flags = ["--jobs", "1", *without, *passed_on]
     seconds = {"true": options.timeout, "false": getattr(options, "false_timeout", None)}
-    run = Run(options.run, {**settings, "flags": flags, "time limits": seconds})
+    among = settled_by(options.among) if getattr(options, "among", None) else None
+    run = Run(options.run, {**settings, "flags": flags, "time limits": seconds, "choice": among})
     flags = [*flags, "--lean", str(lean.toolchain.lean), "--timeout"]
     if options.action == "holes":
         return prove_holes(lean, run, originals, [*flags, str(options.timeout)])
     totals = {}
     for label in [options.only] if options.only else seconds:
         records = list(problems(options.set, false=label == "false"))
-        totals[label] = settle(lean, run, records, label, [*flags, str(seconds[label])])
+        if records := [x for x in records if among is None or f"{label} {x['name']}" in among]:
+            totals[label] = settle(lean, run, records, label, [*flags, str(seconds[label])])
     return totals
 
 

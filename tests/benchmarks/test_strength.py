@@ -65,6 +65,7 @@ def test_a_theory_counts_only_what_agrees_with_its_label(context, strength, tmp_
     flags = ["--policy", "portfolio", "--disprove", "--timeout", "600", "--jobs", "1"]
     totals = strength.settle(lean, run, records, "false", flags)
     assert totals == {"statements": 2, "disproved": 1, "errors": 1, "by_theory": {"T": 1}}
+    assert strength.settled_by(tmp_path) == ["false T.wrong"]
 
 
 @pytest.mark.parametrize("half", ["open", "sealed"])
