@@ -203,7 +203,9 @@ def _linarith(context: RuleContext) -> Iterator[Suggestion]:
 @MATHLIB.rule("nlinarith", 1.2, "Multiplies hypotheses, then decides linear arithmetic.")
 def _nlinarith(context: RuleContext) -> Iterator[Suggestion]:
     if _has(context, "nlinarith"):
-        likely = context.goal.nonlinear and _compares(context)
+        # The root of a numeral has no variable, but `linarith` takes it for one.
+        has_root = any(known.name == "Real.sqrt" for known in context.goal.definitions)
+        likely = (context.goal.nonlinear or has_root) and _compares(context)
         yield Suggestion(0.0 if likely else 1.8, "nlinarith", SLOW)
 
 
