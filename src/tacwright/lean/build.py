@@ -92,7 +92,7 @@ def build_worker(toolchain: Toolchain, notify: Notify) -> WorkerProgram:
     def make(staging: Path) -> None:
         if not failure.is_file():
             version = toolchain.version
-            notify(f"Building the worker for Lean {version}, once; this takes a minute or two")
+            notify(f"Building the worker for Lean {version}, once; this takes a few minutes")
             try:
                 _Build(toolchain, staging).run(notify)
             except _SourceError as error:
