@@ -21,8 +21,7 @@ FALSE = Problem("no", "", "theorem no (n : Nat) : n < 1 := by", "no")
 
 
 @pytest.fixture
-def attempt(pool, context, tmp_path, monkeypatch):
-    monkeypatch.setattr("tacwright.provers.cache_folder", lambda: tmp_path)
+def attempt(pool, context, tmp_path):
 
     async def run(problem=SWAP, seconds=AMPLE_SECONDS, **options):
         settings = settings_for(EvalSettings, "eval", tmp_path, {"tactic_timeout": 600, **options})
