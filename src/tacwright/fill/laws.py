@@ -15,7 +15,7 @@ from tacwright.lean.document import Document, Edit
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import open_session
-from tacwright.planning.steps import words
+from tacwright.planning.steps import name_components
 from tacwright.provers import builtin_search
 
 _PLACE = "\n\nexample {α : Type} : True := by\n  sorry\n"
@@ -43,7 +43,7 @@ async def find_laws(file: Path, settings: ProveSettings, notify: Notify) -> list
             notify(f"{file}:{error.line}:{error.column}: {error.text}".partition("\n")[0])
         if not holes or holes[-1].start < len(text.encode()) or holes[-1].obstacle:
             raise InputError(f"{file}: Lean does not reach the end of the file")
-        last, taken = holes[-1], words(text.replace(".", " "))
+        last, taken = holes[-1], name_components(text)
         async with open_session(document, last) as session:
             lemmas = await proved_laws(
                 session,

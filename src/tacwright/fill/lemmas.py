@@ -12,7 +12,7 @@ from tacwright.fill.job import FileJob
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.fill.theorems import Draft, fill_in, standalone_signature
 from tacwright.lean.document import Edit, Hole
-from tacwright.planning.steps import fresh_name, renamed, words
+from tacwright.planning.steps import fresh_name, name_components, renamed
 
 _HAVE = re.compile(r"have (?P<name>[^\s:(]+) (?P<signature>.*?) := by\s(?P<proof>.*)", re.DOTALL)
 _COMMENT_LINES = re.compile(rb"(?:^[ \t]*--[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
@@ -72,7 +72,7 @@ def _lay_out(
     A hole in `unshared` uses no theorem that was made for another.
     """
     text, scripts = job.source.text.encode(), job.scripts
-    taken |= words(job.source.text.replace(".", " "))
+    taken |= name_components(job.source.text)
     named: dict[str, str] = {}
     places, edits = [], []
     for command in job.document.commands:

@@ -15,7 +15,7 @@ from tacwright.fill.results import HoleResult
 from tacwright.fill.source import Source
 from tacwright.lean.document import Document, Edit
 from tacwright.lean.session import open_session
-from tacwright.planning.steps import renamed, words
+from tacwright.planning.steps import name_components, renamed, words
 from tacwright.search.tidy import tidy
 
 _BOUND = re.compile(r"[({]([^():{}]+) : |[∀∃] ([^,:∈(]+)|fun ([^:=(]+)")
@@ -50,7 +50,7 @@ def standalone_signature(signature: str, goal: str) -> str | None:
     """
     hypotheses = [(n, kind) for names, kind in parse_goal(goal).hypotheses for n in names.split()]
     bound = {name for found in _BOUND.findall(signature) for name in " ".join(found).split()}
-    free = (words(signature.replace(".", " ")) - bound) & {name for name, _ in hypotheses}
+    free = (name_components(signature) - bound) & {name for name, _ in hypotheses}
     types = {name for name, kind in hypotheses if _SORT.match(kind)}
     if not free <= types:
         return None

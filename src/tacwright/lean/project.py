@@ -20,7 +20,7 @@ from tacwright.lean.lakefile import Build, Package, name_parts, option_text
 from tacwright.lean.toolchain import Toolchain
 from tacwright.lean.watch import Watch, signature
 
-_LAKEFILES = ("lakefile.lean", "lakefile.toml")
+LAKEFILES = ("lakefile.lean", "lakefile.toml")
 _MANIFEST = "lake-manifest.json"
 _LOADER = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _KEPT_ANSWERS = 8192
@@ -52,7 +52,7 @@ class _Answer:
 
 
 def is_project(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _LAKEFILES)
+    return any((folder / name).is_file() for name in LAKEFILES)
 
 
 def _nearest_project(path: Path) -> Path | None:
@@ -102,7 +102,7 @@ class Project:
         """With `lenient`, a Lake that is too old for the worker's questions is asked less."""
         self.root = root
         self._toolchain, self._notify, self._lenient = toolchain, notify, lenient
-        self._read = {root / n: signature(root / n) for n in (*_LAKEFILES, "lean-toolchain")}
+        self._read = {root / n: signature(root / n) for n in (*LAKEFILES, "lean-toolchain")}
         variables = dict(line.partition("=")[::2] for line in self._lake("env").splitlines())
         self._read[root / _MANIFEST] = signature(root / _MANIFEST)  # Lake may just have made it.
         self.search_path, self._source_path = (
@@ -274,7 +274,7 @@ class Project:
         return self._package(self.root).outside()
 
     def _read_package(self, folder: Path) -> Package:
-        self._read |= {folder / name: signature(folder / name) for name in _LAKEFILES}
+        self._read |= {folder / name: signature(folder / name) for name in LAKEFILES}
         if not (folder / "lakefile.lean").is_file():
             with suppress(OSError, ValueError):
                 return Package(folder, tomllib.loads((folder / "lakefile.toml").read_text("utf-8")))

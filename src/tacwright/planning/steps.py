@@ -55,6 +55,11 @@ def words(text: str) -> set[str]:
     return set(_WORD.findall(text))
 
 
+def name_components(text: str) -> set[str]:
+    """As `words`, with what follows each dot too."""
+    return words(text.replace(".", " "))
+
+
 def as_text(steps: Iterable[PlanStep]) -> str:
     return "\n".join(step.text for step in steps)
 

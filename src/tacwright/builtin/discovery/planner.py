@@ -20,7 +20,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.states import Session, State, TacticBudget
 from tacwright.core.usage import RuleUsage, Usage
 from tacwright.datasets.declarations import declarations
-from tacwright.planning.steps import words
+from tacwright.planning.steps import name_components, words
 from tacwright.search.attempt import OutOfTime
 
 _EXPLORING_COST, _EXPLORING_STEP = 4.0, 0.4
@@ -137,7 +137,7 @@ async def _later_theorems(bench: Workbench, symbols: Sequence[str]) -> list[Obli
     names = {symbol.rpartition(".")[2] for symbol in symbols}
     for _, later in zip(range(_MOST_LATER_READ), declarations(explorer.following()), strict=False):
         signature = later.statement.partition(f" {later.name}")[2].removesuffix(" := by")
-        spoken = words(signature.replace(".", " "))
+        spoken = name_components(signature)
         if later.keyword not in ("theorem", "lemma") or not names & spoken or "--" in signature:
             continue
         name, size = later.name.rpartition(".")[2], len(signature.split()) // 2

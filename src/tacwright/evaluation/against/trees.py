@@ -12,10 +12,9 @@ from typing import Protocol
 
 from tacwright.core.errors import InputError
 from tacwright.datasets.files import is_lean_file, lean_files_in, lean_text, read_lean
-from tacwright.lean.project import find_project, is_project
+from tacwright.lean.project import LAKEFILES, find_project, is_project
 
-_LAKEFILES = ("lakefile.toml", "lakefile.lean")
-_CONFIGURATION = (*_LAKEFILES, "lake-manifest.json", "lean-toolchain")
+_CONFIGURATION = (*LAKEFILES, "lake-manifest.json", "lean-toolchain")
 _LINK = "120000"
 """The mode of a symbolic link in git."""
 
@@ -162,14 +161,14 @@ def has_own_copy(task: Tree, solution: OnDisk, package: Path) -> bool:
     if isinstance(task, OnDisk) and os.path.realpath(task.label(package)) == real:
         return False
     with suppress(InputError):
-        return any(task.read(package / name) is not None for name in _LAKEFILES)
+        return any(task.read(package / name) is not None for name in LAKEFILES)
     return False
 
 
 def changed_configuration(task: Tree, solution: Tree, packages: Sequence[Path]) -> list[Path]:
     """Both are built with the solution's options and libraries, which must be the task's."""
     changed = []
-    lakefiles = (package / name for package in packages for name in _LAKEFILES)
+    lakefiles = (package / name for package in packages for name in LAKEFILES)
     for file in (*map(Path, _CONFIGURATION), *lakefiles):
         old, new = task.read(file), solution.read(file)
         # A manifest need not be committed, but a new lakefile could bring any library.

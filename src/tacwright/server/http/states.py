@@ -22,7 +22,6 @@ from tacwright.server.http.refusals import Refusal
 from tacwright.server.http.service import Service
 
 MOST_PROBLEMS = 256
-"""Lean's default."""
 _SWEEP_SECONDS = 5.0
 
 

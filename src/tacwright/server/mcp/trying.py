@@ -18,7 +18,6 @@ from tacwright.server.mcp.proving import result_for
 from tacwright.server.mcp.results import HoleOutcome, OpenHole, Trial, TryResult
 from tacwright.server.mcp.workspace import OpenFile, Workspace
 
-"""Lean's default."""
 _ENDINGS = {"closed": "closes the goal", "open": "closes some of the hole's goals but not all"}
 
 
