@@ -1,4 +1,4 @@
-"""Defaults from a `tacwright.toml`, which flags and keywords override."""
+"""Defaults from a `tacwright.toml`, which flags and keywords override, and learnt weights."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from tacwright.core.errors import InputError
 from tacwright.core.plugin import with_plugins
-from tacwright.core.settings import MODEL_FREE, MODEL_ROLES, ProverSettings
+from tacwright.core.settings import LEARNT_FILE, MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_toml
 
 S = TypeVar("S", bound=ProverSettings)
@@ -20,8 +20,13 @@ def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[st
 
     `chosen` may name Python code, so it must hold flags or arguments, and nothing from a request.
     """
-    chosen = with_plugins(chosen)
-    path = _find(Path(chosen.get("project") or near or "."))
+    start = Path(chosen.get("project") or near or ".")
+    settings = _configured(kind, command, _find(NAME, start, Path.cwd()), with_plugins(chosen))
+    # Weights belong to one project, so those of the working folder are not for another's files.
+    return settings.model_copy(update={"weights": settings.weights or _find(LEARNT_FILE, start)})
+
+
+def _configured(kind: type[S], command: str, path: Path | None, chosen: dict[str, Any]) -> S:
     if path is None:
         return kind.checked(**chosen)
     defaults = _surviving(_anchored(_read(path, command), path.parent, kind), chosen)
@@ -38,12 +43,12 @@ def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[st
         raise InputError(f"{path}: {error}") from None
 
 
-def _find(near: Path) -> Path | None:
-    """The nearest file at or above `near`, else at or above the working folder."""
-    for start in (Path(os.path.realpath(near)), Path.cwd()):
+def _find(name: str, *places: Path) -> Path | None:
+    """The nearest file of that name at or above the first place, else the next."""
+    for start in (Path(os.path.realpath(place)) for place in places):
         for folder in (start, *start.parents):
-            if _is_file(folder / NAME):
-                return folder / NAME
+            if _is_file(folder / name):
+                return folder / name
     return None
 
 

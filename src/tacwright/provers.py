@@ -10,6 +10,8 @@ from tacwright import machine
 from tacwright.builtin import BuiltinPolicy, mechanisms, turned_off
 from tacwright.builtin.discovery.prover import BuiltinProver
 from tacwright.builtin.discovery.tester import Tested
+from tacwright.builtin.learnt import Learnt
+from tacwright.builtin.ranking import Ranking
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.models import Critic, ProofWriter
@@ -17,9 +19,11 @@ from tacwright.core.plans import SubgoalStore
 from tacwright.core.plugin import Plugin
 from tacwright.core.settings import (
     MODEL_FREE,
+    AssessmentSettings,
     ProverSettings,
     ProveSettings,
     RecipeSettings,
+    StudiedSettings,
     TallySettings,
 )
 from tacwright.core.states import Policy, TacticBudget
@@ -143,13 +147,24 @@ async def open_prover(
 
 def builtin_search(settings: ProverSettings, notify: Notify) -> TacticProver:
     """The tactic search of settings that name no model."""
-    return TacticProver(_policy(settings, [], notify), _search_settings(settings))
+    learnt = _learnt(settings, notify)
+    policy = _policy(settings, [], learnt.ranking, notify)
+    return TacticProver(policy, _search_settings(settings), guide=learnt.guide)
+
+
+def _learnt(settings: ProverSettings, notify: Notify) -> Learnt:
+    path = settings.learnt_weights
+    learnt = Learnt.read(path, _off(settings))
+    if path and not isinstance(settings, RecipeSettings | AssessmentSettings):
+        notify(f"Using what was learnt in {path}; --no-learnt leaves it out")
+    return learnt
 
 
 def _off(settings: ProverSettings) -> frozenset[str]:
     """A recipe's searches are its paper's, which neither test statements nor discover lemmas."""
     plain = isinstance(settings, RecipeSettings) or settings.isabelle
-    return turned_off([*settings.without, *(("testing", "discovery") if plain else ())])
+    extras = ("testing", "discovery", mechanisms.GIVING_UP)
+    return turned_off([*settings.without, *(extras if plain else ())])
 
 
 async def _provers(settings: ProverSettings, models: Models, notify: Notify) -> list[Prover]:
@@ -223,14 +238,16 @@ async def _searchers(
     elif settings.critic:
         critic = await models.critic(settings.critic)
     order, own = _order(settings.order, notify), _own_strategy(settings.strategy, notify)
+    learnt = _learnt(settings, notify)
 
     def searcher(settings: ProverSettings) -> TacticProver:
-        policy = _policy(
-            settings, [policy for name, policy in sampled if name in settings.policies], notify
-        )
-        return TacticProver(
-            policy, _search_settings(settings, order), critic, settings.strategy, own
-        )
+        models = [policy for name, policy in sampled if name in settings.policies]
+        policy = _policy(settings, models, learnt.ranking, notify)
+        search = _search_settings(settings, order)
+        # The learnt critic knows only the built-in policy's own searches.
+        is_own = settings.policies == ("builtin",) and search.lazy and not critic
+        guide = learnt.guide if is_own else None
+        return TacticProver(policy, search, critic, settings.strategy, own, guide)
 
     apart = named if settings.provers >= len(named) > 1 else ()
     singles = [searcher(settings.model_copy(update={"policy": (name,)})) for name in apart]
@@ -248,7 +265,7 @@ def _own_strategy(name: str, notify: Notify) -> Strategy | None:
 
 
 def _policy(
-    settings: ProverSettings, sampled: list[Policy], notify: Notify
+    settings: ProverSettings, sampled: list[Policy], ranking: Ranking, notify: Notify
 ) -> Callable[[Pass], Policy]:
     notify_once = functools.cache(notify)
 
@@ -264,9 +281,11 @@ def _policy(
                 BuiltinPolicy(
                     temperature,
                     borrow=settings.borrow,
+                    ranking=ranking,
                     without=_off(settings),
                     tactics=settings.tactic,
                     notify=notify_once,
+                    studied=isinstance(settings, StudiedSettings),
                 )
             )
         return policies[0] if len(policies) == 1 else Mixture(policies)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tacwright.builtin.algebra.arithmetic import Arithmetic
-from tacwright.builtin.borrowed import ProofReuse
+from tacwright.builtin.trees import Features
 from tacwright.core.goal import Barred, Goal, Hypothesis, Lemma, Use
 from tacwright.core.laws import Laws
+from tacwright.core.nearby import Nearby
 
 # Budgets in heartbeats, of which Lean spends some ten thousand a second.
 BRIEF = 1_000
@@ -28,20 +29,25 @@ class Suggestion:
     detour: float = 0.0
     """What it costs on top to go on from the goals that it leaves."""
     origin: str = ""
-    """Where it comes from, if its text does not tell. The fitted ranking goes by both."""
+    """Where it comes from, if its text does not tell. The ranking goes by both."""
     about: str = ""
     """What it works on, such as a definition's name, for `times_applied` to ask about."""
     safe: bool = False
     """Whether it cannot be a wrong turn. If it works, the search goes straight on from there."""
     rule: str = ""
     """Set by the registry."""
+    features: Features = field(default_factory=dict, compare=False)
+    """What else its rule knows of it, for the ranking to learn from."""
 
     def by(self, rule: str, cost: float) -> "Suggestion":
         cost += self.cost
         detour = _SAFE_STEP - cost if self.safe else self.detour
-        return Suggestion(
-            cost, self.tactic, self.heartbeats, detour, self.origin, self.about, self.safe, rule
-        )
+        return self.priced(cost, detour, rule)
+
+    def priced(self, cost: float, detour: float, rule: str = "") -> "Suggestion":
+        """This is on the hot path, where `dataclasses.replace` is too slow."""
+        marks = self.origin, self.about, self.safe, rule or self.rule, self.features
+        return Suggestion(cost, self.tactic, self.heartbeats, detour, *marks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,8 @@ class Retrieved:
 
     lemmas: tuple[Lemma, ...] = ()
     fits: tuple[Fit, ...] = ()
+    odds: tuple[float, ...] = ()
+    """Those of `lemmas`."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,10 @@ class RuleContext:
     applied: tuple[Suggestion, ...] = ()
     """The steps of `path` that rules suggested."""
     user_tactics: tuple[str, ...] = ()
-    reuse: ProofReuse | None = None
-    """Set for rules that need "precedents"."""
+    theorem: str = ""
+    """The name of the declaration that is being proved."""
+    nearby: Nearby = field(default_factory=Nearby)
+    """Set for rules that need "nearby"."""
     retrieved: Retrieved = field(default_factory=Retrieved)
     """Set for rules that need "lemmas"."""
     laws: Laws = field(default_factory=Laws)

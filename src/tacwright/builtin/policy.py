@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from weakref import WeakKeyDictionary
 
-from tacwright.builtin.borrowed import ProofReuse
 from tacwright.builtin.context import RuleContext, Suggestion
-from tacwright.builtin.discovery.mechanisms import PRUNING, TESTER
-from tacwright.builtin.ranking import Ranking, fitted
-from tacwright.builtin.registry import RULES, Rule, turned_off
+from tacwright.builtin.discovery.mechanisms import IMPORTED_PROOFS, PRUNING, TESTER, WIDE_RETRIEVAL
+from tacwright.builtin.ranking import Ranking, shipped_ranking
+from tacwright.builtin.registry import RULES, turned_off
 from tacwright.builtin.rules.closers import available_tactics
 from tacwright.builtin.rules.user import usable
 from tacwright.core.errors import Notify
@@ -19,8 +18,10 @@ from tacwright.core.goal import Barred, Goal
 from tacwright.core.states import Candidate, Session, State
 from tacwright.core.usage import Usage
 
-RETRIEVED = 48
-PRECEDENTS = 16
+_RETRIEVED, _FURTHER = 48, 24
+"""Lemmas for a state, and how many more it gets within `_WIDE_DEPTH` steps of the problem."""
+_WIDE_DEPTH = 1
+_NEIGHBOURS = 24
 _BEFORE_RETRIEVAL = 1.0
 """A goal that yields to tactics that cost less than this needs no lemmas."""
 _UNFOLDING = ("simp-definitions", "loop-to-list", "to-lists", "simp-theorems", "characters")
@@ -41,8 +42,8 @@ class _Problem:
     barred: Barred
     root: Goal
     user_tactics: tuple[str, ...]
-    reuse: ProofReuse | None = None
-    """Read with the first lemmas, which an easy problem never needs."""
+    is_hard: bool = False
+    """Whether the cheapest tactics have failed on some state. Until then, no index is built."""
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
     testable: bool | None = None
     """Whether its own goal passes tests, without which those of its states would tell nothing."""
@@ -81,7 +82,7 @@ class BuiltinPolicy:
     """With a `temperature` above 0 it draws its tactics at random, without repeats.
 
     `without` names rules and packs to turn off, and `tactics` are the user's own. `notify` is
-    told of those that cannot be used.
+    told of those that cannot be used. If it is `studied`, its candidates carry their features.
     """
 
     def __init__(
@@ -93,12 +94,13 @@ class BuiltinPolicy:
         without: Iterable[str] = (),
         tactics: Iterable[str] = (),
         notify: Notify = lambda _: None,
+        studied: bool = False,
     ) -> None:
         self._temperature = temperature
-        self._borrow = borrow
-        self._ranking = ranking or fitted()
+        self._borrow, self._studied = borrow, studied
+        self._ranking = ranking or shipped_ranking()
         self._tactics, self._notify = tuple(tactics), notify
-        off = turned_off(without)
+        self._off = off = turned_off(without)
         self._prunes = not off & {TESTER, PRUNING}
         self._rules = [rule for rule in RULES.values() if rule.suggest and rule.name not in off]
         self._problems: WeakKeyDictionary[Session, _Problem] = WeakKeyDictionary()
@@ -129,13 +131,13 @@ class BuiltinPolicy:
             state.path,
             problem.applied(state),
             problem.user_tactics,
-            problem.reuse,
+            session.name,
         )
         problem.sizes[state] = goal.size
         bias = _credit(context, state) - _handicap(context, problem, state)
         async with aclosing(self._stream(session, state, context, random)) as stream:
-            async for suggestion in stream:
-                candidate = _candidate(context, suggestion, bias)
+            async for context, suggestion in stream:
+                candidate = self._candidate(context, suggestion, bias)
                 problem.proposed.setdefault((state, candidate.tactic), suggestion)
                 yield context, suggestion, candidate
 
@@ -157,48 +159,74 @@ class BuiltinPolicy:
 
     async def _stream(
         self, session: Session, state: State, context: RuleContext, random: Random
-    ) -> AsyncGenerator[Suggestion, None]:
-        problem = self._problems[session]
-        ready = ("goal", "precedents") if context.reuse else ("goal",)
-        first = self._ordered(context, [r for r in self._rules if r.needs in ready], random)
+    ) -> AsyncGenerator[tuple[RuleContext, Suggestion], None]:
+        problem, ready = self._problems[session], {"goal"}
+        if problem.is_hard:
+            context, ready = await self._with_nearby(session, state, context), {"goal", "nearby"}
+        plain = self._suggested(context, ready)
+        first = self._ordered(context, plain, random)
         while first and first[0].cost < _BEFORE_RETRIEVAL:
-            yield first.pop(0)
-        if problem.reuse is None:
-            found = await session.precedents(session.root, PRECEDENTS) if self._borrow else ()
-            problem.reuse = ProofReuse(found, problem.root)
-        waiting = [rule for rule in self._rules if rule.needs not in ready]
-        wanted = any(rule.needs == "lemmas" for rule in waiting)
-        lemmas = await session.retrieve(state, RETRIEVED) if wanted else ()
-        retrieved = self._ranking.ranked(lemmas, problem.reuse.cited)
-        context = replace(context, reuse=problem.reuse, retrieved=retrieved)
-        if problem.wants_laws and any(rule.needs == "laws" for rule in waiting):
-            context = replace(context, laws=await session.laws(state))
-        else:
-            waiting = [rule for rule in waiting if rule.needs != "laws"]
-        for one in sorted(first + self._ordered(context, waiting, random), key=_cost):
-            yield one if one.cost >= _BEFORE_RETRIEVAL else replace(one, cost=_BEFORE_RETRIEVAL)
+            yield context, first.pop(0)
+        again = []
+        if "nearby" not in ready:
+            problem.is_hard, context = True, await self._with_nearby(session, state, context)
+            # What the neighbours did bears on the tactics that are left.
+            left = {(one.tactic, one.heartbeats) for one in first}
+            first, again = [], [one for one in plain if (one.tactic, one.heartbeats) in left]
+        context = await self._with_lemmas(session, state, context)
+        waiting = {"nearby", "lemmas"} - ready
+        if problem.wants_laws and any(rule.needs == "laws" for rule in self._rules):
+            context, waiting = replace(context, laws=await session.laws(state)), {*waiting, "laws"}
+        later = self._ordered(context, again + self._suggested(context, waiting), random)
+        for one in sorted(first + later, key=_cost):
+            late = max(one.cost, _BEFORE_RETRIEVAL)
+            yield context, one.priced(late, one.cost + one.detour - late)
 
-    def _ordered(self, context: RuleContext, rules: list[Rule], random: Random) -> list[Suggestion]:
-        found = (suggestion for rule in rules for suggestion in rule.suggestions(context))
-        suggestions = [*self._ranking.corrected(context, found)]
+    async def _with_nearby(
+        self, session: Session, state: State, context: RuleContext
+    ) -> RuleContext:
+        if not self._borrow:
+            return context
+        imported = IMPORTED_PROOFS not in self._off
+        return replace(context, nearby=await session.nearby(state, _NEIGHBOURS, imported=imported))
+
+    async def _with_lemmas(
+        self, session: Session, state: State, context: RuleContext
+    ) -> RuleContext:
+        if not any(rule.needs == "lemmas" for rule in self._rules):
+            return context
+        wide = WIDE_RETRIEVAL not in self._off and len(context.path) < _WIDE_DEPTH
+        count = _RETRIEVED + _FURTHER * wide
+        lemmas = await session.retrieve(state, count, context.nearby, wide=wide)
+        return replace(context, retrieved=self._ranking.ranked(context, lemmas))
+
+    def _suggested(self, context: RuleContext, needs: set[str]) -> list[Suggestion]:
+        rules = (rule for rule in self._rules if rule.needs in needs)
+        return [suggestion for rule in rules for suggestion in rule.suggestions(context)]
+
+    def _ordered(
+        self, context: RuleContext, found: list[Suggestion], random: Random
+    ) -> list[Suggestion]:
+        suggestions = self._ranking.corrected(context, found, keep=self._studied)
         if self._temperature:
             # Sorting by Gumbel noise is sampling without replacement.
             noise = (math.log(random.expovariate(1.0)) for _ in suggestions)
             suggestions = [
-                replace(suggestion, cost=max(0.0, suggestion.cost + self._temperature * shift))
+                suggestion.priced(suggestion.cost + self._temperature * shift, suggestion.detour)
                 for suggestion, shift in zip(suggestions, noise, strict=True)
             ]
         return sorted(suggestions, key=_cost)
 
-
-def _candidate(context: RuleContext, suggestion: Suggestion, bias: float) -> Candidate:
-    return Candidate(
-        context.with_names(suggestion.tactic),
-        bias - suggestion.cost,
-        suggestion.heartbeats,
-        max(suggestion.detour, _LEAST_STEP - suggestion.cost),
-        suggestion.rule,
-    )
+    def _candidate(self, context: RuleContext, suggestion: Suggestion, bias: float) -> Candidate:
+        cost = max(suggestion.cost, 0.0)
+        return Candidate(
+            context.with_names(suggestion.tactic),
+            bias - cost,
+            suggestion.heartbeats,
+            max(suggestion.cost + suggestion.detour, _LEAST_STEP) - cost,
+            suggestion.rule,
+            suggestion.features if self._studied else None,
+        )
 
 
 def _cost(suggestion: Suggestion) -> float:

@@ -1,93 +1,83 @@
-"""The fitted part of the built-in policy. `tools/ranking/` makes the weights."""
+"""Orders lemmas, and corrects the rules' costs, by learnt weights."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 from tacwright.builtin.context import Fit, Retrieved, RuleContext, Suggestion
-from tacwright.builtin.features import Features, form_of, lemma_features, setting_of, use_features
+from tacwright.builtin.features import lemma_features, state_features, tactic_features, use_features
+from tacwright.builtin.registry import RULES
+from tacwright.builtin.trees import Features, Forest
+from tacwright.builtin.weights import Weights, read_weights
 from tacwright.core.goal import Lemma
 
-WEIGHTS = Path(__file__).with_name("ranking.json")
-_LARGEST_SHIFT = 2.0
+_LARGEST_SHIFT = 3.0
 """So that no rule is shut out on goals unlike those that the weights were fitted on."""
+_TIME_SHARE = 0.6
+"""A search pays for a tactic's time, but also for its goals, which that does not show."""
+_LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 
 
-@dataclass(frozen=True)
+def prior_odds(features: Features) -> float:
+    """The log-odds that a proof uses a lemma, before any tree: they fall with the worker's rank."""
+    return -2.0 - math.sqrt(features.get("rank", 0)) / 3 - 0.5 * features.get("is a use", 0)
+
+
 class Ranking:
-    lemmas: Mapping[str, float] = field(default_factory=dict)
-    """Towards the log-odds that a proof from here cites a lemma."""
-    success: Mapping[str, float] = field(default_factory=dict)
-    """What to add to a rule's cost, for how often such tactics lead to a proof."""
-    time: Mapping[str, float] = field(default_factory=dict)
-    """And for how long they take."""
+    def __init__(self, weights: Weights) -> None:
+        self._lemmas = Forest(weights.lemmas)
+        self._tactics = Forest([*weights.success, *weights.progress, *weights.time])
+        self._ends = len(weights.success), len(weights.success) + len(weights.progress)
+        self._rules = frozenset(weights.rules)
 
-    def odds(self, features: Features) -> float:
-        weights = self.lemmas
-        return sum([weights[name] * value for name, value in features.items() if name in weights])
-
-    def ranked(self, lemmas: Sequence[Lemma], cited: Mapping[str, int]) -> Retrieved:
-        """`cited` has the number of nearby proofs that each name stands in."""
-        odds = {lemma.name: self.odds(lemma_features(lemma, cited)) for lemma in lemmas}
-        fits = [
-            Fit(lemma, use, odds[lemma.name] + self.odds(use_features(use)))
-            for lemma in lemmas
+    def ranked(self, context: RuleContext, lemmas: Sequence[Lemma]) -> Retrieved:
+        rows = lemma_features(context, lemmas)
+        uses = [
+            (lemma, use, {**row, **use_features(use)})
+            for lemma, row in zip(lemmas, rows, strict=True)
             for use in lemma.uses
         ]
+        rows += [row for _, _, row in uses]
+        shifts = self._lemmas.scores(rows)
+        odds = [prior_odds(row) + shift for row, shift in zip(rows, shifts, strict=True)]
+        fits = [Fit(*use[:2], odds[place]) for place, use in enumerate(uses, len(lemmas))]
+        order = sorted(range(len(lemmas)), key=lambda place: -odds[place])
         return Retrieved(
-            tuple(sorted(lemmas, key=lambda lemma: -odds[lemma.name])),
+            tuple(lemmas[place] for place in order),
             tuple(sorted(fits, key=lambda fit: -fit.odds)),
+            tuple(odds[place] for place in order),
         )
 
     def corrected(
-        self, context: RuleContext, suggestions: Iterable[Suggestion]
-    ) -> Iterator[Suggestion]:
-        """Sums the weights of `tactic_features`, once for each form and without spelling them."""
-        if not (setting := setting_of(context)):
-            yield from suggestions
-            return
-        sums: dict[str, tuple[float, float]] = {}
-        for suggestion in suggestions:
-            if (form := form_of(suggestion)) not in sums:
-                table = self._by_form.get(form, {})
-                pairs = [table[feature] for feature in setting if feature in table]
-                sums[form] = sum([pair[0] for pair in pairs]), sum([pair[1] for pair in pairs])
-            success, time = sums[form]
-            likely = _shifted(suggestion.cost, success + self.success.get(suggestion.origin, 0.0))
-            cost = _shifted(likely, time + self.time.get(suggestion.origin, 0.0))
-            # Once a tactic has run, its time says nothing of the goals that it leaves.
-            yield Suggestion(
-                cost,
-                suggestion.tactic,
-                suggestion.heartbeats,
-                suggestion.detour + likely - cost,
-                suggestion.origin,
-                suggestion.about,
-                suggestion.safe,
-                suggestion.rule,
-            )
+        self, context: RuleContext, suggestions: Sequence[Suggestion], *, keep: bool = False
+    ) -> list[Suggestion]:
+        """With `keep`, each comes back with all the features that it was judged by."""
+        if not (self._tactics or keep):
+            return list(suggestions)
+        shared, rows = state_features(context), tactic_features(context, suggestions)
+        leaves, (first, second) = self._tactics.leaves(rows, shared), self._ends
+        success, progress, time = (
+            part.sum(axis=1).clip(-_LARGEST_SHIFT, _LARGEST_SHIFT).tolist()
+            for part in (leaves[:, :first], leaves[:, first:second], leaves[:, second:])
+        )
+        corrected = []
+        for place, one in enumerate(suggestions):
+            if self._knows(context, one):
+                cost = one.cost - success[place] + _TIME_SHARE * time[place]
+                # Once a tactic has run, neither its time nor its risk of failing matters.
+                onward = one.cost + one.detour - (0.0 if one.safe else progress[place])
+                one = one.priced(cost, onward - cost)
+            corrected.append(replace(one, features={**shared, **rows[place]}) if keep else one)
+        return corrected
 
-    @cached_property
-    def _by_form(self) -> dict[str, dict[str, tuple[float, float]]]:
-        tables: dict[str, dict[str, tuple[float, float]]] = {}
-        for name in {*self.success, *self.time}:
-            form, bar, feature = name.partition("|")
-            if bar:
-                weights = self.success.get(name, 0.0), self.time.get(name, 0.0)
-                tables.setdefault(form, {})[feature] = weights
-        return tables
-
-
-def _shifted(cost: float, shift: float) -> float:
-    return max(cost + min(max(shift, -_LARGEST_SHIFT), _LARGEST_SHIFT), 0.0)
-
-
-def read_ranking(path: Path) -> Ranking:
-    return Ranking(**json.loads(path.read_text("utf-8")))
+    def _knows(self, context: RuleContext, suggestion: Suggestion) -> bool:
+        """What works in libraries says little about the arithmetic of competition problems."""
+        return suggestion.rule in self._rules and (
+            not context.is_arithmetic or RULES[suggestion.rule].pack in _LIBRARY_PACKS
+        )
 
 
 @cache
-def fitted() -> Ranking:
-    return read_ranking(WEIGHTS)
+def shipped_ranking() -> Ranking:
+    return Ranking(read_weights(None))

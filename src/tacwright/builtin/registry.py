@@ -12,7 +12,7 @@ from tacwright.core.tables import suggestion
 
 Suggest = Callable[[RuleContext], Iterable[Suggestion | str]]
 """A bare tactic stands for `Suggestion(0, tactic)`."""
-Needs = Literal["goal", "precedents", "lemmas", "laws"]
+Needs = Literal["goal", "nearby", "lemmas", "laws"]
 """What a rule reads. All but the goal are fetched only when the cheapest tactics have failed."""
 
 _NAME = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")

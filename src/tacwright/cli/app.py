@@ -17,6 +17,7 @@ COMMANDS = {
     "problems": "Show or audit a dataset's problems.",
     "eval": "Run a prover on a benchmark.",
     "report": "Print the figures of runs, and write an HTML page.",
+    "learn": "Train the built-in prover on your own project.",
     "rules": "List the rules of the built-in prover.",
     "extract": "Make training data of Lean sources.",
     "train": "Train a policy or a critic.",

@@ -23,5 +23,10 @@ def iterate(
     """The same command resumes."""
     from tacwright.learning.iteration.method import ExpertIteration
     from tacwright.learning.iteration.recipe import IterateRecipe
+    from tacwright.learning.loop import Loop
+    from tacwright.learning.project.method import ProjectIteration
 
-    return run_recipe(IterateRecipe, ExpertIteration, path, changes or [], folder, flags, as_json)
+    def method(recipe: IterateRecipe, loop: Loop) -> ExpertIteration:
+        return (ProjectIteration if recipe.is_builtin else ExpertIteration)(recipe, loop)
+
+    return run_recipe(IterateRecipe, method, path, changes or [], folder, flags, as_json)

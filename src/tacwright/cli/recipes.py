@@ -1,5 +1,6 @@
 """What the commands that follow a recipe share: its arguments, and the round loop."""
 
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from tacwright.cli.report import show
 from tacwright.core.settings import Settings
 
 if TYPE_CHECKING:
+    from tacwright.evaluation.summary import Summary
     from tacwright.learning.loop import Loop, Method
     from tacwright.learning.recipe_file import R
 
@@ -36,17 +38,36 @@ def run_recipe(
     flags: dict[str, Any],
     as_json: bool,
 ) -> ExitStatus:
+    from tacwright.learning.recipe_file import read_recipe
+
+    settings = Settings.checked(**flags)
+    summary = follow(read_recipe(path, kind, changes), method, path.parent, folder, settings)
+    if summary is None:
+        return ExitStatus.INTERRUPTED
+    show(summary, as_json=as_json)
+    return ExitStatus.OK
+
+
+def follow(
+    recipe: "R",
+    method: "Callable[[R, Loop], Method]",
+    home: Path,
+    folder: Path,
+    settings: Settings,
+    *,
+    anew: bool = False,
+) -> "Summary | None":
+    """None if it is interrupted. With `anew`, a run that has ended makes way for a new one."""
     from tacwright.cli.eval_live import watcher
     from tacwright.evaluation.summary import summarize
-    from tacwright.learning.recipe_file import read_recipe
     from tacwright.learning.run import learn
     from tacwright.runs.reader import read_run
 
-    settings = Settings.checked(**flags)
-    recipe = read_recipe(path, kind, changes)
-    work = learn(recipe, path.parent, folder, settings, partial(method, recipe), watcher, tell)
-    if not resumable(work):
-        return ExitStatus.INTERRUPTED
-    with read_run(folder) as stored:
-        show(summarize(stored), as_json=as_json)
-    return ExitStatus.OK
+    def summary() -> "Summary":
+        with read_run(folder) as stored:
+            return summarize(stored)
+
+    if anew and (folder / "rounds").is_dir() and summary()["complete"]:
+        shutil.rmtree(folder)
+    work = learn(recipe, home, folder, settings, partial(method, recipe), watcher, tell)
+    return summary() if resumable(work) else None

@@ -99,7 +99,10 @@ class Goal:
 class Use:
     """A way in which a lemma seems to fit a goal, by matching alone."""
 
-    kind: Literal["apply", "rewrite", "rewrite_back", "have"]
+    kind: Literal[
+        "apply", "rewrite", "rewrite_back", "have", "chain_left", "chain_right", "monotone"
+    ]
+    """For a target such as `a ≤ c`, the last three bound `a`, `c`, or a part of either."""
     term: str
     """The lemma, perhaps with arguments or a projection."""
     place: str | None
@@ -116,6 +119,8 @@ class Use:
     """How much larger the rewritten term is than the matched one."""
     loops: bool
     """Whether `simp` could go on using it for ever."""
+    relation: str = ""
+    """The constant of the relation that a bound states."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,34 +139,16 @@ class Lemma:
     uses: tuple[Use, ...]
     constructor: bool = False
     """Whether it is a rule of an inductive predicate."""
-
-
-@dataclass(frozen=True, slots=True)
-class PrecedentStep:
-    """One tactic of a proof. The bodies of its alternatives are written `?_`."""
-
-    tactic: str
-    after: str | None
-    """The tactic before it on its branch."""
-    last: bool
-    """Whether it ends its branch."""
-
-
-@dataclass(frozen=True, slots=True)
-class Precedent:
-    """A theorem earlier in the file, with the proof that its author wrote."""
-
-    name: str
-    similarity: float
-    behind: int
-    """How many theorems follow it."""
-    binders: tuple[tuple[str, str], ...]
-    """Each name with the constant at the head of its type."""
-    lacks: tuple[str, ...]
-    """The constants that it has and the goal has not; `adds` are the other way round."""
-    adds: tuple[str, ...]
-    proof: str
-    moves: tuple[PrecedentStep, ...]
+    full_name: str = ""
+    hops: int = 1
+    """1 if it shares the goal's constants, more if it was reached through other lemmas, else 0."""
+    selected: int | None = None
+    """Its rank by Lean's Sine Qua Non selector, if that chose it."""
+    size: int = 0
+    """The number of its constants."""
+    premises: int = 0
+    rewrites: bool = False
+    """Whether it is an equation or an equivalence with which `simp` would not loop."""
 
 
 @dataclass(frozen=True, slots=True)

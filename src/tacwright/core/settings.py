@@ -34,6 +34,7 @@ from tacwright.core.tables import (
 
 MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
+LEARNT_FILE = "tacwright.learnt.json"
 ISABELLE_FORMATS = ("isabelle", "isabelle-chat")
 MODEL_ROLES = ("policy", "critic", "prover", "planner")
 """The settings that name models."""
@@ -147,6 +148,10 @@ class ProverSettings(Searching, Settings):
     timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each pass.", "S")
     seed: int = setting(0, "Varies sampling and the order of tactics.")
     borrow: bool = setting(True, "Let builtin try the tactics of earlier proofs.")
+    learnt: bool = setting(True, "Let builtin use what `tacwright learn` has fitted.", free=True)
+    weights: Path | None = setting(
+        None, "The file of what it has fitted.", "FILE", shown=f"the nearest {LEARNT_FILE}"
+    )
     without: Names = setting((), "Turn off a rule or a pack of builtin. Repeatable.", "NAME")
     tactic: Annotated[tuple[Annotated[str, AfterValidator(_dedented)], ...], OneOrMany] = setting(
         (), "A tactic for builtin to try on every goal. Repeatable.", "TEXT"
@@ -256,6 +261,11 @@ class ProverSettings(Searching, Settings):
         return self.policy or (() if self.prover else ("builtin",))
 
     @property
+    def learnt_weights(self) -> Path | None:
+        """None if the built-in policy has the shipped ones, or has no part."""
+        return self.weights if self.learnt and "builtin" in self.policies else None
+
+    @property
     def plans(self) -> bool:
         return bool(self.planner or self.plan)
 
@@ -353,8 +363,16 @@ class EvalSettings(ProverSettings, DatasetSettings):
         return self.plans
 
 
+class AssessmentSettings(EvalSettings):
+    """For held-out problems, when the built-in policy learns: the prover as its users run it."""
+
+
 class RecipeSettings(EvalSettings):
     """Those of one search in a learning run."""
+
+
+class StudiedSettings(RecipeSettings):
+    """For a search that the built-in policy learns from: its trace keeps each tactic's features."""
 
 
 class TallySettings(RecipeSettings):

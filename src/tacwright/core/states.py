@@ -1,14 +1,15 @@
 """States, steps and proofs, and the protocols through which search sees Lean and a policy."""
 
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 from typing import Protocol
 
 from tacwright.core.discovery import Conjecture, Moves, TestResult
-from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.laws import Laws
+from tacwright.core.nearby import Nearby
 from tacwright.core.usage import Usage
 
 
@@ -97,6 +98,8 @@ class Candidate:
     """Taken off `logp` for the states that it leaves, if it was meant to leave none."""
     rule: str = ""
     """The name of the rule that suggested it, if the policy has rules."""
+    features: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
+    """What the built-in policy ranked it by, in a search that it is to learn from."""
 
 
 class Explorer(Protocol):
@@ -163,14 +166,22 @@ class Session(Protocol):
 
     async def describe(self, state: State) -> Goal: ...
 
-    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
-        """Up to `count` lemmas for the first goal, all usable and declared before the problem."""
+    async def retrieve(
+        self, state: State, count: int, nearby: Nearby | None = None, *, wide: bool = False
+    ) -> tuple[Lemma, ...]:
+        """Up to `count` lemmas for the first goal, all usable and declared before the problem.
+
+        It favours those that `nearby` votes for. With `wide`, it takes longer and looks further.
+        """
 
     async def laws(self, state: State) -> Laws:
         """Usable lemmas about the functions in the first goal, and in its definitions."""
 
-    async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
-        """Up to `count` theorems of the file that are like the first goal, or just before it."""
+    async def nearby(self, state: State, count: int, *, imported: bool = True) -> Nearby:
+        """About `count` steps from the file before the problem, and its project's imports.
+
+        The first call settles for the whole session whether those are `imported`.
+        """
 
     async def barred(self) -> Barred: ...
 

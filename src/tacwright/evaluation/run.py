@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from tacwright.builtin.learnt import statement_digest
+from tacwright.builtin.weights import read_weights
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
 from tacwright.core.settings import EvalSettings
@@ -56,7 +58,18 @@ async def evaluate(
                 await _hold_imports(run, executor.runtime, settings.project, relocate)
             run.define(replace(run.definition, passes=settings.passes))
             tell_faults(run, notify)
+            _warn_if_learnt(run, settings.learnt_weights, notify)
             await make_attempts(run, executor, settings, watcher, notify, relocate)
+
+
+def _warn_if_learnt(run: Writer, weights: Path | None, notify: Notify) -> None:
+    known = frozenset(read_weights(weights).trained_on) if weights else ()
+    problems = (run.entry(number).problem for number in range(1, run.size + 1)) if known else ()
+    if count := sum(statement_digest(problem) in known for problem in problems):
+        notify(
+            f"warning: {weights} was trained on {count} of these {run.size} problems, so their "
+            "results overstate it; --no-learnt leaves it out"
+        )
 
 
 def definition_of(
@@ -97,8 +110,13 @@ async def make_attempts(
     watcher: Watcher,
     notify: Notify,
     relocate: Relocate = lambda problem: problem,
+    *,
+    by_file: bool = False,
 ) -> None:
-    """Makes the attempts that the run still needs. If there are none, no model is loaded."""
+    """Makes the attempts that the run still needs. If there are none, no model is loaded.
+
+    With `by_file`, the workers take different files, so that fewer of them elaborate each.
+    """
     if not next(run.unfinished(), None):
         return
     subgoals = SubgoalTables(run.database) if settings.plans else None
@@ -107,7 +125,7 @@ async def make_attempts(
             {**surroundings(executor), "concurrency": provers.in_flight, **provers.describe()}
         )
         watcher.began(run)
-        await Schedule(run, executor, provers, relocate, watcher, notify).work()
+        await Schedule(run, executor, provers, relocate, watcher, notify, by_file).work()
 
 
 def surroundings(executor: Executor) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome
@@ -52,6 +53,26 @@ class _OpenProblem:
     case: Case | None = None
 
 
+class _Files:
+    """The problems that a run still needs, each with its passes, in a queue for each file."""
+
+    def __init__(self, run: Writer) -> None:
+        self._queues: dict[Path | None, deque[tuple[int, list[int]]]] = {}
+        sources = dict(run.database.execute("SELECT number, source FROM problems"))
+        for number, passes in run.unfinished():
+            source = sources[number] and Path(sources[number])
+            self._queues.setdefault(source, deque()).append((number, passes))
+        self._untouched = deque(self._queues.values())
+
+    def take(self, last: Path | None) -> tuple[int, list[int]] | None:
+        """From the file `last`; else from one that no runner has had; else from the longest."""
+        queue = self._queues.get(last)
+        while not queue and self._untouched:
+            queue = self._untouched.popleft()
+        queue = queue or max(self._queues.values(), key=len, default=None)
+        return queue.popleft() if queue else None
+
+
 class Schedule:
     """A runner keeps to one problem while it can, since each pass gains from those before it."""
 
@@ -63,11 +84,13 @@ class Schedule:
         relocate: Relocate,
         watcher: Watcher,
         notify: Notify,
+        by_file: bool = False,
     ) -> None:
         self._run, self._executor, self._provers = run, executor, provers
         self._relocate, self._watcher, self._notify = relocate, watcher, notify
         self._stop_early = run.definition.stop_early
         self._unopened = run.unfinished()
+        self._files = _Files(run) if by_file else None
         self._open: dict[_OpenProblem, None] = {}
         self._unsaved: list[tuple[int, Result, Trace | bytes]] = []
         self._is_drained = False
@@ -106,7 +129,7 @@ class Schedule:
 
     async def _runner(self) -> None:
         job = None
-        while job := job if job and job.waiting else self._next_job():
+        while job := job if job and job.waiting else self._next_job(job):
             job.running += 1
             await self._attempt(job, job.waiting.popleft())
             job.running -= 1
@@ -114,8 +137,9 @@ class Schedule:
                 self._close(job)
         self._is_drained = True
 
-    def _next_job(self) -> _OpenProblem | None:
-        if unopened := next(self._unopened, None):
+    def _next_job(self, last: _OpenProblem | None) -> _OpenProblem | None:
+        source = last.entry.problem.source if last else None
+        if unopened := self._files.take(source) if self._files else next(self._unopened, None):
             number, passes = unopened
             job = _OpenProblem(self._run.entry(number), deque(passes))
             self._open[job] = None

@@ -124,7 +124,7 @@ class Document:
         self.sorried: list[Sorried] = []
         self.errors: list[Diagnostic] = []
         self._pool = pool
-        self._context = context
+        self.context = context
         self._command_seconds = command_seconds
         self.commands: list[Command] = []
         self.scanned = False
@@ -135,18 +135,18 @@ class Document:
 
     @property
     def lean_version(self) -> str:
-        return self._context.program.toolchain.version
+        return self.context.program.toolchain.version
 
     def with_text(self, text: str) -> "Document":
         """Another version of the same file."""
-        return Document(self._pool, self._context, text, self._command_seconds)
+        return Document(self._pool, self.context, text, self._command_seconds)
 
     def lease(self) -> AbstractAsyncContextManager[Worker]:
-        return self._pool.lease(self._context, self._imports, self.key)
+        return self._pool.lease(self.context, self._imports, self.key)
 
     async def is_outdated(self) -> bool:
         """Whether its project was built, or gives it other options, since its context was found."""
-        return await self._context.current() != self._context
+        return await self.context.current() != self.context
 
     async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
         """Elaborates the rest of the text, and yields holes as it meets them."""
@@ -178,7 +178,7 @@ class Document:
         self._in_use.add(self)
         with worker.setup:
             if self.key not in worker.documents:
-                request = {"op": "document", "setup": wire_setup(self._context), "text": self.text}
+                request = {"op": "document", "setup": wire_setup(self.context), "text": self.text}
                 reply = await self._call(worker, {**request, "skippable": self._skippable})
                 if "error" in reply:
                     raise InputError(reply["error"])

@@ -13,6 +13,7 @@ from tacwright.core.errors import Notify, SetupError
 from tacwright.core.settings import Settings
 from tacwright.lean.build import BuildFailure, WorkerProgram, build_worker
 from tacwright.lean.header import import_header, normalize
+from tacwright.lean.lakefile import name_parts
 from tacwright.lean.project import (
     FileSetup,
     Project,
@@ -82,6 +83,8 @@ class Context:
     """In a worker's context, a stamp of the native libraries that it loads."""
     origin: _Origin | None = field(default=None, compare=False, repr=False)
     """None if there is only Lean's own library, which does not change."""
+    source: "tuple[Locator, Path] | None" = field(default=None, compare=False, repr=False)
+    """The Lean file that it is the context of, with what can find that file's neighbours."""
 
     @property
     def variables(self) -> dict[str, str]:
@@ -160,7 +163,7 @@ class Locator:
         self._project = choose_project(settings.project, None)
         self._repl = settings.repl and given_repl(settings.repl)
         self._install = settings.install
-        self._notify = notify
+        self.notify = notify
         self._toolchains: dict[Path | None, Toolchain] = {}
         self._remind = remind
         self._views: dict[Path | None, _View] = {}
@@ -169,7 +172,7 @@ class Locator:
     def toolchain(self, root: Path | None) -> Toolchain:
         if root not in self._toolchains:
             self._toolchains[root] = find_toolchain(
-                self._lean, root, install=self._install, notify=self._notify
+                self._lean, root, install=self._install, notify=self.notify
             )
         return self._toolchains[root]
 
@@ -191,12 +194,25 @@ class Locator:
             if header:  # To answer, Lake may have linked a library or drawn on its artifact cache.
                 build = view.build()
         origin = _Origin(self, near and near.absolute(), view, file) if view.watched else None
-        return Context(view.program, view.search_path, setup, root, build, origin=origin)
+        context = Context(view.program, view.search_path, setup, root, build, origin=origin)
+        return replace(context, source=(self, file)) if file else context
 
     def source_folders(self, near: Path) -> list[Path]:
         """Those of the project that `near` is in, if any, and then those of its dependencies."""
         project = self._view(choose_project(self._project, near)).project
         return project.source_folders() if project else []
+
+    def own_sources(self, file: Path, module: str) -> dict[str, Path]:
+        """Where the modules of a file's own project are, by the first parts of their names.
+
+        What Lake has fetched, and Lean's own library, count only for the files that they hold.
+        """
+        own = (f for f in self.source_folders(file) if ".lake" not in f.parts)
+        roots = {entry.stem: f for f in reversed([*own]) for entry in f.glob("[!.]*")}
+        parts = name_parts(module)
+        if file.with_suffix("").parts[-len(parts) :] == tuple(parts):
+            roots[parts[0]] = file.parents[len(parts) - 1]
+        return roots
 
     def built_without_sorry(self, files: Iterable[Path]) -> set[Path]:
         """Those that Lake has built as they are, with no warning that anything uses `sorry`."""
@@ -218,7 +234,7 @@ class Locator:
                 project, folders = None, split_search_path(os.environ.get("LEAN_PATH", ""))
                 if root is not None:
                     lenient = not isinstance(program, WorkerProgram)
-                    project = Project(root, toolchain, self._notify, lenient=lenient)
+                    project = Project(root, toolchain, self.notify, lenient=lenient)
                     folders = project.search_path
                 self._views[root] = _View(program, project, folders)
             return self._views[root]
@@ -231,8 +247,8 @@ class Locator:
             if root or self._lean or self._repl:
                 raise
             first_error, failed = error, toolchain
-        for other in toolchains(None, install=self._install, notify=self._notify, after=toolchain):
-            self._notify(
+        for other in toolchains(None, install=self._install, notify=self.notify, after=toolchain):
+            self.notify(
                 f"Lean {failed.version} at {failed.lean} cannot run Tacwright; trying "
                 f"Lean {other.version} at {other.lean}"
             )
@@ -245,14 +261,14 @@ class Locator:
         program: Program
         if (repl := self._repl) is None:
             try:
-                program = build_worker(toolchain, self._notify)
-                require_self_test(program, self._notify)
+                program = build_worker(toolchain, self.notify)
+                require_self_test(program, self.notify)
                 return program
             except (BuildFailure, SelfTestFailure) as error:
                 if (repl := find_repl(root)) is None:
                     advice = _HOW_TO_GET_A_REPL.format(version=toolchain.version)
                     raise type(error)(f"{error}\n{advice}") from error
-            self._notify(f"The worker does not work with Lean {toolchain.version}; using {repl}")
-        program = prepare_repl(toolchain, repl, self._notify)
-        require_self_test(program, self._notify)
+            self.notify(f"The worker does not work with Lean {toolchain.version}; using {repl}")
+        program = prepare_repl(toolchain, repl, self.notify)
+        require_self_test(program, self.notify)
         return program

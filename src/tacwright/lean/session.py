@@ -12,8 +12,9 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import LeanFailure
-from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.laws import Laws
+from tacwright.core.nearby import Nearby
 from tacwright.core.outcomes import Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.states import Failure, State, Step, TacticBudget
@@ -22,6 +23,7 @@ from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.explorer import LeanExplorer
+from tacwright.lean.imported_proofs import imported_proofs
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
 from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
 
@@ -35,7 +37,7 @@ _EXCUSED_SECONDS = 90.0
 _GOAL = TypeAdapter(Goal)
 _LAWS = TypeAdapter(Laws)
 _LEMMAS = TypeAdapter(tuple[Lemma, ...])
-_PRECEDENTS = TypeAdapter(tuple[Precedent, ...])
+_NEARBY = TypeAdapter(Nearby)
 _SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
 _session_ids = itertools.count()
 
@@ -83,6 +85,7 @@ class LeanSession:
         self._handles: OrderedDict[State, int] = OrderedDict()
         self._next_handle = 1
         self._printed: dict[State, tuple[str, ...]] = {}
+        self._proof_files: list[str] | None = None
 
     async def start(self) -> None:
         """Sets `root` and `objection`. The worker must be leased, now and for each later use."""
@@ -181,16 +184,31 @@ class LeanSession:
         parts |= await self._ask_part(state, {"op": "recursion"})
         return _GOAL.validate_python(goal | parts)
 
-    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
-        reply = await self._ask_part(state, {"op": "retrieve", "count": count}, indexed=True)
+    async def retrieve(
+        self, state: State, count: int, nearby: Nearby | None = None, *, wide: bool = False
+    ) -> tuple[Lemma, ...]:
+        hints = [(vote.name, vote.cited + vote.used / 3) for vote in nearby.votes] if nearby else []
+        query = {"count": count, "name": self.name.rpartition(".")[2], "hints": hints, "wide": wide}
+        reply = await self._ask_part(state, {"op": "retrieve", **query}, indexed=True)
         return _LEMMAS.validate_python(reply.get("lemmas", ()))
 
     async def laws(self, state: State) -> Laws:
         return _LAWS.validate_python(await self._ask_part(state, {"op": "laws"}, indexed=True))
 
-    async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
-        reply = await self._ask_part(state, {"op": "precedents", "count": count}, indexed=True)
-        return _PRECEDENTS.validate_python(reply.get("precedents", ()))
+    async def nearby(self, state: State, count: int, *, imported: bool = True) -> Nearby:
+        if self._proof_files is None:
+            async with self.turn():
+                with self._queued:
+                    context = self._document.context
+                    self._proof_files = (
+                        await imported_proofs(context, self._related) if imported else []
+                    )
+        query = {"count": count, "after": state.tactic or None, "files": self._proof_files}
+        return _NEARBY.validate_python(await self._ask_part(state, {"op": "nearby", **query}))
+
+    async def _related(self, roots: list[str]) -> list[str]:
+        request = {"op": "related_modules", "roots": roots}
+        return list((await self._ask_part(self.root, request, indexed=True)).get("modules", ()))
 
     async def barred(self) -> Barred:
         simp, grind = (await self._ask_part(self.root, {"op": "barred"})).get("barred", ((), ()))

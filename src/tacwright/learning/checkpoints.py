@@ -4,6 +4,10 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tacwright.runs.records import Figures
+
+_FASTER = 0.95
+
 
 @dataclass(frozen=True, slots=True)
 class RoundModels:
@@ -13,6 +17,16 @@ class RoundModels:
     critic: str | None = None
     rate: float | None = None
     """The share of the validation set that it proved."""
+    seconds: float = 0.0
+    """What that took, if less time counts as better."""
+
+
+def improves(paired: Figures) -> bool:
+    """Whether a search proved more than the start's, or as many in clearly less time."""
+    faster = paired["seconds_after"] < _FASTER * paired["seconds_before"]
+    return bool(
+        paired["after"] > paired["before"] or (paired["after"] == paired["before"] and faster)
+    )
 
 
 @dataclass
@@ -20,11 +34,15 @@ class Checkpoints:
     folder: Path
     rounds: list[RoundModels] = field(default_factory=list)
     """The start first."""
+    first: int = 0
+    """The earliest round that can count as the best, once it has ended."""
 
     @property
     def best(self) -> int:
-        """The round that did best on validation; of equals, the latest."""
-        return max(range(len(self.rounds)), key=lambda n: (self.rounds[n].rate or 0.0, n))
+        """The round that did best on validation; of equals, the quickest, and then the latest."""
+        rounds = self.rounds
+        eligible = range(min(self.first, len(rounds) - 1), len(rounds))
+        return max(eligible, key=lambda n: (rounds[n].rate or 0.0, -rounds[n].seconds, n))
 
     def shown(self, model: str) -> str:
         """Relative to the run's folder if it lies there, since that can be moved."""

@@ -11,23 +11,35 @@ from typing import Any, Protocol
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.problem import Problem
-from tacwright.core.settings import EvalSettings, RecipeSettings, Settings
+from tacwright.core.settings import (
+    AssessmentSettings,
+    EvalSettings,
+    RecipeSettings,
+    Settings,
+    StudiedSettings,
+)
 from tacwright.executors.executor import Executor
 from tacwright.extraction.reader import Extraction
 from tacwright.learning.checkpoints import Checkpoints, RoundModels
 from tacwright.learning.initial import InitialData, types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.places import from_home, located
-from tacwright.learning.recipe import FinetuneConfig, Recipe, Search
-from tacwright.learning.searches import Searcher, attempts_at, gain
+from tacwright.learning.recipe import BUILTIN, FinetuneConfig, Recipe, Search
+from tacwright.learning.searches import Searcher, attempts_at, gain, judged, paired
 from tacwright.learning.serving import ModelServer
 from tacwright.learning.sets import HELD_OUT, Statements, open_set, problems_of
 from tacwright.learning.settings import Kind, Scratch, Training
+from tacwright.learning.timetable import Timetable
 from tacwright.learning.training import NothingToLearn, train
 from tacwright.models.format_choice import recorded_format
 from tacwright.runs.records import FINAL_STAGE, LAST_STAGE, SETTLING, UNWORKABLE, Figures
 
 _SEEDS_APART = 10_000
+
+
+def weights_file(model: str) -> Path | None:
+    """Of a checkpoint of the built-in policy. None stands for the shipped weights."""
+    return None if model == BUILTIN else Path(model, "weights.json")
 
 
 class Method(Protocol):
@@ -54,6 +66,7 @@ class Loop:
     """Where the recipe's relative paths start."""
     settings: Settings
     journal: Journal
+    timetable: Timetable
     executor: Executor
     searcher: Searcher
     extractions: Sequence[Extraction]
@@ -62,7 +75,7 @@ class Loop:
     def __post_init__(self) -> None:
         self.pool = self.journal.run
         self.folder = self.pool.folder.absolute()
-        self.checkpoints = Checkpoints(self.folder)
+        self.checkpoints = Checkpoints(self.folder, first=int(self.recipe.is_builtin))
         start, server = self.recipe.start, self.recipe.server
         self.base: str | Scratch = start.scratch or self.locate(start.model or "")
         self.model = self.base if isinstance(self.base, str) else ""
@@ -75,13 +88,15 @@ class Loop:
             await self._end_round(method, number, figures)
             if figures.get("last"):
                 break
+        if self.recipe.is_builtin:
+            self.model = self.checkpoints.rounds[self.checkpoints.best].model
         await self.test(method, number)
         for name, search in self.recipe.tests.items():
             await self._assess(method, number, "test", f"test-{name}", search)
         await self.journal.stage(number, FINAL_STAGE, _no_figures)
 
     def locate(self, model: str) -> str:
-        return located(model, self.home)
+        return model if self.recipe.is_builtin else located(model, self.home)
 
     @cached_property
     def held_out(self) -> Statements:
@@ -106,7 +121,9 @@ class Loop:
         done = (*SETTLING, *UNWORKABLE)
         tries = {s.number: len(s.results) for s in self.pool.standings() if s.outcome not in done}
         numbers = list(tries)
-        self.journal.random(round, "order").shuffle(numbers)
+        # A search that the clock cuts short should not have opened every file.
+        if not self.recipe.minutes:
+            self.journal.random(round, "order").shuffle(numbers)
         return sorted(numbers, key=tries.__getitem__)
 
     async def served(self, model: str) -> str:
@@ -123,6 +140,8 @@ class Loop:
     ) -> dict[str, Any]:
         """Keywords for `EvalSettings`. A search that lacks its critic so far is best-first."""
         values = {**self.settings.model_dump(), **search.flags(), "seed": seed}
+        if self.recipe.is_builtin:
+            return values | {"weights": weights_file(model or self.model)} | more
         values["borrow"] = False  # An earlier proof in a library's file may be a held-out one.
         if not search.builtin:
             values[self.recipe.role] = await self.served(model or self.model)
@@ -152,9 +171,13 @@ class Loop:
         async def work() -> Figures:
             problems = (self.pool.entry(number).problem for number in chosen)
             values = await self.search_settings(search, self.seed(round), model, stop_early=True)
-            return await self.search(round, name, problems, RecipeSettings(**values))
+            kind = StudiedSettings if self.recipe.is_builtin else RecipeSettings
+            return await self.search(round, name, problems, kind(**values))
 
         chosen = [] if self.journal.figures(round, name) else sorted(numbers())
+        if self.recipe.minutes:
+            order = {number: place for place, number in enumerate(self.unsettled(round))}
+            chosen.sort(key=lambda number: order.get(number, 0))
         return await self.journal.stage(round, name, work if chosen else _nothing_searched)
 
     async def search(
@@ -162,7 +185,9 @@ class Loop:
     ) -> Figures:
         """The work of the stage `name`. Attempts at problems with a pool's id count for it."""
         folder = self.journal.path(round, name)
-        figures = await self.searcher.search(folder, problems, settings)
+        figures = await self.searcher.search(
+            folder, problems, settings, self.timetable.allowance(round, name)
+        )
         self.journal.credit(attempts_at(self.pool, folder))
         return figures
 
@@ -224,26 +249,32 @@ class Loop:
             folder = self.journal.path(round, name)
             # At seed 0, the built-in policy's first pass would not be like its others.
             seed = self.recipe.seed or int(search.builtin)
-            settings = RecipeSettings(**await self.search_settings(search, seed))
-            with open_set(self.folder, which) as problems:
-                figures = await self.searcher.search(folder, problems_of(problems), settings)
+            kind = AssessmentSettings if self.recipe.is_builtin else RecipeSettings
+            settings = kind(**await self.search_settings(search, seed))
+            first, seconds = self.journal.path(0, which), self.timetable.allowance(round, name)
+            with open_set(self.folder, which) as run:
+                problems = problems_of(run)
+                if round and self.recipe.minutes and (reached := judged(first)):
+                    problems = (problem for problem in problems if problem.id in reached)
+                figures = await self.searcher.search(folder, problems, settings, seconds)
             if round and name == which:
-                figures["gain"] = gain(folder, self.journal.path(0, name))
+                figures |= {"gain": gain(folder, first), "paired": paired(folder, first)}
             return figures | await method.study(folder)
 
         return await self.journal.stage(round, name, work)
 
     async def _end_round(self, method: Method, number: int, figures: Figures) -> None:
-        rate = None
+        rate, seconds = None, 0.0
         if self.recipe.validation:
             told = await self._assess(
                 method, number, "validation", "validation", self.recipe.evaluate
             )
             rate = told["solved"]["rate"]
+            seconds = told["paired"]["seconds_after"] if number and self.recipe.is_builtin else 0.0
         if not number or figures.get("kind") == "reset":
             await self.test(method, number)
         checkpoints = self.checkpoints
-        checkpoints.rounds.append(RoundModels(self.model, self.critic, rate))
+        checkpoints.rounds.append(RoundModels(self.model, self.critic, rate, seconds))
 
         async def conclude() -> Figures:
             outcomes = [standing.outcome for standing in self.pool.standings()]

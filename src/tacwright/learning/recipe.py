@@ -9,13 +9,16 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.core.settings import Searching
-from tacwright.core.tables import Count, Seconds, Share, Table, Whole
+from tacwright.core.tables import Count, Positive, Seconds, Share, Table, Whole
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats
 from tacwright.models.spec import parse_model
 
 T = TypeVar("T", bound=Table)
+
+BUILTIN = "builtin"
+"""As a recipe's format and its start, the built-in policy with the shipped weights."""
 
 Name = Annotated[str, StringConstraints(min_length=1)]
 Command = Annotated[list[Name], Field(min_length=1)]
@@ -26,6 +29,10 @@ class Problems(Table):
 
     dataset: Path | None = None
     library: list[Name] = Field(default_factory=list)
+    sources: list[Name] = Field(default_factory=list)
+    """Of the pool: folders, files and modules, of which the held-out sets take whole files."""
+    per_file: Count | None = None
+    """With `sources`, the most that it takes from one file."""
     split: Name | None = None
     header: str | None = None
     checkout: Path | None = None
@@ -34,12 +41,14 @@ class Problems(Table):
 
     @property
     def has_source(self) -> bool:
-        return bool(self.dataset or self.library)
+        return bool(self.dataset or self.library or self.sources)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.dataset and self.library:
             raise ValueError("name either a dataset or a library, not both")
+        if self.sources and (self.dataset or self.library):
+            raise ValueError("sources cannot go with a dataset or a library")
         if not self.dataset and (self.split or self.header or self.checkout):
             raise ValueError("split, header and checkout are for a dataset")
         if not (self.has_source or self.take):
@@ -92,7 +101,7 @@ class Start(Table):
             raise ValueError("name either a model or a [start.scratch] table")
         if self.scratch and not self.train:
             raise ValueError("a model from scratch needs [start.train]")
-        if self.train and not (self.extract or self.data or self.search):
+        if self.train and self.model != BUILTIN and not (self.extract or self.data or self.search):
             raise ValueError("[start.train] has nothing to learn: give extract, data or a search")
         if self.scratch and self.search and not self.search.builtin:
             raise ValueError("search: there is no model yet, so set builtin = true")
@@ -144,6 +153,8 @@ class Recipe(Table):
     command: ClassVar[str]
 
     rounds: Count
+    minutes: Positive | None = None
+    """For the built-in policy: the time for the whole run, which its searches are cut to fit."""
     seed: Whole = 0
     format: Name
     keep: Whole = 2
@@ -168,6 +179,11 @@ class Recipe(Table):
         """Whether the model proposes tactics or writes whole proofs."""
         return "policy"
 
+    @property
+    def is_builtin(self) -> bool:
+        """Whether the model is the built-in policy, and not a language model."""
+        return self.format == BUILTIN
+
     def models(self) -> dict[str, str]:
         """Those that it names, by key."""
         named = {"start.model": self.start.model, "critic.model": self.critic and self.critic.model}
@@ -185,10 +201,37 @@ class Recipe(Table):
     def _sets_fit(self) -> Self:
         if not self.pool.has_source:
             raise ValueError("pool: name a dataset or a library")
+        for name in ("validation", "test"):
+            table = getattr(self, name)
+            if table and (table.sources or (self.pool.sources and table.has_source)):
+                raise ValueError(f"{name}: with sources, it takes whole files of the pool's")
         if self.critic and self.critic.format not in (heads := trainable_formats(Comparison)):
             raise ValueError(f"critic.format: {self.critic.format!r} is none of {', '.join(heads)}")
         if self.tests and not self.test:
             raise ValueError("tests: there is no [test] set")
+        return self
+
+    @model_validator(mode="after")
+    def _model_fits(self) -> Self:
+        if not self.is_builtin:
+            if self.minutes:
+                raise ValueError(f'minutes: only the format "{BUILTIN}" can keep to a time')
+            return self
+        if self.start.model != BUILTIN:
+            raise ValueError(f'start.model: with the format "{BUILTIN}", it must be "{BUILTIN}"')
+        critic = self.critic
+        unfit = {
+            "server": self.server,
+            "launcher": self.launcher,
+            "start.extract": self.start.extract,
+            "start.data": self.start.data,
+            "critic.model": critic and critic.model,
+            "critic.top": critic and critic.top < 1,
+            "critic.bootstrap": critic and critic.bootstrap,
+            **{f"{key}.strategy": s.strategy != "best-first" for key, s in self.searches().items()},
+        }
+        if key := next(filter(unfit.get, unfit), None):
+            raise ValueError(f"{key}: it is for language models, not for the built-in policy")
         return self
 
     @model_validator(mode="after")

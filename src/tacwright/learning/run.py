@@ -15,18 +15,20 @@ from tacwright.learning.initial import types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.loop import Loop, Method
 from tacwright.learning.places import require_bases, require_places
+from tacwright.learning.project.boosting import require_lightgbm
 from tacwright.learning.recipe import Recipe
 from tacwright.learning.recipe_file import differences
 from tacwright.learning.searches import Searcher, Watch
 from tacwright.learning.sets import Lister
 from tacwright.learning.settings import Training
+from tacwright.learning.timetable import Timetable
 from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
 from tacwright.runs.writer import Writer, write_run
 
 _SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data")
 """The keys on which the problem sets depend."""
-_FREE = ("rounds", "keep", "launcher", "server", "tests")
+_FREE = ("rounds", "minutes", "keep", "launcher", "server", "tests")
 """These may change while a run is under way."""
 
 
@@ -40,15 +42,16 @@ async def learn(
     notify: Notify,
 ) -> None:
     """`home` is the recipe's folder. Whatever ends it, the same call resumes."""
-    require_trainers()
+    (require_lightgbm if recipe.is_builtin else require_trainers)()
     home = home.absolute()
     require_places(recipe, home)
     _require_checker(recipe, settings)
-    if not (folder / "rounds").exists():
+    if not (recipe.is_builtin or (folder / "rounds").exists()):
         await require_bases(recipe, home)
     notify = _without_own_loads(notify, folder)
     given = [open_extraction(home / path) for path in recipe.start.data]
-    near = recipe.pool.checkout or recipe.pool.dataset
+    paths = (Path(name) for name in recipe.pool.sources if (home / name).exists())
+    near = recipe.pool.checkout or recipe.pool.dataset or next(paths, None)
     with write_run(folder) as run:
         _require_same(run, recipe)
         async with open_executor(
@@ -63,12 +66,15 @@ async def learn(
                 await _extract(recipe, home, folder, settings, notify)
                 return types_in([*_own_extraction(recipe, folder), *given])
 
-            lister = Lister(recipe, home, executor, notify)
+            timetable = Timetable(recipe.minutes, recipe.rounds, journal)
+            lister = Lister(recipe, home, executor, timetable, notify)
             await journal.stage(0, "sets", partial(lister.list_sets, run, types))
             run.begin_invocation(surroundings(executor))
             extractions = [*_own_extraction(recipe, folder), *given]
             searcher = Searcher(executor, watch, notify)
-            loop = Loop(recipe, home, settings, journal, executor, searcher, extractions, notify)
+            loop = Loop(
+                recipe, home, settings, journal, timetable, executor, searcher, extractions, notify
+            )
             await loop.run(method(loop))
 
 

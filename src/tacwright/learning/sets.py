@@ -1,5 +1,6 @@
 """Lists the pool and the held-out sets, so that no statement is in two of them."""
 
+import asyncio
 import hashlib
 import re
 import shutil
@@ -17,13 +18,19 @@ from tacwright.evaluation.listing import given_problems, list_problems, problems
 from tacwright.evaluation.run import definition_of, resolved, tell_faults
 from tacwright.evaluation.schedule import Watcher
 from tacwright.executors.executor import Executor
+from tacwright.extraction.sources import source_files
+from tacwright.learning.files import FileLister, Wish, split_files
 from tacwright.learning.recipe import Problems, Recipe
+from tacwright.learning.timetable import Timetable
 from tacwright.runs.reader import Run, read_run
 from tacwright.runs.records import Figures
 from tacwright.runs.writer import Writer, write_run
 
 HELD_OUT = ("test", "validation")
 """In the order in which they are drawn."""
+_MEAN_SHARE = 0.45
+"""Of its time limit, what a search takes on average, with the elaboration of its file."""
+_ALL, _FEWEST = 1 << 40, 4
 
 
 @dataclass
@@ -76,6 +83,7 @@ class Lister:
     home: Path
     """Where the recipe's relative paths start."""
     executor: Executor
+    timetable: Timetable
     notify: Notify
 
     async def list_sets(
@@ -98,6 +106,8 @@ class Lister:
             for name, table in tables.items():
                 if table and table.library:
                     sources[name] = await self._source(stack, folder, name)
+            if self.recipe.pool.sources:
+                sources = await self._whole_files(stack, folder)
             for name in filter(tables.get, HELD_OUT):
                 run = stack.enter_context(write_run(folder / name))
                 source = sources.get(name, sources["pool"])
@@ -106,6 +116,30 @@ class Lister:
             await self._draw("pool", sources["pool"], pool, taken, distinct=False)
         shutil.rmtree(folder / "sources")
         return {"pool": pool.size, **figures}
+
+    async def _whole_files(self, stack: ExitStack, folder: Path) -> dict[str, Run]:
+        recipe, runtime = self.recipe, self.executor.runtime
+        names = [str(self.home / n) if (self.home / n).exists() else n for n in recipe.pool.sources]
+        files = await asyncio.to_thread(source_files, names, runtime.locator)
+        wishes = {n: self._wish(n) for n in ("pool", *HELD_OUT) if getattr(recipe, n)}
+        split = await asyncio.to_thread(split_files, files, wishes, recipe.seed, self.notify)
+        lister = FileLister(runtime, wishes, recipe.seed, self.notify)
+        listed, runs = await lister.problems(split, self.timetable.allowance(0, "sets")), {}
+        definition = definition_of(RecipeSettings(), self.executor)
+        for name, problems in listed.items():
+            runs[name] = run = stack.enter_context(write_run(folder / "sources" / name))
+            await list_problems(
+                run, given_problems(problems), definition, EvalSettings(), Watcher()
+            )
+        return dict(runs)
+
+    def _wish(self, name: str) -> Wish:
+        """No more than can be searched in the time that the set has."""
+        table, is_pool = getattr(self.recipe, name), name == "pool"
+        seconds = self.timetable.total if is_pool else self.timetable.allowance(0, name)
+        each = _MEAN_SHARE * self.recipe.evaluate.timeout * (0.75 if is_pool else 1)
+        most = min(table.take or _ALL, seconds * self.executor.jobs / each)
+        return Wish(max(round(most), _FEWEST), table.per_file)
 
     async def _source(self, stack: ExitStack, folder: Path, name: str) -> Run:
         table: Problems = getattr(self.recipe, name)
@@ -133,6 +167,8 @@ class Lister:
     ) -> None:
         """Leaves out what an earlier set has taken; with `distinct`, repeats within it too."""
         wanted, chosen = getattr(self.recipe, name).take, list[int]()
+        if self.recipe.pool.sources:
+            wanted = min(wanted or _ALL, self._wish(name).theorems)
         order = sorted((self._lot(each.id), each.number) for each in source.standings())
         for _, number in order:
             entry = source.entry(number)

@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import cast
 
-from tacwright.core.goal import Barred, Goal, Lemma, Precedent
+from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.laws import Laws
+from tacwright.core.nearby import Nearby
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
@@ -57,14 +58,16 @@ class Rooted:
     async def describe(self, state: State) -> Goal:
         return await self.whole.describe(state)
 
-    async def retrieve(self, state: State, count: int) -> tuple[Lemma, ...]:
-        return await self.whole.retrieve(state, count)
+    async def retrieve(
+        self, state: State, count: int, nearby: Nearby | None = None, *, wide: bool = False
+    ) -> tuple[Lemma, ...]:
+        return await self.whole.retrieve(state, count, nearby, wide=wide)
 
     async def laws(self, state: State) -> Laws:
         return await self.whole.laws(state)
 
-    async def precedents(self, state: State, count: int) -> tuple[Precedent, ...]:
-        return await self.whole.precedents(state, count)
+    async def nearby(self, state: State, count: int, *, imported: bool = True) -> Nearby:
+        return await self.whole.nearby(state, count, imported=imported)
 
     async def barred(self) -> Barred:
         return await self.whole.barred()

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from tacwright.builtin.weights import weights_hash
 from tacwright.core.errors import InputError
 from tacwright.core.settings import MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_text
@@ -23,6 +24,8 @@ def identity(settings: ProverSettings) -> dict[str, Any]:
     if settings.plan:
         digest = hashlib.sha256(read_text(settings.plan).encode()).hexdigest()
         values["plan"] = f"a file whose hash is {digest[:16]}"
+    weights = settings.learnt_weights
+    values["weights"] = weights and weights_hash(weights)
     for role in values.keys() & MODEL_ROLES:
         named = values[role]
         if isinstance(named, list):
@@ -41,6 +44,7 @@ def require_same(run: Run, wanted: RunDefinition, kind: type[ProverSettings]) ->
         f"--{name.replace('_', '-')}": (before.get(name), wanted.settings.get(name))
         for name in {**wanted.settings, **before}
     }
+    pairs["the hash of the learnt weights (--weights, --no-learnt)"] = pairs.pop("--weights")
     if wanted.passes < stored.passes:
         pairs["--passes"] = stored.passes, wanted.passes
     if stored.dataset or wanted.dataset:

@@ -28,6 +28,8 @@ class TracedEdge:
     message: str = ""
     remembered: bool = False
     rule: str = ""
+    features: dict[str, float] | None = None
+    """What the built-in policy ranked it by, if the search was made for that to learn from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +117,9 @@ def _edge(edge: Edge, index: dict[Node, int]) -> TracedEdge:
         step.message,
         edge.remembered,
         edge.rule,
+        {name: round(value, 3) for name, value in edge.features.items() if value}
+        if edge.features
+        else None,
     )
 
 

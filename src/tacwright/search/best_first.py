@@ -59,6 +59,9 @@ class _BestFirst(ProofSearch):
         await self._follow(openings)
         while not self._passed and (self.frontier or self.unranked) and self._has_time:
             await self.rank()
+            if self._settings.gives_up(self._timer.spent / self._settings.seconds):
+                self._gave_up = True
+                break
             await self._conclude(await self.visit(self.frontier.pop()))
 
     @property
@@ -98,7 +101,8 @@ class _BestFirst(ProofSearch):
         waiting = self._graph.waiting_for(node) if self.goals_beside_matter else ()
         beside = tuple(other.state for other in waiting)
         if expansion := self._expansions.get(node):
-            return FrontierEntry(node.state, node.logp + expansion.bound, node.depth + 1, beside)
+            logp = node.logp + expansion.bound
+            return FrontierEntry(node.state, logp, node.depth + 1, beside, expanded=True)
         return FrontierEntry(node.state, node.logp, node.depth, beside)
 
     async def rank(self) -> None:

@@ -22,6 +22,8 @@ class FrontierEntry(NamedTuple):
     depth: int
     beside: tuple[State, ...] = ()
     """With goals solved apart, the other states that its path leaves to be proved, in order."""
+    expanded: bool = False
+    """Whether the policy has been asked about it, in a search that comes back to states."""
 
     async def goals(self, session: Session) -> tuple[str, ...]:
         """All that is left to prove, as it would be printed had the goals been kept together."""
@@ -34,6 +36,13 @@ class Order(Protocol):
         self, session: Session, entries: Sequence[FrontierEntry], usage: Usage
     ) -> list[float]:
         """One for each entry. Higher goes first."""
+
+
+class Guide(Order, Protocol):
+    """An order that also judges the search as a whole."""
+
+    def gives_up(self, share: float) -> bool:
+        """Whether to stop, after this share of the time."""
 
 
 @dataclass(frozen=True, slots=True)

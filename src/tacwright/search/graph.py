@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from tacwright.core.states import Failure, Proof, State, Step
@@ -42,6 +42,7 @@ class Edge:
     """Whether the result came from the memo. `step.seconds` is its original cost either way."""
     rule: str = ""
     """The name of the rule that suggested the tactic, if any did."""
+    features: Mapping[str, float] | None = None
 
     @property
     def dead(self) -> bool:
@@ -71,13 +72,14 @@ class Graph:
         detour: float = 0.0,
         remembered: bool = False,
         rule: str = "",
+        features: Mapping[str, float] | None = None,
     ) -> Edge:
         reached = parent.logp + logp - detour
         children = tuple(
             self.nodes.setdefault(state, Node(state, reached, parent.depth + 1))
             for state in step.states
         )
-        edge = Edge(parent, step, logp, children, remembered, rule)
+        edge = Edge(parent, step, logp, children, remembered, rule, features)
         parent.edges.append(edge)
         for child in children:
             child.parents.append(edge)

@@ -39,6 +39,8 @@ class SearchSettings:
     apart: bool = False
     """Whether independent goals are solved apart."""
     tactic: TacticBudget = field(default_factory=TacticBudget)
+    gives_up: Callable[[float], bool] = lambda _: False
+    """Is asked, with the share of `seconds` that is spent, whether best-first search should stop."""
 
 
 @dataclass(slots=True)
@@ -79,6 +81,7 @@ class ProofSearch:
         self._timer = Timer(session, self._usage, settings.seconds)
         self._expansions: dict[Node, Expansion] = {}
         self._asked = self._too_long = 0
+        self._gave_up = False
         self._passed: Verdict | None = None
         self._proof: Proof | None = None
         """The last that went to the audit."""
@@ -197,6 +200,7 @@ class ProofSearch:
             detour=candidate.detour,
             remembered=known is not None,
             rule=candidate.rule,
+            features=candidate.features,
         )
 
     async def _follow(self, openings: Sequence[Sequence[str]]) -> None:
@@ -255,6 +259,9 @@ class ProofSearch:
             effort += f"; {len(crashes)} of the tactics ended Lean: {crashes[0]}"
         if refusal:
             effort += f"; the audit turned down a proof: {refusal.detail}"
+        if self._gave_up:
+            flag = "--without giving-up"
+            return Verdict(Outcome.EXHAUSTED, f"the critic gave up ({flag}) after {effort}")
         if self._was_cut_short:
             return Verdict(Outcome.TIMEOUT, f"the time ran out (--timeout) after {effort}")
         if self._ran_out_of_expansions:

@@ -13,7 +13,7 @@ from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
 from tacwright.search.attempt import Attempt, Pass
 from tacwright.search.best_first import SearchSettings, best_first
-from tacwright.search.frontier import CriticOrder
+from tacwright.search.frontier import CriticOrder, Guide, Order
 from tacwright.search.graph import Graph
 from tacwright.search.proof_search import ProofSearch, Strategy, search_with
 
@@ -40,6 +40,10 @@ class TacticProver:
     """Or "critic"; or "hybrid", whose passes take turns, best-first leading; or `own`'s name."""
     own: Strategy | None = None
     """A strategy that keeps no frontier, such as MCTS."""
+    guide: Callable[[Order], Guide] | None = None
+    """Makes, for each best-first search, what steers the order of `settings`."""
+    patient: bool = False
+    """Whether it goes on when the guide would give up."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         return await in_session(target, usage, partial(self.search, target, turn, usage))
@@ -59,6 +63,10 @@ class TacticProver:
             # A state's value says nothing of its tactics, so they are all tried at once.
             settings = replace(settings, order=CriticOrder(self.critic), lazy=False)
             strategy = "critic"
+        elif self.guide:
+            guide = self.guide(settings.order)
+            gives_up = settings.gives_up if self.patient else guide.gives_up
+            settings = replace(settings, order=guide, gives_up=gives_up)
         parts = session, self.policy(turn), partial(target.audit, session), settings
         random = turn.random(session.name, *await session.goals(session.root))
         memo, stop = turn.memo, turn.stop

@@ -1,4 +1,4 @@
-"""The names by which `--without` turns off the parts of this package."""
+"""The names by which `--without` turns off the parts of the prover that are not rules."""
 
 from tacwright.builtin.registry import Pack
 
@@ -15,3 +15,12 @@ INVARIANTS = _DISCOVERY.mechanism("invariants", "A loop's claim must hold midway
 CASE_SEARCH = _DISCOVERY.mechanism("case-search", "The library may have what a stuck case needs.")
 EXPLORATION = _DISCOVERY.mechanism("exploration", "The simple laws of a definition often serve.")
 LATER_THEOREMS = _DISCOVERY.mechanism("later-theorems", "The file may state the lemma further on.")
+
+_LEARNT = Pack("learnt", "The parts of what `tacwright learn` has fitted for a project.")
+RANKING = _LEARNT.mechanism("ranking", "A project has its own likely tactics and lemmas.")
+CRITIC = _LEARNT.mechanism("critic", "Some states look nearer to a proof than others.")
+GIVING_UP = _LEARNT.mechanism("giving-up", "Most time goes to holes that are never proved.")
+
+_REACH = Pack("reach", "How far the prover looks for steps and lemmas.")
+IMPORTED_PROOFS = _REACH.mechanism("imported-proofs", "Other modules show a project's habits too.")
+WIDE_RETRIEVAL = _REACH.mechanism("wide-retrieval", "A lemma may share no constant with the goal.")

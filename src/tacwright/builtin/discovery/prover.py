@@ -40,13 +40,18 @@ class BuiltinProver:
     Without, no attempt learns anything from another, as a benchmark needs."""
     _pool: LemmaPool = field(default_factory=LemmaPool)
 
+    @property
+    def _patient(self) -> TacticProver:
+        """For the searches that have only a part of the time, which is no reason to give up."""
+        return replace(self.searcher, patient=True)
+
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         memo = turn.memo or Memo()
         turn = replace(turn, memo=memo)
         short = min(turn.seconds * _DIRECT_SHARE, _DIRECT_SECONDS)
         if turn.seconds - short < _LEAST_PLANNING_SECONDS:
             return await self.searcher.attempt(target, turn, usage)
-        first = await self.searcher.attempt(target, replace(turn, seconds=short), usage)
+        first = await self._patient.attempt(target, replace(turn, seconds=short), usage)
         if first.verdict.outcome not in (Outcome.TIMEOUT, Outcome.EXHAUSTED) or turn.stop():
             return first
         searching = first.verdict.outcome is Outcome.TIMEOUT
@@ -85,14 +90,14 @@ class BuiltinProver:
         planner = BuiltinPlanner(
             self._pool if self.shared else LemmaPool(),
             self.off,
-            CaseSearch(self.searcher, turn, usage),
+            CaseSearch(self._patient, turn, usage),
         )
         config = PlannerConfig(planner, "builtin", _REPLANS, _UNLIMITED, _UNLIMITED, proves=True)
         with ExitStack() as stack:
             store = self.shared or SubgoalTables(
                 stack.enter_context(closing(sqlite3.connect(":memory:", isolation_level=None)))
             )
-            team, tidies = Team([self.searcher]), self.shared is not None
+            team, tidies = Team([self._patient]), self.shared is not None
             prover = PlannedProver(team, SubgoalCache(store), config, tidies=tidies)
             seconds = left * share if searching else left
             turn = replace(turn, seconds=seconds, planned=None)

@@ -26,6 +26,7 @@ _PARSED = (
     "aesop",
     "tauto",
     "gcongr",
+    "grw [_]",
     "interval_cases _",
 )
 _ORDERS = ("le", "lt")
@@ -110,14 +111,14 @@ def _grind(context: RuleContext) -> Iterator[Suggestion]:
 )
 def _grind_unfolded(context: RuleContext) -> Iterator[Suggestion]:
     if "grind" in context.tactics and unfoldings(context) != context.all_own_definitions:
-        yield script("grind-unfolded", 0.0, context.call("grind", unfoldings(context)))
+        yield script(0.0, context.call("grind", unfoldings(context)))
 
 
 @CLOSERS.rule("grind-further", 2.4, "`grind` may have stopped at its limit on splits or rounds.")
 def _grind_further(context: RuleContext) -> Iterator[Suggestion]:
     if "grind" in context.tactics and not context.is_arithmetic:
         tactic = context.call(f"grind {_WIDER_LIMITS}", context.all_own_definitions)
-        yield script("grind-further", 0.2 * len(context.path), tactic)
+        yield script(0.2 * len(context.path), tactic)
 
 
 @CLOSERS.rule("solve-by-elim", 2.2, "The goal follows by applying hypotheses to each other.")

@@ -20,7 +20,7 @@ _LIBRARY = 1.8
 def _simp(context: RuleContext) -> Iterator[Suggestion]:
     for cost, start in starts(context):
         tactic = f"{start} <;> {simp_all(context)}"
-        step = script("induction-simp", cost, tactic, heartbeats=SLOW // 2, detour=0.4)
+        step = script(cost, tactic, heartbeats=SLOW // 2, detour=0.4)
         yield inductive(context, step, _NESTED * 2)
 
 
@@ -28,7 +28,7 @@ def _simp(context: RuleContext) -> Iterator[Suggestion]:
 def _grind(context: RuleContext) -> Iterator[Suggestion]:
     for cost, start in starts(context) if "grind" in context.tactics else ():
         tactic = f"{start} <;> {grind(context)}"
-        yield inductive(context, script("induction-grind", cost, tactic), _NESTED)
+        yield inductive(context, script(cost, tactic), _NESTED)
 
 
 @PACK.rule("induction-lemmas", 1.2, "The cases may need the file's lemmas.", needs="lemmas")
@@ -38,7 +38,7 @@ def _lemmas(context: RuleContext) -> Iterator[Suggestion]:
         return
     for cost, start in starts(context):
         tactic = f"{start} <;> {grind(context, lemmas[:8])}"
-        yield inductive(context, script("induction-lemmas", cost, tactic), _NESTED)
+        yield inductive(context, script(cost, tactic), _NESTED)
 
 
 def starts(context: RuleContext) -> list[tuple[float, str]]:

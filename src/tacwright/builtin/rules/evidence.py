@@ -34,9 +34,7 @@ def _closed_induction(context: RuleContext) -> Iterator[Suggestion]:
         endings = [inversion + grind(context) for inversion in partners[:2]]
         endings += dict.fromkeys([grind(context, invert=False), grind(context)])
         for rank, ending in enumerate(endings):
-            step = script(
-                "rule-induction", cost + 0.3 * rank, f"{start} <;> {ending}", heartbeats=2 * SLOW
-            )
+            step = script(cost + 0.3 * rank, f"{start} <;> {ending}", heartbeats=2 * SLOW)
             yield inductive(context, step, 1.0)
 
 
@@ -45,7 +43,7 @@ def _simplified_induction(context: RuleContext) -> Iterator[Suggestion]:
     if context.all_own_definitions and context.goal.shape != "forall":
         for cost, _, start in _inductions(context):
             tactic = f"{start} <;> try {simp_all(context)}"
-            step = script("rule-induction", cost + remoteness(context), tactic, detour=0.2)
+            step = script(cost + remoteness(context), tactic, detour=0.2)
             yield inductive(context, step)
 
 
@@ -111,7 +109,7 @@ def _closed_inversion(context: RuleContext) -> Iterator[Suggestion]:
     own = sorted((e for e in context.goal.recursion.evidence if e.own), key=lambda e: e.possible)
     for rank, evidence in enumerate(own[:2] if "grind" in context.tactics else ()):
         cost = 0.4 * rank + 0.4 * context.times_applied("inversion")
-        yield script("inversion-grind", cost, f"cases {evidence.name} <;> {grind(context)}")
+        yield script(cost, f"cases {evidence.name} <;> {grind(context)}")
 
 
 @PACK.rule("grind-rules", 0.5, "`grind` can apply and invert the user's predicates, if told to.")
@@ -119,10 +117,10 @@ def _grind_rules(context: RuleContext) -> Iterator[Suggestion]:
     predicates = context.goal.recursion.predicates
     if not predicates or "grind" not in context.tactics:
         return
-    yield script("grind-rules", 0.0, grind(context))
-    yield script("grind-rules", 0.8, grind(context, invert=False))
+    yield script(0.0, grind(context))
+    yield script(0.8, grind(context, invert=False))
     if forwards := [f"→ {name}" for predicate in predicates for name in predicate.computed]:
-        yield script("grind-rules", 0.9, grind(context, forwards, invert=False))
+        yield script(0.9, grind(context, forwards, invert=False))
 
 
 @PACK.rule("apply-constructor", 0.8, "A rule of the predicate concludes with the target.")
@@ -136,8 +134,8 @@ def _apply_constructor(context: RuleContext) -> Iterator[Suggestion]:
         tactic = f"apply {one.constructor}"
         if one.unknowns:
             # A premise that is a hypothesis settles the unknowns, and the rest remain.
-            yield script("apply-constructor", cost + 0.2, f"{tactic} <;> try assumption")
-        yield script("apply-constructor", cost + 1.0 * len(one.unknowns), tactic)
+            yield script(cost + 0.2, f"{tactic} <;> try assumption")
+        yield script(cost + 1.0 * len(one.unknowns), tactic)
 
 
 @PACK.rule("guess-premise", 1.8, "What a rule leaves open, such as a middle state, is in sight.")
@@ -148,7 +146,7 @@ def _guess_premise(context: RuleContext) -> Iterator[Suggestion]:
             for rank, guess in enumerate(guesses):
                 cost = again + 0.15 * rank + 0.6 * (len(one.unknowns) - 1)
                 cost += 1.5 * (not context.goal.recursion.predicates)
-                yield script("guess-premise", cost, f"apply {one.constructor} ({name} := {guess})")
+                yield script(cost, f"apply {one.constructor} ({name} := {guess})")
 
 
 @PACK.rule("derive", 0.4, "Searches for a derivation, finding its witnesses by unification.")
@@ -164,17 +162,17 @@ def _derive(context: RuleContext) -> Iterator[Suggestion]:
     glue = [n for head, names in _CONNECTIVES.items() if goal.terms.target.has(head) for n in names]
     for cost, depth, heartbeats in ((0.0, 6, SLOW // 6), (2.0, 12, SLOW)):
         tactic = f"solve_by_elim (maxDepth := {depth}) [{', '.join([*glue, *rules])}]"
-        yield script("derive", cost, tactic, heartbeats=heartbeats)
+        yield script(cost, tactic, heartbeats=heartbeats)
 
 
 @PACK.rule("witness-constructor", 1.6, "A witness is built by a constructor, or found by a rule.")
 def _witness_constructor(context: RuleContext) -> Iterator[Suggestion]:
     recursion = context.goal.recursion
     if context.goal.shape == "exists" and recursion.predicates:
-        yield script("witness-constructor", 0.0, "apply Exists.intro")
+        yield script(0.0, "apply Exists.intro")
     for name, fields in recursion.witness_shapes:
         witness = " ".join([f".{name}", *["?_"] * fields])
         cost = 0.3 + 0.3 * bool(fields) + 0.05 * len(recursion.witness_shapes)
         # The claim comes first, since proving it is what settles the fields.
         tactic = f"refine ⟨{witness}, ?_⟩" + "\nrotate_right" * bool(fields)
-        yield script("witness-constructor", cost, tactic)
+        yield script(cost, tactic)

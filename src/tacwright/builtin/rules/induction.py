@@ -149,7 +149,7 @@ def _strong(context: RuleContext) -> Iterator[Suggestion]:
                 # Mutual predicates have no induction that Lean could choose by itself.
                 mutual = any(e.own and not e.recursive for e in goal.recursion.evidence)
                 cost = remoteness(context) - 2.2 * (mutual and len(goal.recursion.predicates) > 1)
-                yield inductive(context, script("strong-induction", cost, closing))
+                yield inductive(context, script(cost, closing))
         elif variable.head == "List":
             start = f"induction {names.fresh('h')} : {name}.length using Nat.strongRecOn"
             arm = f"| ind {names.fresh('n')} {names.fresh('ih')} => ?_"
@@ -194,7 +194,7 @@ def _nested(context: RuleContext) -> Iterator[Suggestion]:
         # What is known of all members of a list is put to use by a further induction on the list,
         # so this one is not counted against that.
         if not context.times_applied("nested-induction"):
-            yield script("nested-induction", 0.2 * rank + 0.5, start)
+            yield script(0.2 * rank + 0.5, start)
             yield from _closings(context, 0.2 * rank, start)
 
 
@@ -208,5 +208,5 @@ def _mutual(context: RuleContext) -> Iterator[Suggestion]:
 
 def _closings(context: RuleContext, cost: float, start: str) -> Iterator[Suggestion]:
     if "grind" in context.tactics:
-        yield script("nested-induction", cost, f"{start} <;> {grind(context)}")
-    yield script("nested-induction", cost + 0.1, f"{start} <;> {simp_all(context)}")
+        yield script(cost, f"{start} <;> {grind(context)}")
+    yield script(cost + 0.1, f"{start} <;> {simp_all(context)}")

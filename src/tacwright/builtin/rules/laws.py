@@ -55,7 +55,7 @@ def _lateness(context: RuleContext) -> float:
 
 def _grinding(context: RuleContext, cost: float, *lists: Iterable[str]) -> Suggestion:
     tactic = context.call("grind", [name for names in lists for name in names])
-    return script("grind-laws", cost + _lateness(context), tactic, heartbeats=_GUESS)
+    return script(cost + _lateness(context), tactic, heartbeats=_GUESS)
 
 
 @PACK.rule("grind-theorems", 1.0, "The file's last theorems are made for this one.", needs="laws")
@@ -87,15 +87,13 @@ def _simp_theorems(context: RuleContext) -> Iterator[Suggestion]:
     cost = _lateness(context) + 0.5 * context.times_applied("simp-theorems")
     if rules or (folded != context.own_definitions and folded):
         tactic = context.call(context.simp, [*folded, *rules[:6]])
-        yield script("simp-laws", cost, tactic, heartbeats=_GUESS, detour=-0.5)
+        yield script(cost, tactic, heartbeats=_GUESS, detour=-0.5)
     if rules:
         tactic = context.call(context.simp, [*context.own_definitions, *rules[:3]])
-        yield script("simp-laws", cost + 0.2, tactic, heartbeats=_GUESS, detour=-0.3)
+        yield script(cost + 0.2, tactic, heartbeats=_GUESS, detour=-0.3)
     either = _for_simp((law for law in _own(context) if not law.hidden), backwards=True)
     if any(rule.startswith("←") for rule in either[:3]):
-        yield script(
-            "simp-laws", cost + 0.3, context.call(context.simp, either[:3]), heartbeats=QUICK
-        )
+        yield script(cost + 0.3, context.call(context.simp, either[:3]), heartbeats=QUICK)
 
 
 @PACK.rule("simp-laws", 1.2, "A law restates a function in simpler terms.", needs="laws")
@@ -104,7 +102,7 @@ def _simp_laws(context: RuleContext) -> Iterator[Suggestion]:
     for rank, rule in enumerate(rules[:6]):
         cost = 0.25 * rank + 0.3 * context.times_applied("simp-laws")
         tactic = context.call(context.simp, [rule])
-        yield script("simp-laws", cost, tactic, heartbeats=QUICK, detour=-0.4)
+        yield script(cost, tactic, heartbeats=QUICK, detour=-0.4)
 
 
 @PACK.rule("bare-definitions", 1.2, "A function with no lemmas must be unfolded.", needs="laws")
@@ -113,7 +111,7 @@ def _bare(context: RuleContext) -> Iterator[Suggestion]:
         definitions = [*context.all_own_definitions, *bare]
         yield _grinding(context, 0.0, definitions)
         tactic = context.call(context.simp, definitions)
-        yield script("simp-laws", 0.5 + _lateness(context), tactic, heartbeats=_GUESS)
+        yield script(0.5 + _lateness(context), tactic, heartbeats=_GUESS)
 
 
 @PACK.rule("induction-laws", 1.3, "The cases of an induction may need those laws.", needs="laws")
@@ -121,7 +119,7 @@ def _induction_laws(context: RuleContext) -> Iterator[Suggestion]:
     own, library = _for_grind(_own(context))[:4], _for_grind(_library(context))[:2]
     for cost, start in starts(context)[:2]:
         tactic = f"{start} <;> {grind(context, [*context.laws.bare, *own, *library])}"
-        yield inductive(context, script("induction-laws", cost, tactic), 1.0)
+        yield inductive(context, script(cost, tactic), 1.0)
 
 
 @PACK.rule(
@@ -141,5 +139,5 @@ def _induction_theorems(context: RuleContext) -> Iterator[Suggestion]:
         if variable.head == "List":
             tactics.append(f"{reversal(variable.name)}\n{tactics[0]}")
         for tactic in tactics:
-            step = script("induction-laws", 0.4 * rank + unmatched + remoteness(context), tactic)
+            step = script(0.4 * rank + unmatched + remoteness(context), tactic)
             yield inductive(context, step, 2.0)

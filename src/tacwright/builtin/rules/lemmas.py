@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tacwright.builtin.context import BRIEF, QUICK, SLOW, Fit, RuleContext, Suggestion
+from tacwright.builtin.features import use_features
 from tacwright.builtin.registry import Pack
 
 PACK = Pack("lemmas", "Uses of the lemmas that are retrieved for a goal.")
@@ -115,4 +116,10 @@ def _using(
     heartbeats: int = QUICK,
     about: str = "",
 ) -> Suggestion:
-    return Suggestion(cost, tactic, heartbeats, detour, f"odds {round(fit.odds)}", about)
+    features = {
+        "odds": fit.odds,
+        "lemma's similarity": fit.lemma.similarity,
+        "simp": fit.lemma.simp,
+    }
+    features |= use_features(fit.use)
+    return Suggestion(cost, tactic, heartbeats, detour, about=about, features=features)

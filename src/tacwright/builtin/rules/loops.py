@@ -70,7 +70,7 @@ def _to_list(context: RuleContext) -> Iterator[Suggestion]:
         definitions, ranges = [], []
     ranges = [rule for rule in ranges if not rule.startswith("← Array.")]
     lines.append(context.call("simp", [*definitions, *ranges, *_MERGE_BRANCHES]) + place)
-    yield script("loop-to-list", remoteness(context) + 0.2 * len(context.path), "\n".join(lines))
+    yield script(remoteness(context) + 0.2 * len(context.path), "\n".join(lines))
 
 
 @PACK.rule("to-lists", 1.1, "The library knows more about lists than arrays and iterators.")
@@ -80,10 +80,10 @@ def _to_lists(context: RuleContext) -> Iterator[Suggestion]:
     own = context.all_own_definitions
     rules = [r for r in context.goal.recursion.transfers if "Array." not in r and "forIn" not in r]
     if rules:
-        yield script("to-lists", 0.0, context.call(context.simp, [*own, *rules]), detour=-0.7)
+        yield script(0.0, context.call(context.simp, [*own, *rules]), detour=-0.7)
     if arrays := _opened_arrays(context):
         tactic = "\n".join([*arrays, context.call(context.simp, [*own, *rules])])
-        yield script("to-lists", 0.9, tactic)
+        yield script(0.9, tactic)
 
 
 def _opened_arrays(context: RuleContext) -> list[str]:
@@ -105,7 +105,7 @@ def _last_turn(context: RuleContext) -> Iterator[Suggestion]:
     base = _distance(context, loop)
     for rank, (start, lemmas) in enumerate(starts):
         tactic = f"{start} <;> {simp_all(context, lemmas)}"
-        yield inductive(context, script("last-turn", base + 0.1 * rank, tactic))
+        yield inductive(context, script(base + 0.1 * rank, tactic))
 
 
 def _distance(context: RuleContext, loop: ForLoop) -> float:
@@ -132,7 +132,7 @@ def _first_turn(context: RuleContext) -> Iterator[Suggestion]:
     if loop and loop.kind != "foldl" and loop.lists:
         name = loop.lists[0]
         tactic = f"induction {name} <;> {simp_all(context)}"
-        yield inductive(context, script("first-turn", _distance(context, loop), tactic))
+        yield inductive(context, script(_distance(context, loop), tactic))
 
 
 @PACK.rule("loop-invariant", 0.4, "Guesses an invariant: the goal, said of the input so far.")
@@ -143,7 +143,7 @@ def _invariant(context: RuleContext) -> Iterator[Suggestion]:
     base = _distance(context, loop)
     for rank, invariant in enumerate(loop.invariants[:5]):
         tactic = _by_invariant(context, loop, invariant)
-        yield script("loop-invariant", base + 0.4 * rank, tactic, detour=-0.3)
+        yield script(base + 0.4 * rank, tactic, detour=-0.3)
 
 
 def _by_invariant(context: RuleContext, loop: ForLoop, invariant: str) -> str:
@@ -182,5 +182,5 @@ def _one_turn(context: RuleContext) -> Iterator[Suggestion]:
         ]
     opening = "\n".join(lines)
     if "grind" in context.tactics:
-        yield script("one-turn", 0.0, f"{opening}\n{grind(context)}")
-    yield script("one-turn", 0.0, opening)
+        yield script(0.0, f"{opening}\n{grind(context)}")
+    yield script(0.0, opening)

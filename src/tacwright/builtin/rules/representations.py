@@ -39,7 +39,7 @@ def _characters(context: RuleContext) -> Iterator[Suggestion]:
     if any(variable.head == "Char" for variable in context.variables):
         tactic = context.call("simp", [*context.all_own_definitions, *_CHARACTER_LAWS])
         tactic += " at *" * bool(context.facts)
-        yield script("characters", remoteness(context) / 2, tactic, detour=-0.8)
+        yield script(remoteness(context) / 2, tactic, detour=-0.8)
 
 
 @PACK.rule("strings", 0.9, "Two strings are equal if their lists of characters are.")
@@ -47,7 +47,7 @@ def _strings(context: RuleContext) -> Iterator[Suggestion]:
     compared = any(t.head in ("=", "≠") and t.args[0].type == "String" for t in _parts(context))
     if compared and not context.times_applied("strings"):
         tactic = context.call(context.simp, [*context.own_definitions, "← String.toList_inj"])
-        yield script("strings", remoteness(context) / 2, tactic, detour=-0.5)
+        yield script(remoteness(context) / 2, tactic, detour=-0.5)
 
 
 @PACK.rule("members-by-index", 1.1, "The goal speaks both of members and of positions.")
@@ -58,8 +58,8 @@ def _members(context: RuleContext) -> Iterator[Suggestion]:
     holders = {t.args[1].type for t in parts if t.head == "∈"} & {"List", "Array", "Vector"}
     if holders and not context.times_applied("members-by-index"):
         laws = [f"{holder}.mem_iff_getElem" for holder in sorted(holders)]
-        yield script("members-by-index", 0.0, grind(context, laws), heartbeats=SLOW // 2)
-        yield script("members-by-index", 0.5, context.call(context.simp, laws))
+        yield script(0.0, grind(context, laws), heartbeats=SLOW // 2)
+        yield script(0.5, context.call(context.simp, laws))
 
 
 @PACK.rule("same-function", 1.2, "The sides differ only in a function that they are given.")
@@ -75,7 +75,7 @@ def _same_function(context: RuleContext) -> Iterator[Suggestion]:
         (left, right), depth = different[0], depth + 1
     if depth and left.type == "→":
         tactic = f"congr {depth}\nfunext {context.names().fresh('x', 'y', 'z')}"
-        yield script("same-function", 0.0, tactic, detour=-0.6)
+        yield script(0.0, tactic, detour=-0.6)
 
 
 @PACK.rule("few-values", 1.8, "A number under a small bound can be tried at each value.")
@@ -89,9 +89,9 @@ def _few_values(context: RuleContext) -> Iterator[Suggestion]:
         if number.local and not number.args and number.type == "Nat" and 1 < count <= _MOST_VALUES:
             claim = " ∨ ".join(f"{number.head} = {value}" for value in range(count))
             start = f"obtain {' | '.join(['rfl'] * count)} : {claim} := by omega"
-            yield script("few-values", 0.0, f"{start}\nall_goals rfl")
+            yield script(0.0, f"{start}\nall_goals rfl")
             simp = context.call(context.simp, context.own_definitions)
-            yield script("few-values", 0.2, f"{start}\nall_goals {simp}")
+            yield script(0.2, f"{start}\nall_goals {simp}")
 
 
 @PACK.rule("any-list", 0.9, "A fold over a computed list is proved for every list.")
@@ -113,10 +113,10 @@ def _any_list(context: RuleContext) -> Iterator[Suggestion]:
             continue
         name = context.names().fresh("xs", "ys")
         start = f"generalize {whole.text} = {name}{' at *' * bool(context.facts)}"
-        yield script("any-list", 0.2, start, detour=-0.6)
-        yield script("any-list", 0.0, f"{start}\ninduction {name} <;> {context.call('simp_all')}")
+        yield script(0.2, start, detour=-0.6)
+        yield script(0.0, f"{start}\ninduction {name} <;> {context.call('simp_all')}")
         if "grind" in context.tactics:
-            yield script("any-list", 0.1, f"{start}\ninduction {name} <;> {grind(context)}")
+            yield script(0.1, f"{start}\ninduction {name} <;> {grind(context)}")
         return
 
 

@@ -31,11 +31,9 @@ def simp_all(context: RuleContext, lemmas: Iterable[str] = ()) -> str:
     return context.call("simp_all", [*context.all_own_definitions, *lemmas])
 
 
-def script(
-    rule: str, cost: float, tactic: str, *, heartbeats: int = SLOW, detour: float = 0.0
-) -> Suggestion:
-    """The ranking was fitted on single tactics, so it is told to go by the rule's name instead."""
-    return Suggestion(cost, tactic, heartbeats, detour, f"rule {rule}")
+def script(cost: float, tactic: str, *, heartbeats: int = SLOW, detour: float = 0.0) -> Suggestion:
+    """Several tactics as one step, which needs more time than one does."""
+    return Suggestion(cost, tactic, heartbeats, detour)
 
 
 def remoteness(context: RuleContext) -> float:

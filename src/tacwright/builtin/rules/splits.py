@@ -72,7 +72,7 @@ def _blocked_match(context: RuleContext) -> Iterator[Suggestion]:
         cost += 0.7 * (blocker.recursions > 0)
         yield Suggestion(cost + 0.3, start + arms, origin="rule blocked-match", about=term)
         if "grind" in context.tactics and not again:
-            yield script("blocked-match", cost, f"{start} <;> {grind(context)}")
+            yield script(cost, f"{start} <;> {grind(context)}")
 
 
 def _urgency(blocker: Blocker) -> int:

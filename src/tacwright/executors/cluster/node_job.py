@@ -39,6 +39,8 @@ class JobSpec:
     """The text of the file of plans."""
     subgoals: list[Change]
     room: int
+    weights: str | None = None
+    """The text of the file of learnt weights."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +81,12 @@ class NodeJob:
 
     async def _open(self, dispatcher: Dispatcher, notify: Notify) -> None:
         job_spec, settings = self._job_spec, self._job_spec.settings
-        if settings.plan and job_spec.plan is not None:
-            folder = self._stack.enter_context(tempfile.TemporaryDirectory())
-            copy = Path(folder, settings.plan.name)
-            copy.write_text(job_spec.plan, "utf-8")
-            settings = settings.model_copy(update={"plan": copy})
+        for name, text in (("plan", job_spec.plan), ("weights", job_spec.weights)):
+            if text is not None:
+                folder = self._stack.enter_context(tempfile.TemporaryDirectory())
+                copy = Path(folder, getattr(settings, name).name)
+                copy.write_text(text, "utf-8")
+                settings = settings.model_copy(update={name: copy})
         models = NodeModels(
             settings, notify, job_spec.formats, dispatcher, self._peer, job_spec.job_id
         )

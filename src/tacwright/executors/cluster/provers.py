@@ -130,6 +130,8 @@ class _ClusterJob:
             update={"jobs": self._fleet.jobs or 1}
         )
         self._plan = read_text(bundle.settings.plan) if bundle.settings.plan else None
+        weights = bundle.settings.learnt_weights
+        self._weights = read_text(weights) if weights else None
         self._store = bundle.planned.cache.store if bundle.planned else None
         self._singly = replace(bundle, settings=bundle.settings.model_copy(update={"provers": 1}))
 
@@ -165,7 +167,9 @@ class _ClusterJob:
     def begin_on(self, host: HostHandle) -> None:
         past = subgoals.history(self._store) if self._store else []
         formats, room = self._models.formats, self.room(host.jobs)
-        job_spec = JobSpec(self.job_id, self._for_hosts, formats, self._plan, past, room)
+        job_spec = JobSpec(
+            self.job_id, self._for_hosts, formats, self._plan, past, room, self._weights
+        )
         host.peer.tell("begin_job", job_spec)
 
     def keep(self, origin: HostHandle, change: subgoals.Change) -> None:

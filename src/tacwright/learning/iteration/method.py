@@ -19,7 +19,8 @@ from tacwright.runs.records import Figures
 class ExpertIteration:
     def __init__(self, recipe: IterateRecipe, loop: Loop) -> None:
         self._recipe, self._loop, self._journal = recipe, loop, loop.journal
-        self._critic = CriticStages(loop, recipe.critic) if recipe.critic else None
+        table = None if recipe.is_builtin else recipe.critic
+        self._critic = CriticStages(loop, table) if table else None
         self._restart = 0
         """The round of the last reset."""
         self._raises = 0
@@ -29,6 +30,11 @@ class ExpertIteration:
         loop, start = self._loop, self._recipe.start
         if search := start.search:
             await loop.sweep(0, "search", search, lambda: loop.unsettled(0)[: search.problems])
+        await self.train_start()
+        return await self._conclude(0, "start")
+
+    async def train_start(self) -> None:
+        loop, start = self._loop, self._recipe.start
 
         async def gather() -> Figures:
             found = steps_of(shortest_proofs(self._journal.folders("search")))
@@ -41,7 +47,6 @@ class ExpertIteration:
             loop.model = (
                 await loop.train(0, "policy", "policy", loop.base, start.train) or loop.model
             )
-        return await self._conclude(0, "start")
 
     async def round(self, number: int) -> Figures:
         recipe = self._recipe
@@ -58,7 +63,7 @@ class ExpertIteration:
                 await self._prefer(dpo, number)
                 return await self._conclude(number, "dpo")
         since = number if recipe.train.proofs == "new" else 0
-        await self._learn(number, since, recipe.filter, self._loop.model, recipe.train)
+        await self.train_policy(number, since, recipe.filter, self._loop.model, recipe.train)
         return await self._conclude(number, "inner")
 
     async def study(self, folder: Path) -> Figures:
@@ -148,10 +153,10 @@ class ExpertIteration:
             return [s.number for s in loop.pool.standings() if s.id in known]
 
         await loop.sweep(number, "resynthesis", table.search or recipe.search, solved, best)
-        await self._learn(number, 0, table.filter, best, table.train)
+        await self.train_policy(number, 0, table.filter, best, table.train)
         self._restart = number
 
-    async def _learn(
+    async def train_policy(
         self,
         number: int,
         since: int,
@@ -205,9 +210,12 @@ class ExpertIteration:
             await loop.train(number, "policy", "dpo", loop.model, table.train) or loop.model
         )
 
-    async def _conclude(self, number: int, kind: str) -> Figures:
+    async def train_critic(self, number: int) -> None:
         if self._critic:
             await self._critic.train(number)
+
+    async def _conclude(self, number: int, kind: str) -> Figures:
+        await self.train_critic(number)
         searches = [self._journal.figures(number, name) for name in ("easy", *KEPT)]
         counts = {n: sum(s.get(n, 0) for s in searches) for n in ("proved", "disproved", "tokens")}
         examples = self._journal.figures(number, "policy").get("examples", 0)

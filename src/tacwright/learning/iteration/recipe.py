@@ -5,7 +5,14 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from tacwright.core.tables import Count, NonNegative, Positive, Seconds, Share, Table
-from tacwright.learning.recipe import CriticConfig, FinetuneConfig, PoolSearch, Recipe, Search
+from tacwright.learning.recipe import (
+    BUILTIN,
+    CriticConfig,
+    FinetuneConfig,
+    PoolSearch,
+    Recipe,
+    Search,
+)
 from tacwright.learning.settings import Training
 from tacwright.models.formats import TACTIC_FORMATS
 
@@ -60,6 +67,16 @@ class Shorten(Table):
     problems: Count | None = None
 
 
+class Conjectures(Table):
+    """Statements near the theorems that a round did not prove, for the built-in policy."""
+
+    each: Count = 3
+    """For one such theorem."""
+    least_tactics: Count = 20
+    """One is learnt from if it is proved, but only after so many tactics have been tried."""
+    search: Search | None = None
+
+
 class IterateRecipe(Recipe):
     command: ClassVar[str] = "iterate"
 
@@ -71,10 +88,15 @@ class IterateRecipe(Recipe):
     train: PolicyFinetuneConfig
     dpo: Dpo | None = None
     reset: Reset | None = None
+    conjectures: Conjectures | None = None
 
     @model_validator(mode="after")
     def _stages_fit(self) -> Self:
-        if self.format not in TACTIC_FORMATS:
+        if self.is_builtin and self.dpo:
+            raise ValueError("dpo: it is for language models, and the model is the built-in policy")
+        if self.conjectures and not self.is_builtin:
+            raise ValueError("conjectures: it is for the built-in policy; a model has `selfplay`")
+        if self.format not in (*TACTIC_FORMATS, BUILTIN):
             raise ValueError(f"format: {self.format!r} is none of {', '.join(TACTIC_FORMATS)}")
         for key, search in self.searches().items():
             if search.needs_critic and not self.critic:

@@ -185,7 +185,7 @@ def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO 
     if isShared then
       if let some known ← before.next? input parsed then return (known, #[], #[])
     Hooks.holeRange.set (some ⟨before.snapshot.parser.pos, parsed.next.pos⟩)
-    let result ← before.snapshot.elaborate input parsed limits <* Hooks.holeRange.set none
+    let result ← before.snapshot.elaborate input parsed limits (noted := true) <* Hooks.holeRange.set none
     let current ←
       if isShared then before.extend input parsed result limits
       else Prefix.fresh result.after (result.added.flatMap (·.constants))

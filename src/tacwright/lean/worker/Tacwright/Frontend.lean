@@ -73,6 +73,8 @@ structure Snapshot where
   /-- Where Lean warned, in the command before, that a declaration uses `sorry`, or would have but
   for `warn.sorry`. -/
   sorryWarnings : Array Position := #[]
+  /-- What `noteTaker` has made of the commands so far, the latest first. -/
+  notes : List Dynamic := []
 
 def Snapshot.env (snapshot : Snapshot) : Environment := snapshot.state.env
 
@@ -135,6 +137,9 @@ structure Added where
   constants : Array ConstantInfo
   ledger : Ledger
 
+/-- Lets an optional part see how a trusted command was elaborated, if that gave no error. -/
+initialize noteTaker : IO.Ref (Option (Parser.InputContext → Syntax → Array Added → InfoState → Option Dynamic)) ← IO.mkRef none
+
 structure Elaborated where
   after : Snapshot
   errors : Array Message
@@ -149,9 +154,10 @@ structure Elaborated where
 /--
 Elaborates one command and replays what it adds. `limits.heartbeats` stands in where the file
 asks for no limit. With `unchecked`, the elaborator leaves the kernel's work to that replay.
+With `noted`, it is shown to `noteTaker`.
 -/
 def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
-    (limits : Limits) (unchecked := false) : BaseIO Elaborated := do
+    (limits : Limits) (unchecked := false) (noted := false) : BaseIO Elaborated := do
   let before := before.mapOptions fun options =>
     let options := if maxHeartbeats.get options == 0 then maxHeartbeats.set options limits.heartbeats else options
     if Elab.async.get options then Elab.async.set options false else options
@@ -168,7 +174,9 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   let errorKinds := before.options.get errorKindsOption ""
   let lint := warningAsError.get before.options || !errorKinds.isEmpty || (stx.find? (·.isOfKind ``guardMsgsCmd)).isSome
   let start := if unchecked then before.mapOptions (debug.skipKernelTC.set · true) else before
-  let state ← IO.mkRef { start.state with messages := {}, infoState := { enabled := lint } }
+  let noteTaker? ← if noted then noteTaker.get else pure none
+  let watch := noteTaker?.isSome && (stx.find? (·.isOfKind ``Parser.Tactic.tacticSeq)).isSome
+  let state ← IO.mkRef { start.state with messages := {}, infoState := { enabled := lint || watch } }
   let context : Command.Context := {
     fileName := input.fileName, fileMap := input.fileMap, cmdPos := before.parser.pos, snap? := none,
     cancelTk? := limits.cancel, suppressElabErrors := stx.hasMissing }
@@ -187,7 +195,7 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   let replay (env : Environment) : Added :=
     let constants := addedConstants before.env env
     { env, constants, ledger := before.ledger.replay env constants before.options limits.cancel }
-  let (own, messages) := (replay state.env, state.messages)
+  let (own, messages, infos) := (replay state.env, state.messages, state.infoState)
   let state := { state with messages := {}, infoState := { enabled := false }, snapshotTasks := #[] }
   let added := (#[own] ++ observed.examples.map replay).filter (!·.constants.isEmpty)
   let mut sorryWarnings := (messages.reportedPlusUnreported.toArray.filter isSorryWarning).map (·.pos)
@@ -195,8 +203,9 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
   if isSilenced && sorryWarnings.isEmpty && errors.isEmpty && added.any (·.constants.any usesSorry) then
     let id := (stx.find? (·.isOfKind ``Parser.Command.declId)).getD stx
     sorryWarnings := #[input.fileMap.toPosition (id.getPos?.getD before.parser.pos)]
+  let note? := if errors.isEmpty then noteTaker?.bind (· input stx added infos) else none
   return {
-    after := { state, parser := command.next, ledger := own.ledger, sorryWarnings }, errors, observed, messages, added,
+    after := { state, parser := command.next, ledger := own.ledger, sorryWarnings, notes := note?.toList ++ before.notes }, errors, observed, messages, added,
     refusal? := ← Guard.takeRefusal }
 
 def Elaborated.judge (command : Elaborated) (allow : Allowances) (cancel : IO.CancelToken)

@@ -24,7 +24,7 @@ private def headerCommand (before : Prefix) (input : Parser.InputContext) (comma
     (limits : Limits) : CheckM Prefix := do
   if let some error := command.errors[0]? then fail "broken_statement" error
   if let some known ← before.next? input command then return known
-  let result ← before.snapshot.elaborate input command limits
+  let result ← before.snapshot.elaborate input command limits (noted := true)
   if let some error := result.errors[0]? then fail "broken_statement" error
   for added in result.added do
     if let some (name, reason) := added.ledger.refused.minEntry? then throw (← Verdict.ofRefusal name reason)

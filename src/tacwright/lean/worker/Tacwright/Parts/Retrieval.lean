@@ -5,8 +5,8 @@ import Tacwright.Retrieve
 open Lean Tacwright
 
 initialize serve "retrieve" do
-  let (opened, index, own, count) := (← session, ← importedLemmas, ← sessionLemmas, ← field Nat "count")
-  return json% { lemmas: $(← onMainGoal (retrieve opened.session index own · count)) }
+  let (opened, index, own, query) := (← session, ← importedLemmas, ← sessionLemmas, ← body Query)
+  return json% { lemmas: $(← onMainGoal (retrieve opened.session index own · query)) }
 
 initialize serve "barred" do
   let (opened, own) := (← session, ← sessionLemmas)

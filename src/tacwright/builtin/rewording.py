@@ -1,0 +1,86 @@
+"""Adapts the names in an earlier proof's step to the goal at hand."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from tacwright.core.nearby import NearbyStep
+
+_NAME = re.compile(r"(?<![\w'.?!])[^\W\d][\w'?!]*(?:\.[\w'?!]+)*")
+_WORD = re.compile(r"[^_.]+")
+_MIRROR = {"left": "right", "right": "left"}
+_MOST_PAIRS = 6
+
+
+def versions(step: NearbyStep, text: str, theorem: str) -> Iterator[tuple[str, float, str]]:
+    """Each distinct wording of `text`, with how likely it is and how it was made.
+
+    `theorem` is the name of the one that is being proved.
+    """
+    names, seen = dict(step.names), set[str]()
+    old, new = last_part(step.theorem), last_part(theorem)
+    # A theorem that is proved by its namesake in another namespace shows what to do with ours.
+    if old and new and old != new and old in names_in(text):
+        seen.add(namesake := reworded(text, names, {}, {old: new}))
+        yield namesake, 1.0, "namesake"
+    for share, words, how in _swaps(step, text, old, new):
+        if (version := reworded(text, names, words)) not in seen:
+            seen.add(version)
+            yield version, share, how
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+@lru_cache(maxsize=4096)
+def names_in(text: str) -> frozenset[str]:
+    """Each part of each name, since a lemma may be cited with or without its namespace."""
+    return frozenset(part for name in _NAME.findall(text) for part in name.split("."))
+
+
+def reworded(
+    text: str,
+    names: Mapping[str, str],
+    words: Mapping[str, str],
+    parts: Mapping[str, str] | None = None,
+) -> str:
+    """With other local `names`, and other `words` or whole `parts` in the names of lemmas."""
+
+    def in_part(part: str) -> str:
+        whole = parts.get(part) if parts else None
+        return whole or _WORD.sub(lambda word: words.get(word[0], word[0]), part)
+
+    def reword(found: re.Match[str]) -> str:
+        first, *rest = found[0].split(".")
+        return ".".join([names.get(first) or in_part(first), *map(in_part, rest)])
+
+    return _NAME.sub(reword, text) if names or words or parts else text
+
+
+def _swaps(
+    step: NearbyStep, text: str, old: str, new: str
+) -> Iterator[tuple[float, Mapping[str, str], str]]:
+    """Lemmas are named after their constants, so a twin of a theorem needs the twins of lemmas."""
+    used = {word for name in names_in(text) for word in _WORD.findall(name)}
+    lacks, adds = ([*dict.fromkeys(map(_word, side))] for side in (step.lacks, step.adds))
+    lacks, adds = [w for w in lacks if w in used - set(adds)], [w for w in adds if w not in lacks]
+    pairs = [(gone, come) for gone in lacks for come in adds]
+    yield 0.5 if lacks else 1.0, {}, "unchanged"
+    there, here = old.split("_"), new.split("_")
+    if len(there) == len(here) > 1:
+        changed = {a: b for a, b in zip(there, here, strict=True) if a != b}
+        if len(changed) <= len(there) // 2 and not used.isdisjoint(changed):
+            yield 0.8, changed, "like the names"
+    if len(lacks) > 1 and len(lacks) == len(adds):
+        yield 0.8, dict(zip(lacks, adds, strict=True)), "all swapped"
+    for gone, come in pairs if len(pairs) <= _MOST_PAIRS else ():
+        yield 1 / len(pairs), {gone: come}, "one swapped"
+    if step.similarity > 0.6 and not used.isdisjoint(_MIRROR):
+        yield 0.5, _MIRROR, "mirrored"
+
+
+def _word(constant: str) -> str:
+    """As names of lemmas spell it: `HAdd.hAdd` is `add`."""
+    last = last_part(constant)
+    return last[1].lower() + last[2:] if re.match("h[A-Z]", last) else last
