@@ -20,7 +20,7 @@ def versions(step: NearbyStep, text: str, theorem: str) -> Iterator[tuple[str, f
     names, seen = dict(step.names), set[str]()
     old, new = last_part(step.theorem), last_part(theorem)
     # A theorem that is proved by its namesake in another namespace shows what to do with ours.
-    if old and new and old != new and old in names_in(text):
+    if old and new and old != new and f".{old}" in text:
         seen.add(namesake := reworded(text, names, {}, {old: new}))
         yield namesake, 1.0, "namesake"
     for share, words, how in _swaps(step, text, old, new):

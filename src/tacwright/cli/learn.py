@@ -24,8 +24,9 @@ from tacwright.core.settings import LEARNT_FILE, Settings
 )
 def learn(
     names: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Folders, Lean files or modules.")
-    ],
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE...]", help="Folders, Lean files or modules. [default: .]"),
+    ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="N", help="How long it takes in all. [default: 20]")
     ] = None,
@@ -36,6 +37,9 @@ def learn(
     folder: Annotated[
         Path | None,
         typer.Option("--run", metavar="DIR", help="The run's folder. [default: in the cache]"),
+    ] = None,
+    path: Annotated[
+        Path | None, typer.Option("--recipe", metavar="FILE", help="In place of the shipped one.")
     ] = None,
     changes: Changes = None,
     as_json: Json = False,
@@ -49,16 +53,20 @@ def learn(
 
     if minutes is not None and not 0 < minutes < 1e7:
         raise InputError(f"--minutes {minutes:g}: it must be a positive number")
-    settings, sources = Settings.checked(**flags), [*map(_anchored, names)]
-    own = [f"pool.sources={json.dumps(sources, ensure_ascii=False)}"]
-    own += [f"minutes={minutes}"] if minutes else []
-    path = Path(str(files("tacwright.learning.project") / "recipe.toml"))
+    settings, own = Settings.checked(**flags), [f"minutes={minutes}"] if minutes else []
+    if names or not path:
+        given = [*map(_anchored, names or ["."])]
+        own.append(f"pool.sources={json.dumps(given, ensure_ascii=False)}")
+    path = path or Path(str(files("tacwright.learning.project") / "recipe.toml"))
     recipe = read_recipe(path, IterateRecipe, [*own, *(changes or [])])
+    sources = recipe.pool.sources
+    if not recipe.is_builtin:
+        raise InputError(f'{path}: its format is not "builtin"; a model is trained by `iterate`')
     destination = out or result.default_destination(sources, settings.project)
     result.require_writable(destination)
     if is_cached := folder is None:
-        folder = result.default_run(destination, sources, changes)
-    summary = follow(recipe, ProjectIteration, Path.cwd(), folder, settings, anew=is_cached)
+        folder = result.default_run(destination, sources, recipe.model_dump(exclude={"minutes"}))
+    summary = follow(recipe, ProjectIteration, path.parent, folder, settings, anew=is_cached)
     if summary is None:
         return ExitStatus.INTERRUPTED
     figures = result.conclude(summary, destination)

@@ -100,9 +100,17 @@ class Use:
     """A way in which a lemma seems to fit a goal, by matching alone."""
 
     kind: Literal[
-        "apply", "rewrite", "rewrite_back", "have", "chain_left", "chain_right", "monotone"
+        "apply",
+        "rewrite",
+        "rewrite_back",
+        "have",
+        "chain_left",
+        "chain_right",
+        "monotone",
+        "commuted",
     ]
-    """For a target such as `a ≤ c`, the last three bound `a`, `c`, or a part of either."""
+    """For a target such as `a ≤ c`, "chain_left" bounds `a`, "chain_right" bounds `c`, and
+    "monotone" a part of either. "commuted" is "apply" after `swaps`."""
     term: str
     """The lemma, perhaps with arguments or a projection."""
     place: str | None
@@ -121,6 +129,8 @@ class Use:
     """Whether `simp` could go on using it for ever."""
     relation: str = ""
     """The constant of the relation that a bound states."""
+    swaps: tuple[str, ...] = ()
+    """Rewrites by commutativity."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -19,9 +20,11 @@ from tacwright.lean.pool import SETUP_SECONDS, Pool
 
 SOURCE_BYTES = 150_000
 """How much of the related modules one problem draws on: some 30 s of elaboration, at first use."""
-_FIRST_BYTES = 400_000
+_MOST_RELATED = 3
+_FIRST_BYTES = 250_000
 """The module that is most related may be this large by itself."""
 _COMMAND_SECONDS = 30.0
+_PROVES = re.compile(r"\b(?:theorem|lemma|by)\s")
 _FORMAT = 1
 """Raise it when the worker would record other steps or features, so that they are made again."""
 
@@ -51,52 +54,87 @@ async def imported_proofs(
     return [str(file) for file in files if file.is_file()]
 
 
+async def keep_proofs(document: Document, file: Path) -> None:
+    """Caches the steps of a module that has been scanned for another reason, at no further cost."""
+    kept = _cache_file(file, document.text, document.context)
+    with suppress(OSError, LeanFailure):
+        async with _making(kept) as draft:
+            if draft:
+                await _save(document, draft)
+
+
 def _affordable(names: Sequence[str], folders: dict[str, Path]) -> list[_Module]:
-    modules, left = list[_Module](), SOURCE_BYTES
+    """All of a small project's. Of a large one's, the most related."""
+    modules = []
     for name in names:
         parts = name_parts(name)
         file = folders[parts[0]].joinpath(*parts[:-1], f"{parts[-1]}.lean")
+        with suppress(OSError):
+            modules.append((name, file, file.stat().st_size))
+    is_small = sum(size for *_, size in modules) <= SOURCE_BYTES
+    chosen, left = list[_Module](), SOURCE_BYTES
+    for name, file, size in modules if is_small else modules[:_MOST_RELATED]:
         with suppress(OSError, UnicodeError):
-            if (size := file.stat().st_size) <= (left if modules else _FIRST_BYTES):
+            if size <= (left if chosen else _FIRST_BYTES):
                 text = normalize(file.read_text("utf-8-sig"))
-                if "theorem " in text or "lemma " in text:
-                    modules.append(_Module(name, file, text))
+                if _PROVES.search(text):
+                    chosen.append(_Module(name, file, text))
                     left -= size
-    return modules
+    return chosen
 
 
 async def _cached(module: _Module, context: Context, locator: Locator) -> Path:
     """The file is absent if Lean cannot get through the module, or the cache cannot be written."""
-    place = hashlib.sha256(bytes(module.file)).hexdigest()[:20]
-    facts = _FORMAT, context.program.toolchain.build, module.text
-    version = hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
-    kept = cache_folder() / "proofs" / f"{place}-{version}.json"
-    if kept.is_file():
-        return kept
+    kept = _cache_file(module.file, module.text, context)
     try:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        async with _locked(kept.with_name(f"{place}.lock")):
-            if not kept.is_file():
+        async with _making(kept) as draft:
+            if draft:
                 locator.notify(f"Indexing the proofs of {module.name}, once")
-                await _record(module, locator, draft := kept.with_name(f"{place}.part"))
-                for older in kept.parent.glob(f"{place}-*.json"):
-                    older.unlink()
-                draft.replace(kept)
+                own = await asyncio.to_thread(locator.context, module.file)
+                # The worker that waits for this has other imports, and holds its pool's place.
+                async with Pool(1) as pool:
+                    await _save(Document(pool, own, module.text, _COMMAND_SECONDS), draft)
     except (OSError, LeanFailure, TacwrightError) as error:
         locator.notify(f"{module.file}: its proofs are not indexed: {error}")
     return kept
 
 
-async def _record(module: _Module, locator: Locator, out: Path) -> None:
-    """On a worker of its own, since the one that waits for this has other imports."""
-    context = await asyncio.to_thread(locator.context, module.file)
-    async with Pool(1) as pool:
-        document = Document(pool, context, module.text, _COMMAND_SECONDS)
-        async with document.lease() as worker:
-            async for _ in document.scan(worker):
-                pass
+def _cache_file(file: Path, text: str, context: Context) -> Path:
+    place = hashlib.sha256(bytes(file.resolve())).hexdigest()[:20]
+    facts = _FORMAT, context.program.toolchain.build, text
+    version = hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+    return cache_folder() / "proofs" / f"{place}-{version}.json"
+
+
+@asynccontextmanager
+async def _making(kept: Path) -> AsyncIterator[Path | None]:
+    """A draft, which then replaces the module's earlier versions. None if `kept` is there."""
+    if kept.is_file():
+        yield None
+        return
+    place = kept.name.partition("-")[0]
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    async with _locked(kept.with_name(f"{place}.lock")):
+        draft = None if kept.is_file() else kept.with_name(f"{place}.part")
+        yield draft
+        if draft:
+            for older in kept.parent.glob(f"{place}-*.json"):
+                older.unlink()
+            draft.replace(kept)
+
+
+async def _save(document: Document, out: Path) -> None:
+    async with document.lease() as worker:
+
+        async def attempt() -> None:
+            await document.reach(worker, document.commands[-1].number + 1)
             request = {"op": "save_proofs", "document": document.key, "file": str(out)}
             await worker.call(request, SETUP_SECONDS)
+
+        async for _ in document.scan(worker):
+            pass
+        await worker.persist(attempt)
+    document.close()
 
 
 @asynccontextmanager

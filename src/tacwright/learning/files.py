@@ -19,6 +19,7 @@ from tacwright.evaluation.library import problems_in, scan
 from tacwright.executors.runtime import LeanRuntime
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
+from tacwright.lean.imported_proofs import keep_proofs
 
 _THEOREM = re.compile(r"(?<![\w.])(?:theorem|lemma)\s")
 _SHARES = {"test": 0.25, "validation": 0.15}
@@ -122,6 +123,7 @@ class FileLister:
         context = await asyncio.to_thread(self.runtime.locator.context, file)
         document = Document(self.runtime.pool, context, normalize(read_text(file)))
         await scan(document, file)
+        await keep_proofs(document, file)
         found = list(problems_in(document, file, seen, mutual=True))
         self.notify(f"Read {file}: {len(found)} theorems")
         places = Random(f"{self.seed}:{file.name}").sample(range(len(found)), wish.of(len(found)))

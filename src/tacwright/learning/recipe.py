@@ -62,6 +62,7 @@ class Search(Searching):
     builtin: bool = False
     """Whether the built-in policy searches, and not the model."""
     timeout: Seconds = MODEL_PASS_SECONDS
+    without: list[Name] = Field(default_factory=list)
 
     def flags(self) -> dict[str, Any]:
         return self.model_dump(include=set(Search.model_fields) - {"builtin"})

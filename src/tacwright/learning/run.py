@@ -66,7 +66,7 @@ async def learn(
                 await _extract(recipe, home, folder, settings, notify)
                 return types_in([*_own_extraction(recipe, folder), *given])
 
-            timetable = Timetable(recipe.minutes, recipe.rounds, journal)
+            timetable = Timetable(recipe, journal)
             lister = Lister(recipe, home, executor, timetable, notify)
             await journal.stage(0, "sets", partial(lister.list_sets, run, types))
             run.begin_invocation(surroundings(executor))

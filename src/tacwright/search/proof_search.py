@@ -40,7 +40,7 @@ class SearchSettings:
     """Whether independent goals are solved apart."""
     tactic: TacticBudget = field(default_factory=TacticBudget)
     gives_up: Callable[[float], bool] = lambda _: False
-    """Is asked, with the share of `seconds` that is spent, whether best-first search should stop."""
+    """Given the share of `seconds` that is spent, whether best-first search should stop."""
 
 
 @dataclass(slots=True)

@@ -74,6 +74,15 @@ def _up_to_unfolding(context: RuleContext) -> Iterator[Suggestion]:
             yield Suggestion(cost, f"apply {lemma.name}", BRIEF, features=features)
 
 
+@PACK.rule("commuted-lemma", 1.0, "The goal may be a lemma's mirror image.", needs="lemmas")
+def _commuted(context: RuleContext) -> Iterator[Suggestion]:
+    fits = [fit for fit in context.retrieved.fits if fit.use.kind == "commuted"]
+    for rank, fit in enumerate(fits[:_LINKS]):
+        step = f"rw [{', '.join(fit.use.swaps)}]\napply {fit.use.term}"
+        tactic = step if fit.use.premises else f"{step} <;> assumption"
+        yield _linking(fit, 0.5 * math.log1p(rank) + 0.8 * fit.use.premises, tactic)
+
+
 @PACK.rule("lemma-instances", 2.2, "Arithmetic may lack a few facts.", needs="lemmas")
 def _instances(context: RuleContext) -> Iterator[Suggestion]:
     fits = (fit for fit in context.retrieved.fits if fit.use.kind in ("have", "chain_left"))

@@ -130,7 +130,8 @@ class ProjectIteration(ExpertIteration):
         loop, runtime = self._loop, self._loop.executor.runtime
         deadline = time.monotonic() + loop.timetable.allowance(number, stage)
         ranking = Ranking(self._weights(loop.model))
-        policy = BuiltinPolicy(ranking=ranking, without=["testing"], studied=True)
+        without = ["testing", *self._recipe.search.without]
+        policy = BuiltinPolicy(ranking=ranking, without=without, studied=True)
 
         async def one_file(group: tuple[Path, list[Problem]]) -> Lessons:
             try:

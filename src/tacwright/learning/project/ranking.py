@@ -71,7 +71,8 @@ class _Task:
 
     def scores(self, trees: Sequence[Tree]) -> Array:
         """Tactics that were run and steps that were only compared each get their own level."""
-        scores: Array = self._rows.scores(trees) + [*map(self._prior, self._rows.features)]
+        priors = np.array([*map(self._prior, self._rows.features)], np.float64)
+        scores: Array = priors + self._rows.scores(trees)
         is_step = np.array([one.kind == "step" for one in self.examples], bool)
         for part in (is_step, ~is_step):
             labels, weights = self._labels[part], self._weights[part]

@@ -18,7 +18,7 @@ from tacwright.learning.loop import weights_file
 
 def default_destination(sources: Sequence[str], project: Path | None) -> Path:
     """In the Lake project; without one, beside the files, or else in the working folder."""
-    first = Path(sources[0]) if os.path.exists(sources[0]) else Path.cwd()  # noqa: PTH110
+    first = Path(sources[0]) if sources and os.path.exists(sources[0]) else Path.cwd()  # noqa: PTH110
     folder = choose_project(project, first) or (first if first.is_dir() else first.parent)
     return folder / LEARNT_FILE
 
@@ -39,7 +39,7 @@ def require_writable(destination: Path) -> None:
 
 
 def conclude(summary: Summary, destination: Path) -> dict[str, Any]:
-    """Puts the best round's weights in place if they improved on validation, and says how it went."""
+    """Puts the best round's weights in place if validation improved, and says how it went."""
     rounds = summary["rounds"]
     best = rounds[-1]["best_checkpoint"]
     chosen = next((r for r in reversed(rounds) if r["checkpoint"] == best), None)

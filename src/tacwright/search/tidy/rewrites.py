@@ -11,6 +11,7 @@ from tacwright.search.tidy.syntax import WIDTH, TacticCall, split_have, split_li
 _LISTING = re.compile(
     r"\b(?:simp_all|simpa|simp|grind|rw|norm_num|n?linarith|field_simp)(?: only)? \["
     r"|\bsolve_by_elim(?: \(maxDepth := \d+\))? \["
+    r"|\baesop \(add (?:simp|unsafe) \["
 )
 _PLAINER = [
     (re.compile(pattern), plainer)
@@ -21,6 +22,7 @@ _PLAINER = [
         (r" \+\w+", ""),
         (r" \(maxDepth := \d+\)", ""),
         (r" at \*", ""),
+        (r"(?<=\baesop) \(add \w+ \[[^]]*\]\)", ""),
         (r"\Aapply (\S+)\Z", r"exact \1"),
     )
 ]
@@ -103,6 +105,10 @@ def _plainer(tactic: str) -> Iterator[str]:
         start, rest = tactic[: listing.end()], tactic[end:]
         half = len(items) // 2
         shorter = [[], items[:half], items[half:]] if half > 1 else [[]]
+        if half > 3:
+            # Of a long list only a few are needed, and they may lie in both halves.
+            part = len(items) // 4
+            shorter += [items[:i] + items[i + part :] for i in range(0, len(items), part)][::-1]
         shorter += [items[:i] + items[i + 1 :] for i in reversed(range(len(items)))]
         for kept in shorter if items else []:
             yield start + ", ".join(kept) + rest if kept else start.removesuffix(" [") + rest[1:]

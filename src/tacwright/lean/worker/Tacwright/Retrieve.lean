@@ -92,8 +92,8 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
     MetaM (Array Suggestion) := withNamedContext goal fun _ => do
   let scene ← Scene.of goal
   let (env, symbols) := (scene.env, ← goalSymbols goal)
-  let near := index.nearest own symbols 600
-  let votes := precedents env near
+  let near := index.nearest own symbols (if query.wide then 600 else 300)
+  let votes := if query.wide || query.hints.isEmpty then precedents env near else {}
   let hints : Std.HashMap Name Float := query.hints.foldl (init := {}) fun hints (written, weight) =>
     ([written.toName, mkPrivateName env written.toName].find? fun name => env.contains name && !isLogic env name).elim hints (hints.insert · weight)
   let selected ← if query.wide then sineQuaNon goal else pure #[]
@@ -119,6 +119,7 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
     let reached := (further index own (((first.filter (·.fits)).take 8).map (·.entry)) symbols 2).filter (isNew ·.1)
     let reached := inOrder (reached.map fun (entry, similarity, hops) => weighed entry similarity hops)
     candidates := first ++ reached.take (query.count / 6) ++ (rest.filter (selected.contains ·.entry.name)).take (query.count / 12) ++ rest
+  let variants ← scene.commutations ((candidates.filter (·.fits)).map fun { entry, .. } => (entry.name, entry.type))
   let simpLemmas ← getSimpTheorems
   let line? (name : Name) := guard (!env.isImportedConst name) *> (declarationRange? env name).map (·.pos.line)
   let lines := own.filterMap (line? ·.name)
@@ -130,6 +131,8 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
     if stated.contains entry.type then continue
     stated := stated.insert entry.type
     let (name, rule) := (← spell entry.name, Rule.of entry.type)
+    let uses ← scene.uses name rule
+    let commuted := if uses.any (·.kind == "apply") then none else scene.commutedUse? variants name rule
     suggestions := suggestions.push {
       name, full_name := toString (privateToUserName entry.name), similarity, precedent := votes.getD entry.name 0, hops,
       selected := selected.idxOf? entry.name, own := !env.isImportedConst entry.name,
@@ -138,7 +141,7 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
       grindable := ← pure (query.wide || decide (suggestions.size < 24)) <&&> isGrindable entry.name,
       constructor := env.isConstructor entry.name, size := entry.symbols.size, premises := rule.binders.countP (·.isPremise),
       rewrites := (sides? rule.conclusion).any fun (left, right) => !loops env rule left right,
-      uses := ← scene.uses name rule }
+      uses := uses ++ commuted.toArray }
   return suggestions
 
 /-- The lemmas of this file that `simp` or `grind` would use unasked, but that a proof may not. -/

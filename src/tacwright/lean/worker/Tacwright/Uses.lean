@@ -7,7 +7,7 @@ namespace Tacwright
 open Lean Meta Matching
 
 structure Use where
-  /-- "apply", "rewrite", "rewrite_back", "have", "chain_left", "chain_right" or "monotone". -/
+  /-- "apply", "rewrite", "rewrite_back", "have", "chain_left", "chain_right", "monotone" or "commuted". -/
   kind : String
   /-- The term to use: the lemma, perhaps with arguments or a projection. -/
   term : String
@@ -25,6 +25,8 @@ structure Use where
   loops : Bool := false
   /-- The relation that a link of a chain states. -/
   relation : String := ""
+  /-- The rewrites that must come first. -/
+  swaps : Array String := #[]
   deriving ToJson
 
 structure Scene where
@@ -190,5 +192,38 @@ def Scene.mayFit (scene : Scene) (rule : Rule) : Bool :=
 
 def Scene.uses (scene : Scene) (name : String) (rule : Rule) : MetaM (Array Use) :=
   return applications scene name rule ++ (← rewrites scene name rule) ++ (← consequences scene name rule) ++ (← links scene name rule)
+
+/-- The target with the two sides of some commutative operations swapped, and the rewrites that do it. -/
+structure Commuted where
+  target : Expr
+  swaps : Array String
+
+private def swapped (term : Expr) : Expr := mkApp2 term.appFn!.appFn! term.appArg! term.appFn!.appArg!
+
+/-- Every way to swap up to three terms of the target, by those of `laws` that say `f a b = f b a`. -/
+def Scene.commutations (scene : Scene) (laws : Array (Name × Expr)) : MetaM (Array Commuted) := do
+  let commutative := laws.filterMap fun (name, type) => do
+    let rule := Rule.of type
+    let (left, right) ← sides? rule.conclusion
+    guard (left.getAppNumArgs ≥ 2 && left.appArg!.isBVar && left.appFn!.appArg!.isBVar && left != right)
+    guard (swapped left == right && !rule.binders.any (·.isPremise))
+    return (name, rule, left)
+  let mut variants : Array Commuted := #[{ target := scene.target, swaps := #[] }]
+  -- Outer terms come first, so that each is still there when its turn comes.
+  for part in subterms scene.env scene.target do
+    if variants.size > 40 || part.hasLooseBVars then continue
+    let some (name, rule, found) := commutative.findSome? fun (name, rule, left) =>
+      (extend scene.env left part rule.binders.size rule.unmatched).map (name, rule, ·) | continue
+    if swapped part == part then continue
+    let some rewrite ← instantiate? (← spell name) rule found #[] | continue
+    variants := variants ++ (variants.filter (·.swaps.size < 3)).map fun { target, swaps } =>
+      { target := target.replace fun term => if term == part then swapped part else none, swaps := swaps.push rewrite }
+  return (variants.extract 1).qsort (·.swaps.size < ·.swaps.size)
+
+/-- A lemma's mirror image is often proved by it, after a few swaps. -/
+def Scene.commutedUse? (scene : Scene) (variants : Array Commuted) (name : String) (rule : Rule) : Option Use :=
+  variants.findSome? fun { target, swaps } => do
+    let use ← (applications { scene with target } name rule).find? fun use => use.unknowns == 0 && use.size ≥ 4
+    return { use with kind := "commuted", swaps }
 
 end Tacwright
