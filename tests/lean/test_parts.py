@@ -83,7 +83,7 @@ async def test_without_any_part_goals_are_searched_and_proofs_are_judged(
             state = await after(session, "intro n")
             assert await session.goals(state) == printed
             assert "Nat" in (await session.describe(state)).numbers
-            assert await session.retrieve(state, 4) == await session.precedents(state, 4) == ()
+            assert await session.retrieve(state, 4) == (await session.nearby(state, 4)).steps == ()
             assert (await session.glossary(state), (await session.barred()).simp) == ((), ())
             assert (await session.run(state, "simp", AMPLE)).closes
             with pytest.raises(MissingPart, match=r"`trace`.*tacwright doctor"):

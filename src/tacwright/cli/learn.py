@@ -1,7 +1,6 @@
 """`tacwright learn`."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -71,8 +70,7 @@ def learn(
         return ExitStatus.INTERRUPTED
     figures = result.conclude(summary, destination)
     if is_cached:
-        for older in set(folder.parent.iterdir()) - {folder}:
-            shutil.rmtree(older, ignore_errors=True)
+        result.remove_others(folder)
     show(summary, as_json=as_json)
     if as_json:
         print_json(figures)

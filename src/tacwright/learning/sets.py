@@ -137,7 +137,8 @@ class Lister:
         """No more than can be searched in the time that the set has."""
         table, is_pool = getattr(self.recipe, name), name == "pool"
         seconds = self.timetable.total if is_pool else self.timetable.allowance(0, name)
-        each = _MEAN_SHARE * self.recipe.evaluate.timeout * (0.75 if is_pool else 1)
+        search = self.recipe.searches().get("search" if is_pool else "", self.recipe.evaluate)
+        each = _MEAN_SHARE * search.timeout
         most = min(table.take or _ALL, seconds * self.executor.jobs / each)
         return Wish(max(round(most), _FEWEST), table.per_file)
 

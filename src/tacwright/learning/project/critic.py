@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise as neighbours
 from random import Random
 
 import numpy as np
@@ -23,6 +24,8 @@ _OUTCOME_PAIRS = 6
 _SHARES = (0.2, 0.3, 0.45, 0.6)
 _LOSS = 0.01
 """The share of the pool's proofs that giving up may lose."""
+_LEAST_SAVING = 0.05
+"""The share of all the time that it must save."""
 _LEAST_PROOFS = 100
 """With fewer, that share cannot be estimated, and a search never gives up."""
 
@@ -94,6 +97,7 @@ def fit_patience(
         critic = fit_critic(others, training)
         values |= {s: values_of(s.states, critic) for s in long if s.theorem in judged}
     best: tuple[float, Patience | None] = 0.0, None
+    spent = sum(search.share for search in searches)
     for share in _SHARES:
         # States are expanded at a roughly even pace.
         standing = [
@@ -102,12 +106,14 @@ def fit_patience(
             if search.share > share
         ]
         saved, lost = 0.0, 0
-        for value, search in sorted(standing, key=lambda pair: pair[0]):
+        # Proofs come first among equals, since no threshold could spare them.
+        standing.sort(key=lambda pair: (pair[0], not pair[1].proved))
+        for (value, search), (above, _) in neighbours(standing):
             if (lost := lost + search.proved) > _LOSS * proofs:
                 break
             saved += 0.0 if search.proved else min(search.share, 1.0) - share
-            if saved > best[0]:
-                best = saved, Patience(share=share, value=round(value, 4))
+            if saved > max(best[0], _LEAST_SAVING * spent) and above > value:
+                best = saved, Patience(share=share, value=round((value + above) / 2, 4))
     return best[1]
 
 

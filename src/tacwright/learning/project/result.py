@@ -4,16 +4,18 @@ import hashlib
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tacwright.core.errors import InputError
+from tacwright.core.errors import InputError, TacwrightError
 from tacwright.core.settings import LEARNT_FILE
 from tacwright.evaluation.summary import Summary
 from tacwright.lean.cache import cache_folder
 from tacwright.lean.locate import choose_project
 from tacwright.learning.checkpoints import improves
 from tacwright.learning.loop import weights_file
+from tacwright.runs.writer import write_run
 
 
 def default_destination(sources: Sequence[str], project: Path | None) -> Path:
@@ -28,6 +30,13 @@ def default_run(destination: Path, *terms: object) -> Path:
     place = hashlib.sha256(bytes(destination.resolve())).hexdigest()[:16]
     digest = hashlib.sha256(repr(terms).encode()).hexdigest()[:12]
     return cache_folder() / "learning" / place / digest
+
+
+def remove_others(run: Path) -> None:
+    """Those that were made for the same project on other terms, unless they are still going."""
+    for other in set(run.parent.iterdir()) - {run}:
+        with suppress(TacwrightError), write_run(other):
+            shutil.rmtree(other, ignore_errors=True)
 
 
 def require_writable(destination: Path) -> None:

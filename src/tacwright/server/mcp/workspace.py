@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tacwright.builtin.weights import weights_hash
 from tacwright.config import settings_for
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.settings import ProveSettings
@@ -25,6 +26,9 @@ _KEPT_FILES = 8
 
 
 class ToolSettings(ProveSettings):
+    weights_hash: str = ""
+    """Sets a prover apart from one that was made before `tacwright learn` ran again."""
+
     @property
     def plans(self) -> bool:
         """Any call may bring one."""
@@ -82,7 +86,10 @@ class Workspace:
 
     def settings(self, file: Path | None) -> ToolSettings:
         """Read afresh each time. Only a call can ask for a write."""
-        return settings_for(ToolSettings, "prove", file, {**self._flags, "write": False})
+        settings = settings_for(ToolSettings, "prove", file, {**self._flags, "write": False})
+        if not (weights := settings.learnt_weights):
+            return settings
+        return settings.model_copy(update={"weights_hash": weights_hash(weights)})
 
     async def read(self, name: str) -> Source:
         if "\0" in name:
