@@ -45,7 +45,7 @@ def test_shifts_are_bounded_and_only_progress_bears_on_the_goals_that_are_left()
         Suggestion(1.0, "ext", rule="simp"),
     )
     untried = Suggestion(1.0, "simp", rule="omega")
-    assert corrected(weights, simp, ext, untried) == [(1.1, 2.0), (4.6, 0.75), (1.0, 1.0)]
+    assert corrected(weights, simp, ext, untried) == [(1.0, 2.0), (4.5, 0.75), (1.0, 1.0)]
     assert corrected(weights, simp, tactics=["norm_num"]) == [(1.0, 2.0)]
 
 

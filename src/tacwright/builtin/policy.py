@@ -32,6 +32,9 @@ _TESTING = (24, 0.03)
 """Rounds and seconds, for one state."""
 _LOSSLESS = ("simplifiers", "induction", "splits", "unfolding")
 """The packs whose steps leave true goals true."""
+_REWRITING = ("rewrite-lemma", "simp-lemmas", "simp-premises", "intro")
+_VAIN_TESTS = 16
+"""After so many in a row that refuted nothing, a problem's states are no longer tested."""
 
 
 @dataclass(slots=True)
@@ -47,7 +50,7 @@ class _Problem:
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
     testable: bool | None = None
     """Whether its own goal passes tests, without which those of its states would tell nothing."""
-
+    vain_tests: int = 0
     sizes: dict[State, int] = field(default_factory=dict)
 
     @property
@@ -147,15 +150,17 @@ class BuiltinPolicy:
         if not (self._prunes and problem and state.parent and state.goal_count == 1):
             return False
         step = problem.proposed.get((state.parent, state.tactic))
-        if step is None or RULES[step.rule].pack in _LOSSLESS:
+        if step is None or RULES[step.rule].pack in _LOSSLESS or step.rule in _REWRITING:
             return False
         if problem.testable is None:
             root = await session.explorer.test(session.root, *_TESTING)
             problem.testable = root.passed > 0 and root.counterexample is None
-        if not problem.testable:
+        if not problem.testable or problem.vain_tests >= _VAIN_TESTS:
             return False
         found = (await session.explorer.test(state, *_TESTING)).counterexample
-        return found is not None and found.sure
+        is_false = found is not None and found.sure
+        problem.vain_tests = 0 if is_false else problem.vain_tests + 1
+        return is_false
 
     async def _stream(
         self, session: Session, state: State, context: RuleContext, random: Random

@@ -14,7 +14,7 @@ from tacwright.core.goal import Lemma
 
 _LARGEST_SHIFT = 3.0
 """So that no rule is shut out on goals unlike those that the weights were fitted on."""
-_TIME_SHARE = 0.6
+_TIME_SHARE = 0.5
 """A search pays for a tactic's time, but also for its goals, which that does not show."""
 _LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 
@@ -22,6 +22,11 @@ _LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 def prior_odds(features: Features) -> float:
     """The log-odds that a proof uses a lemma, before any tree: they fall with the worker's rank."""
     return -2.0 - math.sqrt(features.get("rank", 0)) / 3 - 0.5 * features.get("is a use", 0)
+
+
+def _above_zero(cost: float) -> float:
+    """It bends towards 0, and does not stop there, so that the likeliest tactics keep their order."""
+    return cost if cost >= 1 else math.exp(cost - 1)
 
 
 class Ranking:
@@ -64,7 +69,7 @@ class Ranking:
         corrected = []
         for place, one in enumerate(suggestions):
             if self._knows(context, one):
-                cost = one.cost - success[place] + _TIME_SHARE * time[place]
+                cost = _above_zero(one.cost - success[place] + _TIME_SHARE * time[place])
                 # Once a tactic has run, neither its time nor its risk of failing matters.
                 onward = one.cost + one.detour - (0.0 if one.safe else progress[place])
                 one = one.priced(cost, onward - cost)

@@ -89,11 +89,11 @@ def _instances(context: RuleContext) -> Iterator[Suggestion]:
     terms = [*dict.fromkeys(fit.use.term for fit in fits if "?_" not in fit.use.term)]
     linear = next((t for t in ("linarith", "omega") if t in context.tactics), None)
     closers: list[str] = [linear] if linear and context.goal.numbers else []
-    closers += [context.call("grind")] if "grind" in context.tactics else []
+    closers.append(context.call("grind" if "grind" in context.tactics else "simp_all"))
     for cost, count in ((0.0, 3), (0.7, 8)):
         facts = "".join(f"have := {term}\n" for term in terms[:count])
         for rank, closer in enumerate(closers if len(terms) > count // 2 else ()):
-            yield Suggestion(cost + 0.5 * rank, facts + closer, SLOW, origin=f"{count} instances")
+            yield Suggestion(cost + 0.5 * rank, facts + closer, SLOW, 1.0, f"{count} instances")
 
 
 @PACK.rule("chain-link", 2.0, "A lemma bounds one side of an inequality.", needs="lemmas")

@@ -18,7 +18,7 @@ from tacwright.learning.settings import Training
 
 _LEAST_TRIES = 20
 """A rule's cost is corrected once it has been tried on that many theorems."""
-_TICK, _OVERHEAD, _LONGEST = 0.05, 0.002, 1.5
+_TICK, _OVERHEAD, _LONGEST = 0.05, 0.004, 1.5
 """Seconds: the unit of time, what a try costs beside Lean's work, and the most that counts."""
 _STEP_WEIGHT = 0.5
 _MOST_TREES = 600
