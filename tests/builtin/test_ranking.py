@@ -22,9 +22,14 @@ from tacwright.server.mcp.workspace import Workspace
 
 GOAL = Goal("eq", "Eq", (), (), (), (), False, ("Nat",), False, (), (), (), True, 3)
 EASY = "theorem t (a b : Nat) (h : a < b) : a < b + 1 := by"
-FOR_GRIND = Weights(
-    success=(stump("rule grind", 3.0, otherwise=-3.0),), rules=("grind", "omega", "simp")
-)
+
+
+def favouring(rule):
+    tree = stump(f"rule {rule}", 3.0, otherwise=-3.0)
+    return Weights(success=(tree,), rules=("grind", "omega", "simp"))
+
+
+FOR_GRIND = favouring("grind")
 
 
 def corrected(weights, *suggestions, tactics=()):
@@ -107,12 +112,15 @@ async def test_the_critic_steers_by_the_goals_beside_a_state_too():
 
 @pytest.mark.parametrize("flags", [[], ["--no-learnt"], ["--without", "ranking"]])
 def test_prove_uses_the_projects_weights_and_says_so(tmp_path, flags):
-    (tmp_path / LEARNT_FILE).write_text(FOR_GRIND.text())
     (tmp_path / "src").mkdir()
     (tmp_path / "src/A.lean").write_text(f"{EASY} sorry\n")
-    done = tacwright("prove", tmp_path / "src", "--json", *flags)
-    assert (json_lines(done.stdout)[0]["proof"] == "grind") == (not flags)
-    assert (LEARNT_FILE in done.stderr) == (flags != ["--no-learnt"])
+    proofs = []
+    for weights in (FOR_GRIND, favouring("omega")):
+        (tmp_path / LEARNT_FILE).write_text(weights.text())
+        done = tacwright("prove", tmp_path / "src", "--json", *flags)
+        proofs.append(json_lines(done.stdout)[0]["proof"])
+        assert (LEARNT_FILE in done.stderr) == (flags != ["--no-learnt"])
+    assert proofs == ([proofs[0]] * 2 if flags else ["grind", "omega"])
 
 
 @pytest.mark.parametrize("flags", [[], ["--without", "giving-up"]])

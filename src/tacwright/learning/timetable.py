@@ -6,7 +6,7 @@ import time
 from tacwright.learning.journal import Journal
 from tacwright.learning.recipe import Recipe
 
-_AT_START = {"sets": 0.12, "authors": 0.1, "search": 0.1, "validation": 0.1, "test": 0.23}
+_AT_START = {"sets": 0.1, "authors": 0.08, "search": 0.1, "validation": 0.06, "test": 0.2}
 """The most that each stage before the first round may take, as a share of the whole."""
 _WITHOUT_HELD_OUT = 2
 """They may take so many times as much, if there is no held-out set to search."""

@@ -116,11 +116,10 @@ def _link(context: RuleContext, fit: Fit) -> str:
     term, sign, is_left = fit.use.term, _SIGNS.get(fit.use.relation), fit.use.kind == "chain_left"
     if sign is None:
         return f"refine .trans ({term}) ?_" if is_left else f"refine .trans ?_ ({term})"
-    if is_left:
-        return f"calc _ {sign} _ := {term}"
-    # The first step needs a relation, which is the goal's unless the link is strict.
-    first = "≤" if sign == "<" else {"le": "≤", "lt": "<"}.get(context.goal.shape, sign)
-    return f"calc\n  _ {first} _ := ?_\n  _ {sign} _ := {term}"
+    # What is left to prove has the goal's relation, unless the link is strict.
+    other = "≤" if sign == "<" else {"le": "≤", "lt": "<"}.get(context.goal.shape, sign)
+    steps = [f"_ {sign} _ := {term}", f"_ {other} _ := ?_"]
+    return "\n  ".join(["calc", *(steps if is_left else reversed(steps))])
 
 
 def _linking(fit: Fit, cost: float, tactic: str) -> Suggestion:

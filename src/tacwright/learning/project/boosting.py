@@ -1,9 +1,11 @@
 """Fits gradient-boosted trees with LightGBM, and turns them into plain data for the prover."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -123,20 +125,18 @@ def boost(
     losses = [judge(start)[0]]
     for scores, _ in _rounds(matrix, start, loss(1 - held), training):
         losses.append(judge(scores)[0])
-        if len(losses) > training.epochs or len(losses) - np.argmin(losses) > _PATIENCE:
+        if len(losses) - np.argmin(losses) > _PATIENCE:
             break
-    count = int(np.argmin(losses))
-    for number, (_, booster) in enumerate(_rounds(matrix, start, loss(1 + 0 * held), training), 1):
-        if number >= count:
-            dumped = booster.dump_model()["tree_info"][:count]
-            return [_plain(tree["tree_structure"], names) for tree in dumped]
-    return []
+    again = _rounds(matrix, start, loss(np.ones_like(held)), training)
+    if not (made := list(islice(again, int(np.argmin(losses))))):
+        return []
+    return [_plain(tree["tree_structure"], names) for tree in made[-1][1].dump_model()["tree_info"]]
 
 
 def _rounds(
     matrix: csr_matrix, start: Array, loss: Loss, training: Training
 ) -> Iterator[tuple[Array, Any]]:
-    """The scores after each tree, until no split is left that helps."""
+    """The scores after each tree."""
     import lightgbm
 
     settings = {**_SETTINGS, "learning_rate": training.rate, "seed": training.seed}
@@ -150,9 +150,11 @@ def _rounds(
         seen[:] = [scores]
         return "", 0.0, False
 
-    while not booster.update(fobj=derivatives):
-        booster.eval_train(look)
-        yield seen[0], booster
+    for _ in range(math.ceil(training.epochs)):
+        # A round may draw no feature that helps, and then adds no tree.
+        if not booster.update(fobj=derivatives):
+            booster.eval_train(look)
+            yield seen[0], booster
 
 
 def _common_names(rows: Rows) -> list[str]:

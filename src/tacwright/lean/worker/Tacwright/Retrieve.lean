@@ -73,7 +73,8 @@ private def further (index : LemmaIndex) (own : Array Lemma) (accepted : Array L
     if new.isEmpty then #[] else
     let widened := new.foldl (·.insert · 0.6) symbols
     let found := (index.nearest own widened 150).filter (·.1.symbols.any new.contains) |>.take 30
-    found.map (fun (entry, score) => (entry, score, 3 - left)) ++ further index own ((found.take 4).map (·.1)) widened left
+    let beyond := further index own ((found.take 4).map (·.1)) widened left
+    found.map (fun (entry, score) => (entry, score, 3 - left)) ++ beyond.filter fun (entry, _) => !found.any (·.1.name == entry.name)
 
 /-- Lean's own Sine Qua Non selector, which came with 4.26. -/
 private def sineQuaNon (goal : MVarId) : MetaM (Array Name) := by

@@ -24,14 +24,14 @@ initialize serve "save_proofs" do
 
 -- The imported modules under `roots`: first those whose theorems are most like the goal, then the latest.
 initialize serve "related_modules" do
-  let (index, roots) := (← importedLemmas, ← field (Array Name) "roots")
+  let (index, roots) := (← importedLemmas, ← field (Array String) "roots")
   let names ← onMainGoal fun goal => goal.withContext do
     let env ← getEnv
     let mut scores : Std.HashMap Nat Float := {}
     for (entry, similarity) in index.nearest #[] (← goalSymbols goal) 200 do
       if let some place := env.getModuleIdxFor? entry.name then
         scores := scores.insert place.toNat (scores.getD place.toNat 0 + similarity ^ 4.0)
-    let own := env.header.moduleNames.zipIdx.filter (roots.contains ·.1.getRoot)
+    let own := env.header.moduleNames.zipIdx.filter fun (name, _) => roots.contains (lastPart name.getRoot)
     let score (place : Nat) := scores.getD place 0
     return ((own.qsort fun a b => score a.2 > score b.2 || score a.2 == score b.2 && a.2 > b.2).take 64).map (·.1)
   return json% { modules: $names }
