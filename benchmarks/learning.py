@@ -2,8 +2,8 @@
 
     learning.py RUN [--project DIR] [--jobs N] [--only ARM]...
 
-RUN is the folder of a run of `learn` that has ended. Its two tests are first taken to the end of the
-test set, if the clock cut them short. Then the theorems that either test proved are searched again
+RUN is the folder of a run of `learn` that has ended. Its two tests are first taken to the end of
+the test set, if the clock cut them short. Then the theorems that either proved are searched again
 with one part turned off. Results are kept in RUN/arms as they come, and the same command resumes.
 """
 

@@ -63,12 +63,12 @@ def test_path_and_sibling_pairs():
     }
 
 
-def test_goals_that_were_solved_apart_are_not_compared_with_each_other():
+def test_goals_that_were_solved_apart_are_compared_with_those_that_wait():
     leaves = (node("L", edge("l"), best=0), node("R", edge("r"), best=0))
     tree = SearchTree("t", result(0, "P"), Trace((node("A", edge("split", 1, 2), best=0), *leaves)))
     assert [step.tactic for step in tree.steps()] == ["split", "l", "r"]
     compared = {(p.better, p.worse) for p in tree.comparisons() if p.better != "no goals"}
-    assert compared == {("L", "A"), ("R", "A")}
+    assert compared == {("L\n\nR", "A"), ("R", "A"), ("R", "L\n\nR")}
 
 
 def test_cleaning_drops_repeats_ties_contradictions_and_most_easy_pairs():

@@ -25,7 +25,7 @@ def tactic(theorem, name, won, seconds=0.01):
 def test_the_plain_trees_score_as_lightgbms_own():
     random = Random(0)
     features = [{"x": random.randint(-4, 4) / 4, "y": random.randint(0, 3)} for _ in range(2000)]
-    labels = np.array([float(row["x"] > 0 or row["y"] == 0) for row in features])
+    labels = np.array([float(row["x"] >= 0 or row["y"] == 0) for row in features])
     rows, start = boosting.Rows(features, [str(n) for n in range(2000)]), np.zeros(2000)
     loss = boosting.pointwise("logistic", labels, np.ones(2000))
     rounds = boosting._rounds(boosting._matrix(features, ["x", "y"]), start, loss, TRAINING)
@@ -90,18 +90,18 @@ def test_the_critic_learns_from_pairs_what_a_dead_end_looks_like():
 def test_it_gives_up_only_where_that_loses_next_to_nothing(late_goal):
     def searches(kind, count, proved, share, goal):
         return [
-            critic.Searched(f"{kind}{n}", proved, share, (f"⊢ {goal} {kind}{n}",))
+            critic.Searched(f"{kind}{n}", proved, share, f"⊢ {goal} {kind}{n}")
             for n in range(count)
         ]
 
     made = searches("late", 30, True, 0.9, late_goal) + searches("easy", 120, True, 0.01, "hopeful")
     made += searches("open", 100, False, 1.0, "hopeless")
     pairs = list(critic.outcome_pairs(made, Random(0)))
-    patience = critic.fit_patience(made, pairs, TRAINING)
+    trees = critic.fit_critic(pairs, TRAINING)
+    patience = critic.fit_patience(made, pairs, trees, TRAINING)
     if late_goal == "hopeless":
         assert patience is None
     else:
-        trees = critic.fit_critic(pairs, TRAINING)
         hopeless, hopeful = critic.values_of(["⊢ hopeless x", "⊢ hopeful x"], trees)
         assert hopeless < patience.value < hopeful
-        assert critic.fit_patience(made[-150:], pairs, TRAINING) is None
+        assert critic.fit_patience(made[-150:], pairs, trees, TRAINING) is None

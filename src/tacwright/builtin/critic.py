@@ -1,6 +1,5 @@
 """InternLM2.5-StepProver's critic with no language model: trees over features of all open goals."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -67,7 +66,6 @@ class Guided:
     order: Order
     critic: Forest
     patience: Patience | None
-    best: float = -math.inf
     _first: float | None = None
     _values: dict[State, float] = field(default_factory=dict)
 
@@ -77,14 +75,15 @@ class Guided:
         for entry in entries:
             if entry.expanded and entry.state not in self._values:
                 (value,) = self.critic.scores([critic_features(await entry.goals(session))])
-                self._values[entry.state], self.best = value, max(self.best, value)
+                self._values[entry.state] = value
                 self._first = value if self._first is None else self._first
         plain = await self.order.priorities(session, entries, usage)
         return [own + self._push(one.state) for one, own in zip(entries, plain, strict=True)]
 
     def gives_up(self, share: float) -> bool:
-        patience = self.patience
-        return patience is not None and share >= patience.share and self.best < patience.value
+        if self.patience is None or self._first is None:
+            return False
+        return share >= self.patience.share and self._first < self.patience.value
 
     def _push(self, state: State) -> float:
         value = self._values.get(state, self._values.get(state.parent or state))

@@ -72,13 +72,12 @@ def lemma_features(context: RuleContext, lemmas: Iterable[Lemma]) -> list[Featur
     votes = {vote.name: vote for vote in context.nearby.votes}
     theorem = last_part(context.theorem)
     words, rows = set(theorem.split("_")), list[Features]()
-    for rank, lemma in enumerate(lemmas):
+    for lemma in lemmas:
         name, vote = last_part(lemma.name), votes.get(lemma.full_name)
         own = set(name.split("_"))
         rows.append(
             {
                 **_name(name),
-                "rank": rank,
                 "similarity": lemma.similarity,
                 "precedent": lemma.precedent,
                 "cited nearby": vote.cited if vote else 0,

@@ -20,12 +20,13 @@ _LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 
 
 def prior_odds(features: Features) -> float:
-    """The log-odds that a proof uses a lemma, before any tree: they fall with the worker's rank."""
-    return -2.0 - math.sqrt(features.get("rank", 0)) / 3 - 0.5 * features.get("is a use", 0)
+    """The log-odds that a proof uses a lemma, by rule of thumb and before any tree."""
+    cited = math.sqrt(min(features.get("cited nearby", 0), 1))
+    return 2 * features.get("similarity", 0) + 2 * cited - 0.5 * features.get("is a use", 0) - 4.5
 
 
 def _above_zero(cost: float) -> float:
-    """It bends towards 0, and does not stop there, so that the likeliest tactics keep their order."""
+    """It bends towards 0 and never gets there, so that the likeliest tactics keep their order."""
     return cost if cost >= 1 else math.exp(cost - 1)
 
 

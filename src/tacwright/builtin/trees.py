@@ -1,4 +1,4 @@
-"""A sum of decision trees over named features, as plain data. `learning/trees/` fits them."""
+"""A sum of decision trees over named features, as plain data. `learning/project/` fits them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property

@@ -23,7 +23,7 @@ class Patience(Table):
     share: Share
     """Of its time. Until then it goes on, whatever the critic says."""
     value: float
-    """From then on, it stops unless some state that it has reached is valued above this."""
+    """From then on, it stops if the problem's own goal is valued below this."""
 
 
 class Weights(Table):

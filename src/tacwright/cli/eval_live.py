@@ -70,6 +70,7 @@ class LogWatcher(Watcher):
             parts.append(f"{self._failures} failed in the machinery")
         if made := self._done - self._done_before:
             left = (time.monotonic() - self._started) * (self._total - self._done) / made
+            left = max(min(left, self.deadline - time.monotonic()), 0)
             parts.append(f"about {timedelta(seconds=round(left))} to go")
         return ", ".join(parts)
 

@@ -63,14 +63,13 @@ def learn(
         raise InputError(f'{path}: its format is not "builtin"; a model is trained by `iterate`')
     destination = out or result.default_destination(sources, settings.project)
     result.require_writable(destination)
-    if is_cached := folder is None:
-        folder = result.default_run(destination, sources, recipe.model_dump(exclude={"minutes"}))
-    summary = follow(recipe, ProjectIteration, path.parent, folder, settings, anew=is_cached)
+    folder = folder or result.default_run(
+        destination, sources, recipe.model_dump(exclude={"minutes"})
+    )
+    summary = follow(recipe, ProjectIteration, path.parent, folder, settings)
     if summary is None:
         return ExitStatus.INTERRUPTED
     figures = result.conclude(summary, destination)
-    if is_cached:
-        result.remove_others(folder)
     show(summary, as_json=as_json)
     if as_json:
         print_json(figures)

@@ -1,6 +1,5 @@
 """What the commands that follow a recipe share: its arguments, and the round loop."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -54,20 +53,14 @@ def follow(
     home: Path,
     folder: Path,
     settings: Settings,
-    *,
-    anew: bool = False,
 ) -> "Summary | None":
-    """None if it is interrupted. With `anew`, a run that has ended makes way for a new one."""
+    """None if it is interrupted."""
     from tacwright.cli.eval_live import watcher
     from tacwright.evaluation.summary import summarize
     from tacwright.learning.run import learn
     from tacwright.runs.reader import read_run
 
-    def summary() -> "Summary":
-        with read_run(folder) as stored:
-            return summarize(stored)
-
-    if anew and (folder / "rounds").is_dir() and summary()["complete"]:
-        shutil.rmtree(folder)
-    work = learn(recipe, home, folder, settings, partial(method, recipe), watcher, tell)
-    return summary() if resumable(work) else None
+    if not resumable(learn(recipe, home, folder, settings, partial(method, recipe), watcher, tell)):
+        return None
+    with read_run(folder) as stored:
+        return summarize(stored)

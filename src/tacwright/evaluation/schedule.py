@@ -1,6 +1,7 @@
 """Makes the attempts that a run still needs, and commits each as it ends."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -28,6 +29,9 @@ _STAFFING_SECONDS = 0.25
 
 class Watcher:
     """Is told how a run goes. This one shows nothing."""
+
+    deadline = math.inf
+    """When the attempts will be cut short, on the monotonic clock."""
 
     def listed(self, problems: int) -> None: ...
 

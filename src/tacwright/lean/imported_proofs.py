@@ -3,10 +3,11 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from filelock import FileLock, Timeout
 
@@ -17,6 +18,7 @@ from tacwright.lean.header import normalize
 from tacwright.lean.lakefile import name_parts
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import SETUP_SECONDS, Pool
+from tacwright.lean.process import MissingPart
 
 SOURCE_BYTES = 150_000
 """How much of the related modules one problem draws on: some 30 s of elaboration, at first use."""
@@ -27,6 +29,8 @@ _COMMAND_SECONDS = 30.0
 _PROVES = re.compile(r"\b(?:theorem|lemma|by)\s")
 _FORMAT = 1
 """Raise it when the worker would record other steps or features, so that they are made again."""
+_FAILED: WeakKeyDictionary[Locator, set[Path]] = WeakKeyDictionary()
+"""The files that a command could not make, and does not try again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,28 +40,31 @@ class _Module:
     text: str
 
 
+async def own_sources(context: Context) -> dict[str, Path]:
+    """Where the modules of a text's own project are, by the first parts of their names."""
+    if context.source is None:
+        return {}
+    locator, file = context.source
+    return await asyncio.to_thread(locator.own_sources, file, context.setup.module)
+
+
 async def imported_proofs(
-    context: Context, related: Callable[[list[str]], Awaitable[Sequence[str]]]
+    context: Context, names: Sequence[str], folders: dict[str, Path], memory_limit: int
 ) -> list[str]:
     """The files that a worker reads them from.
 
-    Given the first parts of names, `related` lists the imported modules that have one, the most
-    relevant first. They come from Lean's own list of imports, so none can import the text itself.
+    `names` are modules in `folders`, the most relevant first. They come from Lean's own list of a
+    text's imports, so none can import the text itself.
     """
-    if context.source is None:
-        return []
-    locator, file = context.source
-    folders = await asyncio.to_thread(locator.own_sources, file, context.setup.module)
-    names = await related(sorted(folders)) if folders else ()
     modules = await asyncio.to_thread(_affordable, names, folders)
-    files = [await _cached(module, context, locator) for module in modules]
+    files = [await _cached(module, context, memory_limit) for module in modules]
     return [str(file) for file in files if file.is_file()]
 
 
 async def keep_proofs(document: Document, file: Path) -> None:
     """Caches the steps of a module that has been scanned for another reason, at no further cost."""
     kept = _cache_file(file, document.text, document.context)
-    with suppress(OSError, LeanFailure):
+    with suppress(OSError, LeanFailure, MissingPart):
         async with _making(kept) as draft:
             if draft:
                 await _save(document, draft)
@@ -83,18 +90,22 @@ def _affordable(names: Sequence[str], folders: dict[str, Path]) -> list[_Module]
     return chosen
 
 
-async def _cached(module: _Module, context: Context, locator: Locator) -> Path:
+async def _cached(module: _Module, context: Context, memory_limit: int) -> Path:
     """The file is absent if Lean cannot get through the module, or the cache cannot be written."""
-    kept = _cache_file(module.file, module.text, context)
+    assert context.source
+    locator, kept = context.source[0], _cache_file(module.file, module.text, context)
+    if kept in (failed := _FAILED.setdefault(locator, set())):
+        return kept
     try:
         async with _making(kept) as draft:
             if draft:
                 locator.notify(f"Indexing the proofs of {module.name}, once")
                 own = await asyncio.to_thread(locator.context, module.file)
                 # The worker that waits for this has other imports, and holds its pool's place.
-                async with Pool(1) as pool:
+                async with Pool(1, memory_limit) as pool:
                     await _save(Document(pool, own, module.text, _COMMAND_SECONDS), draft)
     except (OSError, LeanFailure, TacwrightError) as error:
+        failed.add(kept)
         locator.notify(f"{module.file}: its proofs are not indexed: {error}")
     return kept
 

@@ -43,7 +43,7 @@ class Worker:
     ) -> None:
         self.context = context
         self.header = header
-        self._memory_limit = memory_limit
+        self.memory_limit = memory_limit
         self.process: Process | None = None
         self._loaded = False
         self._import_error = ""
@@ -133,7 +133,7 @@ class Worker:
             self.documents, self._garbage = {}, {}
             self._loaded = self.indexed = False
             context = self.context
-            self.process = await _start(context, self._memory_limit)
+            self.process = await _start(context, self.memory_limit)
             request = {
                 "op": "load",
                 "text": self.header,

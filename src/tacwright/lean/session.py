@@ -23,7 +23,7 @@ from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
 from tacwright.lean.document import Document, Hole
 from tacwright.lean.explorer import LeanExplorer
-from tacwright.lean.imported_proofs import imported_proofs
+from tacwright.lean.imported_proofs import imported_proofs, own_sources
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
 from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
 
@@ -197,18 +197,20 @@ class LeanSession:
 
     async def nearby(self, state: State, count: int, *, imported: bool = True) -> Nearby:
         if self._proof_files is None:
-            async with self.turn():
-                with self._queued:
-                    context = self._document.context
-                    self._proof_files = (
-                        await imported_proofs(context, self._related) if imported else []
-                    )
+            self._proof_files = await self._imported_proofs() if imported else []
         query = {"count": count, "after": state.tactic or None, "files": self._proof_files}
         return _NEARBY.validate_python(await self._ask_part(state, {"op": "nearby", **query}))
 
-    async def _related(self, roots: list[str]) -> list[str]:
-        request = {"op": "related_modules", "roots": roots}
-        return list((await self._ask_part(self.root, request, indexed=True)).get("modules", ()))
+    async def _imported_proofs(self) -> list[str]:
+        context = self._document.context
+        if not (folders := await own_sources(context)):
+            return []
+        request = {"op": "related_modules", "roots": sorted(folders)}
+        names = (await self._ask_part(self.root, request, indexed=True)).get("modules", ())
+        # Indexing takes this worker's core, and the clock stands still for it.
+        async with self.turn():
+            with self._queued:
+                return await imported_proofs(context, names, folders, self.worker.memory_limit)
 
     async def barred(self) -> Barred:
         simp, grind = (await self._ask_part(self.root, {"op": "barred"})).get("barred", ((), ()))

@@ -18,6 +18,7 @@ from tacwright.runs.records import SETTLING, Result
 from tacwright.runs.trace import Trace, TracedEdge, TracedNode
 
 NO_GOALS = state_text(())
+_Texts = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +29,17 @@ class _Visit:
     edge: TracedEdge
     before: tuple[str, ...]
     above: tuple[str, ...]
-    """The states from the root down to its parent."""
+    """All that was left to prove, from the root down to its parent."""
+    waiting: tuple[str, ...]
+    """With goals solved apart, those that are to be proved after its own."""
 
     @property
     def state(self) -> str:
         return state_text(self.node.goals)
+
+    def beside(self, goals: Iterable[str]) -> str:
+        """A critic judges them together with those that are waiting."""
+        return state_text([*goals, *self.waiting])
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +71,15 @@ class SearchTree:
         pairs, nodes = [], self.trace.nodes
         for visit in self._visits():
             if not visit.edge.children:
-                pairs += path_pairs(self.theorem, [*visit.above, visit.state, NO_GOALS])
-            taken = state_text([goal for n in visit.edge.children for goal in nodes[n].goals])
+                pairs += path_pairs(
+                    self.theorem, [*visit.above, *map(visit.beside, (visit.node.goals, ()))]
+                )
+            taken = visit.beside(goal for n in visit.edge.children for goal in nodes[n].goals)
             for edge in visit.node.edges:
                 children = [nodes[n] for n in edge.children]
                 led_nowhere = not edge.failure and any(child.best is None for child in children)
                 if led_nowhere and all(child.goals for child in children):
-                    other = state_text([goal for child in children for goal in child.goals])
+                    other = visit.beside(goal for child in children for goal in child.goals)
                     pairs.append(Comparison(self.theorem, taken, other, "sibling"))
         return pairs
 
@@ -80,17 +89,19 @@ class SearchTree:
 
     def _visits(self) -> Iterator[_Visit]:
         nodes = self.trace.nodes
-        todo: list[tuple[int, tuple[str, ...], tuple[str, ...]]] = [(0, (), ())] if nodes else []
+        todo: list[tuple[int, _Texts, _Texts, _Texts]] = [(0, (), (), ())] if nodes else []
         while todo:
-            index, before, above = todo.pop()
+            index, before, above, waiting = todo.pop()
             node = nodes[index]
             # A state that a given proof passed through was never printed.
             if node.best is None or not node.goals:
                 continue
-            visit = _Visit(node, node.edges[node.best], before, above)
+            visit = _Visit(node, node.edges[node.best], before, above, waiting)
             yield visit
-            below = (*before, visit.edge.tactic), (*above, visit.state)
-            todo += [(child, *below) for child in reversed(visit.edge.children)]
+            below = (*before, visit.edge.tactic), (*above, visit.beside(node.goals))
+            for child in reversed(visit.edge.children):
+                todo.append((child, *below, waiting))
+                waiting = (*nodes[child].goals, *waiting)
 
 
 def trees(run: Run, *, shortest: bool = False) -> Iterator[SearchTree]:

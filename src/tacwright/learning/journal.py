@@ -14,7 +14,7 @@ from tacwright.core.errors import Notify
 from tacwright.runs.records import Figures, Result
 from tacwright.runs.writer import Writer
 
-_UNTOLD = ("seconds", "parameters", "checkpoint")
+_UNTOLD = ("seconds", "wall", "parameters", "checkpoint")
 _TOLD_IF_ZERO = ("proved", "examples")
 
 

@@ -51,12 +51,13 @@ class Searcher:
                 await list_problems(run, given_problems(problems), definition, settings, Watcher())
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
-                    await self._attempt(run, settings, by_file=deadline is not None)
-            summary = summarize(run)
+                    await self._attempt(run, settings, deadline)
+            summary, timed = summarize(run), {}
             if deadline is not None:
                 reached = sum(bool(standing.results) for standing in run.standings())
                 solved = asdict(wilson(summary["proved"], max(reached, 1)))
                 summary |= {"problems": reached, "solved": solved}
+                timed = {"wall": summary["seconds"]["wall"]}
         if 2 * summary["infrastructure_failures"] > summary["attempts"]:
             raise SetupError(f"{folder}: most attempts failed: {failure_counts(summary)}")
         return {
@@ -65,13 +66,15 @@ class Searcher:
             "solved": summary["solved"],
             "pass_at_k": summary["pass_at_k"],
             "pass_at_k_by_strategy": summary["pass_at_k_by_strategy"],
+            **timed,
         }
 
-    async def _attempt(self, run: Writer, settings: EvalSettings, *, by_file: bool) -> None:
+    async def _attempt(self, run: Writer, settings: EvalSettings, deadline: float | None) -> None:
         for _ in range(_TRIES):
             with self.watch() as watcher:
+                watcher.deadline = deadline or math.inf
                 await make_attempts(
-                    run, self.executor, settings, watcher, self.notify, by_file=by_file
+                    run, self.executor, settings, watcher, self.notify, by_file=bool(deadline)
                 )
 
 

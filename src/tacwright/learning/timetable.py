@@ -62,8 +62,10 @@ class Timetable:
         return max(left * own / (own + later + (rounds - 1) * usual), _LEAST_SECONDS)
 
     def _repeat(self, stage: str) -> float:
-        """What a held-out search should take again."""
-        return 1.03 * self._took(0, stage)
+        """What a held-out search should take again. `wall` has the time before a resumption too."""
+        return 1.03 * max(
+            self._took(0, stage), float(self._journal.figures(0, stage).get("wall", 0))
+        )
 
     def _took(self, round: int, *stages: str) -> float:
         return float(sum(self._journal.figures(round, name).get("seconds", 0) for name in stages))

@@ -181,7 +181,12 @@ def _plain(root: dict[str, Any], names: Sequence[str]) -> Tree:
     level, features, thresholds = [root], [], []
     for _ in range(DEPTH):
         features += [names[n["split_feature"]] if "split_feature" in n else "" for n in level]
-        thresholds += [round(n.get("threshold", 0.0), 5) for n in level]
+        thresholds += [_short(n.get("threshold", 0.0)) for n in level]
         level = [n.get(side, n) for n in level for side in ("left_child", "right_child")]
     leaves = tuple(round(n["leaf_value"], 4) for n in level)
     return Tree(features=tuple(features), thresholds=tuple(thresholds), leaves=leaves)
+
+
+def _short(threshold: float) -> float:
+    """LightGBM parts the negative values from 0 by a threshold that would round to 0."""
+    return round(threshold, 5) if threshold >= 0 else min(round(threshold, 5), -1e-5)

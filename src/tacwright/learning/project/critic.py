@@ -1,12 +1,14 @@
 """Fits the built-in critic on pairs of states, and finds when a search may give up."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise as neighbours
+from itertools import groupby
 from random import Random
 
 import numpy as np
+from scipy.stats import rankdata
 
 from tacwright.builtin.critic import critic_features
 from tacwright.builtin.trees import Forest, Tree
@@ -15,8 +17,6 @@ from tacwright.learning.examples import Comparison
 from tacwright.learning.harvest import NO_GOALS
 from tacwright.learning.project.boosting import Rows, boost, fold_of, pairwise
 from tacwright.learning.settings import Training
-from tacwright.models.formats import state_text
-from tacwright.runs.trace import Trace
 
 _PAIRS_EACH = 8
 """A theorem's pairs of one kind weigh at most as much as this many, together."""
@@ -36,13 +36,8 @@ class Searched:
     proved: bool
     share: float
     """Of its time limit, what it took."""
-    states: tuple[str, ...]
-    """Those that it expanded, oldest first."""
-
-    @classmethod
-    def of(cls, theorem: str, proved: bool, share: float, trace: Trace) -> "Searched":
-        states = tuple(state_text(node.goals) for node in trace.nodes if node.edges)
-        return cls(theorem, proved, share, states)
+    root: str
+    """Its first state."""
 
 
 def outcome_pairs(searches: Sequence[Searched], random: Random) -> Iterator[Comparison]:
@@ -53,9 +48,8 @@ def outcome_pairs(searches: Sequence[Searched], random: Random) -> Iterator[Comp
     """
     proved = [search for search in searches if search.proved]
     for failed in (search for search in searches if not search.proved and proved):
-        for number in range(_OUTCOME_PAIRS):
-            worse = random.choice(failed.states) if number % 2 else failed.states[0]
-            yield Comparison(failed.theorem, random.choice(proved).states[0], worse, "outcome")
+        for better in random.choices(proved, k=_OUTCOME_PAIRS):
+            yield Comparison(failed.theorem, better.root, failed.root, "outcome")
 
 
 def fit_critic(pairs: Sequence[Comparison], training: Training) -> tuple[Tree, ...]:
@@ -79,42 +73,45 @@ def values_of(states: Sequence[str], critic: Sequence[Tree]) -> list[float]:
 
 
 def fit_patience(
-    searches: Sequence[Searched], pairs: Sequence[Comparison], training: Training
+    searches: Sequence[Searched],
+    pairs: Sequence[Comparison],
+    critic: Sequence[Tree],
+    training: Training,
 ) -> Patience | None:
     """The rule that saves most time in `searches`, among those that lose next to no proof.
 
-    Each search is judged by a critic that was fitted without its theorem's pairs.
+    `critic` has learnt their outcomes. So the rule is chosen as a quantile, under critics that have
+    not, and only then put into the values of `critic`.
     """
     proofs = sum(search.proved for search in searches)
     if proofs < _LEAST_PROOFS:
         return None
-    long = [search for search in searches if search.share > _SHARES[0]]
-    values: dict[Searched, list[float]] = {}
-    for half in (0, 1):
-        judged = {s.theorem: s for s in long if fold_of(f"half {s.theorem}") % 2 == half}
-        roots = {search.states[0] for search in judged.values()}
-        others = [p for p in pairs if p.theorem not in judged and p.better not in roots]
-        critic = fit_critic(others, training)
-        values |= {s: values_of(s.states, critic) for s in long if s.theorem in judged}
-    best: tuple[float, Patience | None] = 0.0, None
-    spent = sum(search.share for search in searches)
+    standing = sorted(_quantiles(searches, pairs, training), key=lambda pair: pair[0])
+    most, best = _LEAST_SAVING * sum(search.share for search in searches), None
     for share in _SHARES:
-        # States are expanded at a roughly even pace.
-        standing = [
-            (max(own[: max(1, round(len(own) * share / search.share))]), search)
-            for search, own in values.items()
-            if search.share > share
-        ]
         saved, lost = 0.0, 0
-        # Proofs come first among equals, since no threshold could spare them.
-        standing.sort(key=lambda pair: (pair[0], not pair[1].proved))
-        for (value, search), (above, _) in neighbours(standing):
-            if (lost := lost + search.proved) > _LOSS * proofs:
-                break
-            saved += 0.0 if search.proved else min(search.share, 1.0) - share
-            if saved > max(best[0], _LEAST_SAVING * spent) and above > value:
-                best = saved, Patience(share=share, value=round((value + above) / 2, 4))
-    return best[1]
+        for quantile, group in groupby(standing, lambda pair: pair[0]):
+            for _, search in (pair for pair in group if pair[1].share > share):
+                lost += search.proved
+                saved += 0.0 if search.proved else min(search.share, 1.0) - share
+            if lost <= _LOSS * proofs and saved > most:
+                most, best = saved, (share, quantile)
+    if best is None:
+        return None
+    values = values_of([search.root for search in searches], critic)
+    return Patience(share=best[0], value=round(float(np.quantile(values, best[1])) + 1e-4, 4))
+
+
+def _quantiles(
+    searches: Sequence[Searched], pairs: Sequence[Comparison], training: Training
+) -> Iterator[tuple[float, Searched]]:
+    """Where each stands among its half of the searches. Equal values stand at their middle."""
+    for half in (0, 1):
+        judged = [search for search in searches if zlib.crc32(search.root.encode()) % 2 == half]
+        names, roots = {one.theorem for one in judged}, {one.root for one in judged}
+        others = [p for p in pairs if p.theorem not in names and p.better not in roots]
+        values = values_of([search.root for search in judged], fit_critic(others, training))
+        yield from zip((rankdata(values) / (len(judged) + 1)).tolist(), judged, strict=True)
 
 
 def _features(state: str) -> dict[str, float]:

@@ -7,9 +7,8 @@ from dataclasses import asdict
 from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
-from typing import TypeVar
 
-from tacwright.builtin import BuiltinPolicy
+from tacwright.builtin import RULES, BuiltinPolicy
 from tacwright.builtin.learnt import statement_digest
 from tacwright.builtin.ranking import Ranking
 from tacwright.builtin.weights import Weights, read_weights
@@ -37,9 +36,9 @@ from tacwright.learning.project.study import KnownProof, Lessons, by_file, study
 from tacwright.learning.recipe import CriticConfig, FinetuneConfig
 from tacwright.learning.sets import open_set, problems_of
 from tacwright.learning.settings import Training
+from tacwright.models.formats import state_text
 from tacwright.runs.records import Figures
-
-T = TypeVar("T")
+from tacwright.runs.trace import Trace
 
 
 class ProjectIteration(ExpertIteration):
@@ -107,7 +106,7 @@ class ProjectIteration(ExpertIteration):
         proofs = {
             tree.theorem: KnownProof(self._problems[tree.theorem], tree.steps(), None, text)
             for tree in trees_in(self._folders(number, *KEPT), shortest=True)
-            if (text := _dedented(tree.result.proof)) and "[" in text
+            if (text := _dedented(tree.result.proof)) and _cites_lemmas(tree.trace)
         }
         groups = list(by_file([proof.problem for proof in proofs.values()]))
 
@@ -216,7 +215,7 @@ class ProjectIteration(ExpertIteration):
         pairs = list(read_rows(self._loop.data(number, "critic"), Comparison))
         trees = await asyncio.to_thread(critic.fit_critic, pairs, table.train)
         searches = self._searched() if trees else []
-        patience = await asyncio.to_thread(critic.fit_patience, searches, pairs, table.train)
+        patience = await asyncio.to_thread(critic.fit_patience, searches, pairs, trees, table.train)
         weights = self._weights(self._loop.model)
         self._save(
             number, "critic", weights.model_copy(update={"critic": trees, "patience": patience})
@@ -229,7 +228,10 @@ class ProjectIteration(ExpertIteration):
 
     def _searched(self) -> list[critic.Searched]:
         limit, traces = self._recipe.search.timeout, traces_in(self._journal.folders("search"))
-        return [critic.Searched.of(name, won, took / limit, t) for name, won, took, t in traces]
+        return [
+            critic.Searched(name, proved, seconds / limit, state_text(trace.nodes[0].goals))
+            for name, proved, seconds, trace in traces
+        ]
 
     def _seen(self) -> tuple[str, ...]:
         problems = list(self._problems.values())
@@ -248,3 +250,8 @@ class ProjectIteration(ExpertIteration):
 
 def _dedented(proof: str | None) -> str:
     return "\n".join(line[2:] for line in (proof or "").split("\n")[1:])
+
+
+def _cites_lemmas(trace: Trace) -> bool:
+    used = (RULES[name] for name, own in trace.rules.items() if own.steps and name in RULES)
+    return any(rule.needs != "goal" for rule in used)

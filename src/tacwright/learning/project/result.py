@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+from tacwright.builtin.weights import read_weights
 from tacwright.core.errors import InputError, TacwrightError
 from tacwright.core.settings import LEARNT_FILE
 from tacwright.evaluation.summary import Summary
@@ -16,6 +18,8 @@ from tacwright.lean.locate import choose_project
 from tacwright.learning.checkpoints import improves
 from tacwright.learning.loop import weights_file
 from tacwright.runs.writer import write_run
+
+_CONCLUDED = "concluded"
 
 
 def default_destination(sources: Sequence[str], project: Path | None) -> Path:
@@ -26,17 +30,21 @@ def default_destination(sources: Sequence[str], project: Path | None) -> Path:
 
 
 def default_run(destination: Path, *terms: object) -> Path:
-    """In the user's cache. There is one for each project, and the same command finds it again."""
+    """In the user's cache. The same terms find it again until it has been concluded.
+
+    The project's other runs there are removed, unless they are still going.
+    """
     place = hashlib.sha256(bytes(destination.resolve())).hexdigest()[:16]
     digest = hashlib.sha256(repr(terms).encode()).hexdigest()[:12]
-    return cache_folder() / "learning" / place / digest
-
-
-def remove_others(run: Path) -> None:
-    """Those that were made for the same project on other terms, unless they are still going."""
-    for other in set(run.parent.iterdir()) - {run}:
-        with suppress(TacwrightError), write_run(other):
-            shutil.rmtree(other, ignore_errors=True)
+    wanted = cache_folder() / "learning" / place / digest
+    for run in list(wanted.parent.glob("*")):
+        if run != wanted or (run / _CONCLUDED).exists():
+            with suppress(TacwrightError, OSError):
+                # Under its own name, a folder that is half removed would pass for a run.
+                with write_run(run):
+                    removed = run.rename(run.with_name(f"removed-{uuid4().hex}"))
+                shutil.rmtree(removed)
+    return wanted
 
 
 def require_writable(destination: Path) -> None:
@@ -53,9 +61,11 @@ def conclude(summary: Summary, destination: Path) -> dict[str, Any]:
     best = rounds[-1]["best_checkpoint"]
     chosen = next((r for r in reversed(rounds) if r["checkpoint"] == best), None)
     validation = chosen and chosen["stages"].get("validation", {}).get("paired")
-    kept = chosen is not None and (validation is None or improves(validation))
-    if kept and (file := weights_file(str(Path(summary["run"], best)))):
+    file = weights_file(str(Path(summary["run"], best))) if chosen else None
+    kept = _has_learnt(file) and (validation is None or improves(validation))
+    if kept and file:
         _copy(file, destination)
+    Path(summary["run"], _CONCLUDED).touch()
     stage = rounds[-1]["stages"].get("test", {})
     return {
         **stage.get("paired", dict.fromkeys(("problems", "before", "after"), 0)),
@@ -65,6 +75,12 @@ def conclude(summary: Summary, destination: Path) -> dict[str, Any]:
         "weights": str(destination) if kept else None,
         "run": summary["run"],
     }
+
+
+def _has_learnt(file: Path | None) -> bool:
+    """With the shipped trees and no others, a better validation would be only noise."""
+    own, shipped = (read_weights(one).model_dump(exclude={"trained_on"}) for one in (file, None))
+    return own != shipped
 
 
 def _copy(file: Path, destination: Path) -> None:

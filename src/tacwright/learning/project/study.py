@@ -69,7 +69,7 @@ async def study_authors(
     entries = {entry.name: entry for entry in part.entries if entry.theorem}
     proofs, written = [], list[TacticStep]()
     for problem in problems:
-        if (entry := entries.get(problem.id)) and entry.theorem:
+        if (entry := entries.get(re.sub(r"#\d+\Z", "", problem.id))) and entry.theorem:
             steps = [TacticExample(s.theorem, s.state, s.tactic, s.before) for s in entry.steps]
             proofs.append(KnownProof(problem, steps, entry.theorem.lemmas))
             written += entry.steps
