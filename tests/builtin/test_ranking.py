@@ -50,7 +50,7 @@ def test_shifts_are_bounded_and_only_progress_bears_on_the_goals_that_are_left()
         Suggestion(1.0, "ext", rule="simp"),
     )
     untried = Suggestion(1.0, "simp", rule="omega")
-    assert corrected(weights, simp, ext, untried) == [(1.0, 2.0), (4.5, 0.75), (1.0, 1.0)]
+    assert corrected(weights, simp, ext, untried) == [(0.779, 2.5), (4.25, 1.25), (1.0, 1.0)]
     assert corrected(weights, simp, tactics=["norm_num"]) == [(1.0, 2.0)]
 
 

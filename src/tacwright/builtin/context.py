@@ -117,6 +117,11 @@ class RuleContext:
         return [d.name for d in self.goal.definitions if d.own][:14]
 
     @cached_property
+    def library_definitions(self) -> list[str]:
+        """The others that the goal mentions, nearest first."""
+        return [d.name for d in self.goal.definitions if not d.own and d.distance < 2]
+
+    @cached_property
     def _abbreviations(self) -> set[str]:
         return {d.name for d in self.goal.definitions if d.reducible}
 

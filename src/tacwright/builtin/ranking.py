@@ -14,8 +14,10 @@ from tacwright.core.goal import Lemma
 
 _LARGEST_SHIFT = 3.0
 """So that no rule is shut out on goals unlike those that the weights were fitted on."""
-_TIME_SHARE = 0.5
-"""A search pays for a tactic's time, but also for its goals, which that does not show."""
+_TIME_SHARE = 0.25
+"""With more, a long search puts off the slow tactics that hard goals need."""
+_NEW_STATE = 0.5
+"""What it costs to describe a state and rank its tactics, which no tactic's own time shows."""
 _LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 
 
@@ -72,7 +74,7 @@ class Ranking:
             if self._knows(context, one):
                 cost = _above_zero(one.cost - success[place] + _TIME_SHARE * time[place])
                 # Once a tactic has run, neither its time nor its risk of failing matters.
-                onward = one.cost + one.detour - (0.0 if one.safe else progress[place])
+                onward = one.cost + one.detour - (0.0 if one.safe else progress[place] - _NEW_STATE)
                 one = one.priced(cost, onward - cost)
             corrected.append(replace(one, features={**shared, **rows[place]}) if keep else one)
         return corrected

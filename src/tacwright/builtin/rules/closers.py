@@ -100,7 +100,7 @@ def _grind(context: RuleContext) -> Iterator[Suggestion]:
     if own:
         yield Suggestion(0.5, context.call("grind"), SLOW)
         yield Suggestion(1.1, context.call("grind", everything), SLOW)
-    if (library := _library(context)[:4]) and not context.is_arithmetic:
+    if (library := context.library_definitions[:4]) and not context.is_arithmetic:
         unfolded = context.call("grind", [*everything, *library])
         yield Suggestion(1.9, unfolded, SLOW, origin="grind with definitions")
     yield Suggestion(4.1, context.call("grind", own), PATIENT)
@@ -157,7 +157,7 @@ def _simp_logic(context: RuleContext) -> Iterator[Suggestion]:
 
 @SIMPLIFIERS.rule("simp-library", 2.8, "A library's definition may lack the lemma that is needed.")
 def _simp_library(context: RuleContext) -> Iterator[Suggestion]:
-    for rank, name in enumerate(_library(context)[:5]):
+    for rank, name in enumerate(context.library_definitions[:5]):
         tactic = context.call(context.simp, [*context.own_definitions, name])
         yield Suggestion(0.3 * rank, tactic, detour=1.2)
 
@@ -259,7 +259,3 @@ def _compares(context: RuleContext) -> bool:
 
 def _discrete(context: RuleContext) -> bool:
     return any(number in ("Nat", "Int", "Fin") for number in context.goal.numbers)
-
-
-def _library(context: RuleContext) -> list[str]:
-    return [d.name for d in context.goal.definitions if not d.own and d.distance < 2]

@@ -34,6 +34,23 @@ def _simp(context: RuleContext) -> Iterator[Suggestion]:
             yield Suggestion(cost, tactic, BRIEF, 1.5, f"simp with {count}")
 
 
+@PACK.rule("unfolded-premises", 2.2, "A library's predicate may have to unfold.", needs="lemmas")
+def _unfolded(context: RuleContext) -> Iterator[Suggestion]:
+    """Those at the head of the target, or else of a hypothesis, are the likeliest to."""
+    heads = {last_part(h.head) for h in (context.goal, *context.facts)}
+    library = [name for name in context.library_definitions if last_part(name) in heads][:3]
+    if not library or context.is_arithmetic:
+        return
+    names = [*context.own_definitions, *library]
+    yield Suggestion(
+        0.0, context.call(context.simp, [*names, *_rewriting(context)[:4]]), BRIEF, 1.0
+    )
+    if "grind" in context.tactics:
+        lemmas = [lemma.name for lemma in context.retrieved.lemmas if lemma.grindable][:4]
+        yield Suggestion(0.0, context.call("grind", names), SLOW)
+        yield Suggestion(0.5, context.call("grind", [*names, *lemmas]), SLOW)
+
+
 @PACK.rule("aesop-premises", 2.8, "`aesop` may lack only a few lemmas.", needs="lemmas")
 def _aesop(context: RuleContext) -> Iterator[Suggestion]:
     if "aesop" not in context.tactics or context.is_arithmetic:
