@@ -21,7 +21,7 @@ from tacwright.learning.iteration.recipe import IterateRecipe
 from tacwright.learning.project import result
 from tacwright.learning.project.conjectures import conjectures
 from tacwright.learning.recipe_file import read_recipe
-from tacwright.learning.sets import open_set, problems_of
+from tacwright.learning.sets import in_batches, open_set, problems_of
 from tacwright.runs.reader import read_run
 from tacwright.runs.trace import Trace
 
@@ -43,7 +43,7 @@ UNTIMED = [
 
 def module(number):
     """Only `grind` proves the many. The last is beyond a search, but its inner goal is not."""
-    lines = ["import App.Defs"]
+    lines = ["import App.Defs", f"theorem barred{number} : 0 ≤ unfinished + {number} := by omega"]
     for n in range(100 * number, 100 * number + 14):
         lines.append(
             f"theorem fact{n} (f : Nat → Int) (a b : Nat) (h : a ≤ b) (k : b ≤ a) : "
@@ -59,7 +59,7 @@ def module(number):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, context):
     files = {f"App/M{n}.lean": module(n) for n in range(1, 9)}
-    files["App/Defs.lean"] = "def one := 1\n"
+    files["App/Defs.lean"] = "def unfinished : Nat := sorry\n"
     files["lakefile.toml"] = 'name = "app"\n[[lean_lib]]\nname = "App"\n'
     folder = write_files(tmp_path_factory.mktemp("learn") / "my app", files)
     lake_build(context, folder, "App.Defs")
@@ -88,6 +88,7 @@ def test_it_learns_resumes_and_leaves_weights_that_prove_uses(project, tmp_path,
     with read_run(run) as pool, open_set(run, "test") as test, open_set(run, "validation") as check:
         files = [{problem.source for problem in problems_of(one)} for one in (pool, test, check)]
         tested = test.entry(1).problem
+        assert not any("barred" in problem.id for problem in problems_of(pool))
     assert all(files) and sum(map(len, files)) == len(set.union(*files)) == 8
     shipped, learnt = read_weights(None), read_weights(project / LEARNT_FILE)
     assert learnt.success[: len(shipped.success)] == shipped.success != learnt.success
@@ -175,3 +176,9 @@ async def test_a_goal_on_the_way_becomes_a_statement_that_elaborates(pool, conte
     (posed,) = conjectures(seed, steps, Trace())
     async with ProblemTarget(pool, context, posed).open() as session:
         assert (await session.goals(session.root))[0].endswith("⊢ x_₁' :: l ≠ [x_']")
+
+
+def test_a_search_takes_a_batch_from_each_file_before_it_comes_back_to_one():
+    sources = {number: Path("A" if number <= 50 else "B") for number in range(1, 56)}
+    order = in_batches(sources, sources)
+    assert order == [*range(1, 21), *range(51, 56), *range(21, 51)]

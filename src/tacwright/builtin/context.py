@@ -118,8 +118,10 @@ class RuleContext:
 
     @cached_property
     def library_definitions(self) -> list[str]:
-        """The others that the goal mentions, nearest first."""
-        return [d.name for d in self.goal.definitions if not d.own and d.distance < 2]
+        """The others that the goal mentions, nearest first, but for its variables' types."""
+        types = {variable.head for variable in self.variables}
+        others = (d.name for d in self.goal.definitions if not d.own and d.distance < 2)
+        return [name for name in others if name not in types]
 
     @cached_property
     def _abbreviations(self) -> set[str]:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from itertools import groupby
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.outcomes import Outcome
@@ -58,23 +58,21 @@ class _OpenProblem:
 
 
 class _Files:
-    """The problems that a run still needs, each with its passes, in a queue for each file."""
+    """The problems that a run still needs, with their passes, in batches that are of one file."""
 
     def __init__(self, run: Writer) -> None:
-        self._queues: dict[Path | None, deque[tuple[int, list[int]]]] = {}
-        sources = dict(run.database.execute("SELECT number, source FROM problems"))
-        for number, passes in run.unfinished():
-            source = sources[number] and Path(sources[number])
-            self._queues.setdefault(source, deque()).append((number, passes))
-        self._untouched = deque(self._queues.values())
+        sources = run.sources()
+        batches = [deque(own) for _, own in groupby(run.unfinished(), lambda job: sources[job[0]])]
+        self._batch_of = {number: batch for batch in batches for number, _ in batch}
+        self._batches, self._untouched = batches, deque(batches)
 
-    def take(self, last: Path | None) -> tuple[int, list[int]] | None:
-        """From the file `last`; else from one that no runner has had; else from the longest."""
-        queue = self._queues.get(last)
-        while not queue and self._untouched:
-            queue = self._untouched.popleft()
-        queue = queue or max(self._queues.values(), key=len, default=None)
-        return queue.popleft() if queue else None
+    def take(self, last: int | None) -> tuple[int, list[int]] | None:
+        """From the batch of the problem `last`; else from a new one; else from the longest."""
+        batch = self._batch_of[last] if last else None
+        while not batch and self._untouched:
+            batch = self._untouched.popleft()
+        batch = batch or max(self._batches, key=len, default=None)
+        return batch.popleft() if batch else None
 
 
 class Schedule:
@@ -142,8 +140,8 @@ class Schedule:
         self._is_drained = True
 
     def _next_job(self, last: _OpenProblem | None) -> _OpenProblem | None:
-        source = last.entry.problem.source if last else None
-        if unopened := self._files.take(source) if self._files else next(self._unopened, None):
+        previous = last.entry.number if last else None
+        if unopened := self._files.take(previous) if self._files else next(self._unopened, None):
             number, passes = unopened
             job = _OpenProblem(self._run.entry(number), deque(passes))
             self._open[job] = None

@@ -27,7 +27,7 @@ from tacwright.learning.places import from_home, located
 from tacwright.learning.recipe import BUILTIN, FinetuneConfig, Recipe, Search
 from tacwright.learning.searches import Searcher, attempts_at, gain, judged, paired
 from tacwright.learning.serving import ModelServer
-from tacwright.learning.sets import HELD_OUT, Statements, open_set, problems_of
+from tacwright.learning.sets import HELD_OUT, Statements, in_batches, open_set, problems_of
 from tacwright.learning.settings import Kind, Scratch, Training
 from tacwright.learning.timetable import Timetable
 from tacwright.learning.training import NothingToLearn, train
@@ -121,9 +121,9 @@ class Loop:
         done = (*SETTLING, *UNWORKABLE)
         tries = {s.number: len(s.results) for s in self.pool.standings() if s.outcome not in done}
         numbers = list(tries)
-        # A search that the clock cuts short should not have opened every file.
-        if not self.recipe.minutes:
-            self.journal.random(round, "order").shuffle(numbers)
+        self.journal.random(round, "order").shuffle(numbers)
+        if self.recipe.minutes:
+            numbers = in_batches(numbers, self.pool.sources())
         return sorted(numbers, key=tries.__getitem__)
 
     async def served(self, model: str) -> str:

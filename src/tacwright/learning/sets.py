@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import re
 import shutil
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,6 +31,7 @@ HELD_OUT = ("test", "validation")
 """In the order in which they are drawn."""
 _MEAN_SHARE = 0.45
 """Of its time limit, what a search takes on average, with the elaboration of its file."""
+_BATCH = 20
 _ALL, _FEWEST = 1 << 40, 4
 
 
@@ -58,6 +60,20 @@ class Statements:
 
 def problems_of(run: Run) -> Iterator[Problem]:
     return (run.entry(number).problem for number in range(1, run.size + 1))
+
+
+def in_batches(numbers: Iterable[int], sources: Mapping[int, Path | None]) -> list[int]:
+    """A few from one file, then a few from the next.
+
+    A search that the clock cuts short then sees several files, without paying to open them all.
+    """
+    taken, turns = Counter[Path | None](), dict[int, tuple[int, int, int]]()
+    firsts = {source: number for number, source in sorted(sources.items(), reverse=True)}
+    for number in numbers:
+        source = sources[number]
+        turns[number] = taken[source] // _BATCH, firsts[source], number
+        taken[source] += 1
+    return sorted(turns, key=turns.__getitem__)
 
 
 @contextmanager

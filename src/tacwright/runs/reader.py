@@ -92,6 +92,11 @@ class Run:
         query = "SELECT name, tries, seconds, proofs FROM rules ORDER BY proofs DESC, seconds DESC"
         return self.database.execute(query).fetchall()
 
+    def sources(self) -> dict[int, Path | None]:
+        """The file of each problem, by its number."""
+        rows = self.database.execute("SELECT number, source FROM problems")
+        return {number: Path(source) if source else None for number, source in rows}
+
     def entry(self, number: int) -> Entry:
         identifier, header, statement, name, split, informal, source, fault = self.database.execute(
             "SELECT id, header, statement, name, split, informal, source, fault "

@@ -36,10 +36,15 @@ def _simp(context: RuleContext) -> Iterator[Suggestion]:
 
 @PACK.rule("unfolded-premises", 2.2, "A library's predicate may have to unfold.", needs="lemmas")
 def _unfolded(context: RuleContext) -> Iterator[Suggestion]:
-    """Those at the head of the target, or else of a hypothesis, are the likeliest to."""
+    """Those at the head of the target or of a hypothesis are the likeliest to."""
+    if context.is_arithmetic:
+        return
     heads = {last_part(h.head) for h in (context.goal, *context.facts)}
     library = [name for name in context.library_definitions if last_part(name) in heads][:3]
-    if not library or context.is_arithmetic:
+    if 1 < len(everything := context.library_definitions) <= 5:
+        tactic = context.call(context.simp, [*context.own_definitions, *everything])
+        yield Suggestion(0.3, tactic, detour=0.8, origin="all unfolded")
+    if not library:
         return
     names = [*context.own_definitions, *library]
     yield Suggestion(
