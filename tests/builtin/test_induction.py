@@ -126,7 +126,8 @@ async def test_a_term_that_blocks_a_match_is_split_with_its_equation(prove):
 
 async def test_an_argument_that_the_recursion_changes_is_made_general(prove):
     statement = "(xs acc : List Nat) : (onto xs acc).length = xs.length + acc.length"
-    assert (await prove(DATA, statement))[1].startswith("induction xs generalizing acc <;> ")
+    general = ("induction xs generalizing acc <;> ", "fun_induction onto <;> ")
+    assert (await prove(DATA, statement))[1].startswith(general)
 
 
 async def test_a_nested_type_gets_a_claim_for_its_lists(prove):

@@ -56,7 +56,8 @@ async def test_simp_is_not_given_a_function_that_it_would_unfold_for_ever(pool, 
 )
 async def test_laws(pool, context, statement, expected):
     without = ["lemmas", "reuse", "loops", "induction", "compound", "splits", "simp-library"]
-    without += ["unfolding", "grind", "rfl"] + ["simp-definitions"] * ("score" in statement)
+    without += ["unfolding", "grind", "rfl", "premises", "congruence"]
+    without += ["simp-definitions"] * ("score" in statement)
     assert rules_of(await searched(pool, context, HEADER, statement, without=without)) & expected
 
 
@@ -77,6 +78,6 @@ async def test_laws(pool, context, statement, expected):
 async def test_representations(pool, context, statement, expected):
     without = ["lemmas", "laws", "reuse", "loops", "induction", "compound", "splits", "target"]
     without += ["grind-further", "grind-unfolded", "decide", "simplifiers", "competition"]
-    without += ["unfolding", "grind"]
+    without += ["unfolding", "grind", "premises"]
     attempt = await searched(pool, context, HEADER, statement, without=without)
     assert expected in rules_of(attempt)

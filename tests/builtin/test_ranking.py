@@ -11,7 +11,7 @@ from tacwright.builtin.critic import Guided, critic_features
 from tacwright.builtin.learnt import statement_digest
 from tacwright.builtin.ranking import Ranking
 from tacwright.builtin.trees import Forest
-from tacwright.builtin.weights import SHIPPED, Patience, Weights, read_weights, weights_hash
+from tacwright.builtin.weights import SHIPPED, GiveUpRule, Weights, read_weights, weights_hash
 from tacwright.core.errors import InputError
 from tacwright.core.goal import Barred, Goal
 from tacwright.core.problem import Problem
@@ -49,7 +49,7 @@ def test_shifts_are_bounded_and_only_progress_bears_on_the_goals_that_are_left()
         Suggestion(1.0, "simp", detour=1.0, rule="simp"),
         Suggestion(1.0, "ext", rule="simp"),
     )
-    untried = Suggestion(1.0, "simp", rule="omega")
+    untried = Suggestion(1.0, "simp", rule="grind")
     assert corrected(weights, simp, ext, untried) == [(0.779, 2.5), (4.25, 1.25), (1.0, 1.0)]
     assert corrected(weights, simp, tactics=["norm_num"]) == [(1.0, 2.0)]
 
@@ -98,7 +98,7 @@ async def test_the_critic_steers_by_the_goals_beside_a_state_too():
 
     root = State("p")
     good, bad, unseen = State("q", parent=root), State("r", parent=root), State("s", parent=root)
-    patience = Patience(share=0.5, value=0.5)
+    patience = GiveUpRule(share=0.5, value=0.5)
     guide = Guided(Likelihood(), Forest([stump("token False", -2.0)]), patience)
     entries = [
         FrontierEntry(root, -1.0, 1, expanded=True),
@@ -125,7 +125,7 @@ def test_prove_uses_the_projects_weights_and_says_so(tmp_path, flags):
 
 @pytest.mark.parametrize("flags", [[], ["--without", "giving-up"]])
 def test_a_search_gives_up_where_the_critic_sees_no_hope(tmp_path, flags):
-    weights = Weights(critic=(stump("goals", -1.0),), patience=Patience(share=0, value=0))
+    weights = Weights(critic=(stump("goals", -1.0),), patience=GiveUpRule(share=0, value=0))
     (tmp_path / LEARNT_FILE).write_text(weights.text())
     (tmp_path / "A.lean").write_text(f"{EASY} sorry\n")
     done = tacwright("prove", tmp_path, "--json", "--without", "discovery", *flags)

@@ -26,29 +26,30 @@ from tacwright.runs.reader import read_run
 from tacwright.runs.trace import Trace
 
 RECIPE = Path(result.__file__).with_name("recipe.toml")
+OFF = ["grind", "grind-further", "simp-ring-laws", "laws", "lemmas", "premises", "reuse"]
 UNTIMED = [
     "minutes=",
     "rounds=1",
     "search.expansions=1",
-    "search.width=8",
+    "search.width=40",
+    f"search.without={OFF}",
+    f"evaluate.without={OFF}",
     "search.timeout=600",
     "evaluate.expansions=1",
-    "evaluate.width=3",
+    "evaluate.width=4",
     "evaluate.timeout=600",
     "conjectures.least_tactics=1",
     "train.rate=0.5",
 ]
-"""A search may try just three tactics, so that what it proves depends on their order alone."""
+"""A search may try just four tactics, so that what it proves depends on their order alone."""
 
 
 def module(number):
-    """Only `grind` proves the many. The last is beyond a search, but its inner goal is not."""
+    """Only `ac_rfl` proves the many. The last is beyond a search, but its inner goal is not."""
     lines = ["import App.Defs", f"theorem barred{number} : 0 ≤ unfinished + {number} := by omega"]
     for n in range(100 * number, 100 * number + 14):
-        lines.append(
-            f"theorem fact{n} (f : Nat → Int) (a b : Nat) (h : a ≤ b) (k : b ≤ a) : "
-            f"f (a + {n}) = f (b + {n}) := congrArg (fun x => f (x + {n})) (Nat.le_antisymm h k)"
-        )
+        claim = f"a * b * (c + {n}) = (c + {n}) * (b * a)"
+        lines.append(f"theorem fact{n} (a b c : Nat) : {claim} := by ac_rfl")
     lines.append(
         f"theorem hard{number} (n : Nat) : ∃ a, {number}007 * n < a ∧ a % 1009 = 5 := by\n"
         f"  refine ⟨1009 * (n * {number + 1}) + 5, ?_⟩\n  omega"
@@ -94,7 +95,8 @@ def test_it_learns_resumes_and_leaves_weights_that_prove_uses(project, tmp_path,
     assert learnt.success[: len(shipped.success)] == shipped.success != learnt.success
 
     (hole := project / "Hole.lean").write_text(f"{tested.statement} sorry\n")
-    prove = ("prove", hole, "--expansions", 1, "--width", 3, "--timeout", 600)
+    prove = ("prove", hole, "--expansions", 1, "--width", 4, "--timeout", 600)
+    prove += tuple(word for name in OFF for word in ("--without", name))
     assert [tacwright(*prove, *flags).returncode for flags in ([], ["--no-learnt"])] == [0, 1]
     assert "points on the start" in tacwright("report", run).stdout
 

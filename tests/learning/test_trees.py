@@ -26,7 +26,7 @@ def test_the_plain_trees_score_as_lightgbms_own():
     random = Random(0)
     features = [{"x": random.randint(-4, 4) / 4, "y": random.randint(0, 3)} for _ in range(2000)]
     labels = np.array([float(row["x"] >= 0 or row["y"] == 0) for row in features])
-    rows, start = boosting.Rows(features, [str(n) for n in range(2000)]), np.zeros(2000)
+    rows, start = boosting.FeatureRows(features, [str(n) for n in range(2000)]), np.zeros(2000)
     loss = boosting.pointwise("logistic", labels, np.ones(2000))
     rounds = boosting._rounds(boosting._matrix(features, ["x", "y"]), start, loss, TRAINING)
     for _ in range(8):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tacwright.builtin.trees import Features, Forest
-from tacwright.builtin.weights import Patience
+from tacwright.builtin.weights import GiveUpRule
 from tacwright.core.printed import parse_goal
 from tacwright.core.states import Session, State
 from tacwright.core.usage import Usage
@@ -65,7 +65,7 @@ class Guided:
 
     order: Order
     critic: Forest
-    patience: Patience | None
+    patience: GiveUpRule | None
     _first: float | None = None
     _values: dict[State, float] = field(default_factory=dict)
 

@@ -18,6 +18,7 @@ _TIME_SHARE = 0.25
 """With more, a long search puts off the slow tactics that hard goals need."""
 _NEW_STATE = 0.5
 """What it costs to describe a state and rank its tactics, which no tactic's own time shows."""
+_PLAINEST = ("assumption", "rfl", "omega", "decide")
 _LIBRARY_PACKS = ("reuse", "lemmas", "premises")
 
 
@@ -80,7 +81,10 @@ class Ranking:
         return corrected
 
     def _knows(self, context: RuleContext, suggestion: Suggestion) -> bool:
-        """What works in libraries says little about the arithmetic of competition problems."""
+        # These take no time, and are the proofs that a reader would rather find.
+        if suggestion.rule in _PLAINEST and suggestion.cost <= 0.2 and not context.applied:
+            return False
+        # What works in libraries says little about the arithmetic of competition problems.
         return suggestion.rule in self._rules and (
             not context.is_arithmetic or RULES[suggestion.rule].pack in _LIBRARY_PACKS
         )

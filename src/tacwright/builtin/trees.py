@@ -17,7 +17,7 @@ DEPTH = 4
 _SPLITS = 2**DEPTH - 1
 
 
-class Tree(Table):
+class DecisionTree(Table):
     """A complete tree, level by level: the children of split `n` are `2n + 1` and `2n + 2`."""
 
     features: tuple[str, ...] = Field(min_length=_SPLITS, max_length=_SPLITS)
@@ -35,7 +35,7 @@ class Tree(Table):
 class Forest:
     """Scores all the candidates of a state in a few array operations."""
 
-    def __init__(self, trees: Sequence[Tree]) -> None:
+    def __init__(self, trees: Sequence[DecisionTree]) -> None:
         self._trees = trees
         names = dict.fromkeys(name for tree in trees for name in tree.features)
         self.columns = {name: column for column, name in enumerate(names)}

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from tacwright.builtin.trees import Tree
+from tacwright.builtin.trees import DecisionTree
 from tacwright.core.errors import InputError
 from tacwright.core.tables import Share, Table
 
@@ -17,7 +17,7 @@ FORMAT = 1
 MOST_BYTES = 5_000_000
 
 
-class Patience(Table):
+class GiveUpRule(Table):
     """When a search gives up."""
 
     share: Share
@@ -30,12 +30,12 @@ class Weights(Table):
     """Each list of trees is a sum. docs/learn.md says what each is fitted on."""
 
     format: Literal[1] = 1
-    lemmas: tuple[Tree, ...] = ()
-    success: tuple[Tree, ...] = ()
-    progress: tuple[Tree, ...] = ()
-    time: tuple[Tree, ...] = ()
-    critic: tuple[Tree, ...] = ()
-    patience: Patience | None = None
+    lemmas: tuple[DecisionTree, ...] = ()
+    success: tuple[DecisionTree, ...] = ()
+    progress: tuple[DecisionTree, ...] = ()
+    time: tuple[DecisionTree, ...] = ()
+    critic: tuple[DecisionTree, ...] = ()
+    patience: GiveUpRule | None = None
     rules: tuple[str, ...] = ()
     """Those that were tried often enough for their costs to be corrected."""
     trained_on: tuple[str, ...] = ()

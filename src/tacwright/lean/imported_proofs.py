@@ -34,7 +34,7 @@ _FAILED: WeakKeyDictionary[Locator, set[Path]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
-class _Module:
+class _Import:
     name: str
     file: Path
     text: str
@@ -70,7 +70,7 @@ async def keep_proofs(document: Document, file: Path) -> None:
                 await _save(document, draft)
 
 
-def _affordable(names: Sequence[str], folders: dict[str, Path]) -> list[_Module]:
+def _affordable(names: Sequence[str], folders: dict[str, Path]) -> list[_Import]:
     """All of a small project's. Of a large one's, the most related."""
     modules = []
     for name in names:
@@ -79,18 +79,18 @@ def _affordable(names: Sequence[str], folders: dict[str, Path]) -> list[_Module]
         with suppress(OSError):
             modules.append((name, file, file.stat().st_size))
     is_small = sum(size for *_, size in modules) <= SOURCE_BYTES
-    chosen, left = list[_Module](), SOURCE_BYTES
+    chosen, left = list[_Import](), SOURCE_BYTES
     for name, file, size in modules if is_small else modules[:_MOST_RELATED]:
         with suppress(OSError, UnicodeError):
             if size <= (left if chosen else _FIRST_BYTES):
                 text = normalize(file.read_text("utf-8-sig"))
                 if _PROVES.search(text):
-                    chosen.append(_Module(name, file, text))
+                    chosen.append(_Import(name, file, text))
                     left -= size
     return chosen
 
 
-async def _cached(module: _Module, context: Context, memory_limit: int) -> Path:
+async def _cached(module: _Import, context: Context, memory_limit: int) -> Path:
     """The file is absent if Lean cannot get through the module, or the cache cannot be written."""
     assert context.source
     locator, kept = context.source[0], _cache_file(module.file, module.text, context)

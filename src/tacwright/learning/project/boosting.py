@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
-from tacwright.builtin.trees import DEPTH, Features, Forest, Tree
+from tacwright.builtin.trees import DEPTH, Features, Forest, DecisionTree
 from tacwright.core.errors import SetupError
 from tacwright.learning.settings import Training
 
@@ -55,12 +55,12 @@ def require_lightgbm() -> None:
 
 
 @dataclass(frozen=True)
-class Rows:
+class FeatureRows:
     features: Sequence[Features]
     theorems: Sequence[str]
     """One for each row. Those of one theorem are held out together."""
 
-    def scores(self, trees: Sequence[Tree]) -> Array:
+    def scores(self, trees: Sequence[DecisionTree]) -> Array:
         forest, rows = Forest(trees), self.features
         batches = (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
         return np.array([score for batch in batches for score in forest.scores(batch)], np.float64)
@@ -111,8 +111,8 @@ def pairwise(better: NDArray[np.intp], worse: NDArray[np.intp], weights: Array) 
 
 
 def boost(
-    rows: Rows, start: Array, loss: Callable[[Array], Loss], folds: Array, training: Training
-) -> list[Tree]:
+    rows: FeatureRows, start: Array, loss: Callable[[Array], Loss], folds: Array, training: Training
+) -> list[DecisionTree]:
     """Trees to add to the scores `start`: as many as help on examples that they have not seen.
 
     `folds` has the fold of each example. `loss` takes a 1 for each that counts and a 0 for others.
@@ -157,7 +157,7 @@ def _rounds(
             yield seen[0], booster
 
 
-def _common_names(rows: Rows) -> list[str]:
+def _common_names(rows: FeatureRows) -> list[str]:
     present: dict[str, set[str]] = {}
     for theorem, features in zip(rows.theorems, rows.features, strict=True):
         present.setdefault(theorem, set()).update(features)
@@ -176,7 +176,7 @@ def _matrix(rows: Sequence[Features], names: Sequence[str]) -> csr_matrix:
     return csr_matrix((np.array(values, np.float32), columns, ends), shape=(len(rows), len(names)))
 
 
-def _plain(root: dict[str, Any], names: Sequence[str]) -> Tree:
+def _plain(root: dict[str, Any], names: Sequence[str]) -> DecisionTree:
     """A leaf that comes early gets splits that lead to copies of it."""
     level, features, thresholds = [root], [], []
     for _ in range(DEPTH):
@@ -184,7 +184,7 @@ def _plain(root: dict[str, Any], names: Sequence[str]) -> Tree:
         thresholds += [_short(n.get("threshold", 0.0)) for n in level]
         level = [n.get(side, n) for n in level for side in ("left_child", "right_child")]
     leaves = tuple(round(n["leaf_value"], 4) for n in level)
-    return Tree(features=tuple(features), thresholds=tuple(thresholds), leaves=leaves)
+    return DecisionTree(features=tuple(features), thresholds=tuple(thresholds), leaves=leaves)
 
 
 def _short(threshold: float) -> float:

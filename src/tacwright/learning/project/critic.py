@@ -11,11 +11,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from tacwright.builtin.critic import critic_features
-from tacwright.builtin.trees import Forest, Tree
-from tacwright.builtin.weights import Patience
+from tacwright.builtin.trees import Forest, DecisionTree
+from tacwright.builtin.weights import GiveUpRule
 from tacwright.learning.examples import Comparison
 from tacwright.learning.harvest import NO_GOALS
-from tacwright.learning.project.boosting import Rows, boost, fold_of, pairwise
+from tacwright.learning.project.boosting import FeatureRows, boost, fold_of, pairwise
 from tacwright.learning.settings import Training
 
 _PAIRS_EACH = 8
@@ -52,12 +52,12 @@ def outcome_pairs(searches: Sequence[Searched], random: Random) -> Iterator[Comp
             yield Comparison(failed.theorem, better.root, failed.root, "outcome")
 
 
-def fit_critic(pairs: Sequence[Comparison], training: Training) -> tuple[Tree, ...]:
+def fit_critic(pairs: Sequence[Comparison], training: Training) -> tuple[DecisionTree, ...]:
     if not pairs:
         return ()
     theorems = {state: pair.theorem for pair in pairs for state in (pair.better, pair.worse)}
     places = {state: place for place, state in enumerate(theorems)}
-    rows = Rows([*map(_features, theorems)], [*theorems.values()])
+    rows = FeatureRows([*map(_features, theorems)], [*theorems.values()])
     better, worse = np.array([(places[pair.better], places[pair.worse]) for pair in pairs]).T
     counts = Counter((pair.theorem, pair.kind) for pair in pairs)
     weights = np.array([min(1, _PAIRS_EACH / counts[pair.theorem, pair.kind]) for pair in pairs])
@@ -68,16 +68,16 @@ def fit_critic(pairs: Sequence[Comparison], training: Training) -> tuple[Tree, .
     )
 
 
-def values_of(states: Sequence[str], critic: Sequence[Tree]) -> list[float]:
+def values_of(states: Sequence[str], critic: Sequence[DecisionTree]) -> list[float]:
     return Forest(critic).scores([*map(_features, states)])
 
 
 def fit_patience(
     searches: Sequence[Searched],
     pairs: Sequence[Comparison],
-    critic: Sequence[Tree],
+    critic: Sequence[DecisionTree],
     training: Training,
-) -> Patience | None:
+) -> GiveUpRule | None:
     """The rule that saves most time in `searches`, among those that lose next to no proof.
 
     `critic` has learnt their outcomes. So the rule is chosen as a quantile, under critics that have
@@ -99,7 +99,7 @@ def fit_patience(
     if best is None:
         return None
     values = values_of([search.root for search in searches], critic)
-    return Patience(share=best[0], value=round(float(np.quantile(values, best[1])) + 1e-4, 4))
+    return GiveUpRule(share=best[0], value=round(float(np.quantile(values, best[1])) + 1e-4, 4))
 
 
 def _quantiles(

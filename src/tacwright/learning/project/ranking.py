@@ -10,9 +10,16 @@ from typing import Literal
 import numpy as np
 
 from tacwright.builtin.ranking import prior_odds
-from tacwright.builtin.trees import Features, Tree
+from tacwright.builtin.trees import Features, DecisionTree
 from tacwright.builtin.weights import Weights
-from tacwright.learning.project.boosting import Array, Rows, boost, fold_of, levelled, pointwise
+from tacwright.learning.project.boosting import (
+    Array,
+    FeatureRows,
+    boost,
+    fold_of,
+    levelled,
+    pointwise,
+)
 from tacwright.learning.project.examples import Ranked
 from tacwright.learning.settings import Training
 
@@ -57,7 +64,7 @@ class _Task:
         chosen = (one for one in examples if one.kind in kinds)
         return cls(head, [one for one in chosen if one.leaves_goals or head != "progress"])
 
-    def fit(self, start: tuple[Tree, ...], training: Training) -> tuple[Tree, ...]:
+    def fit(self, start: tuple[DecisionTree, ...], training: Training) -> tuple[DecisionTree, ...]:
         if not self._labels.any():
             return start
         more = boost(
@@ -69,7 +76,7 @@ class _Task:
         )
         return (*start, *more)[:_MOST_TREES]
 
-    def scores(self, trees: Sequence[Tree]) -> Array:
+    def scores(self, trees: Sequence[DecisionTree]) -> Array:
         """Tactics that were run and steps that were only compared each get their own level."""
         priors = np.array([*map(self._prior, self._rows.features)], np.float64)
         scores: Array = priors + self._rows.scores(trees)
@@ -89,9 +96,9 @@ class _Task:
         return "poisson" if self.head == "time" else "logistic"
 
     @cached_property
-    def _rows(self) -> Rows:
+    def _rows(self) -> FeatureRows:
         features = [json.loads(one.features) for one in self.examples]
-        return Rows(features, [one.theorem for one in self.examples])
+        return FeatureRows(features, [one.theorem for one in self.examples])
 
     @cached_property
     def _labels(self) -> Array:
