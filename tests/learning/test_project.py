@@ -36,12 +36,12 @@ UNTIMED = [
     f"evaluate.without={OFF}",
     "search.timeout=600",
     "evaluate.expansions=1",
-    "evaluate.width=4",
+    "evaluate.width=3",
     "evaluate.timeout=600",
     "conjectures.least_tactics=1",
     "train.rate=0.5",
 ]
-"""A search may try just four tactics, so that what it proves depends on their order alone."""
+"""A search may try just three tactics, so that what it proves depends on their order alone."""
 
 
 def module(number):
@@ -95,7 +95,7 @@ def test_it_learns_resumes_and_leaves_weights_that_prove_uses(project, tmp_path,
     assert learnt.success[: len(shipped.success)] == shipped.success != learnt.success
 
     (hole := project / "Hole.lean").write_text(f"{tested.statement} sorry\n")
-    prove = ("prove", hole, "--expansions", 1, "--width", 4, "--timeout", 600)
+    prove = ("prove", hole, "--expansions", 1, "--width", 3, "--timeout", 600)
     prove += tuple(word for name in OFF for word in ("--without", name))
     assert [tacwright(*prove, *flags).returncode for flags in ([], ["--no-learnt"])] == [0, 1]
     assert "points on the start" in tacwright("report", run).stdout
