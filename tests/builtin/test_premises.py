@@ -92,7 +92,7 @@ def test_a_set_of_premises_is_cut_down_to_those_that_are_used(tmp_path):
     [
         ("(n) : 2 * L.cost n + 1 ≤ 2 * L.rank n + 1", ["monotone-link", "rfl"]),
         (
-            "(a b) (p : Prop) (h : p) : L.mix (L.mix a b) (L.cost b) = L.rank a ∧ p",
+            "(n) (p : Prop) (h : p) : same (same n) = n ∧ p",
             ["aesop-premises"],
         ),
     ],
@@ -101,5 +101,7 @@ async def test_the_rules_for_mathlib(mathlib, statement, rules):
     context = Locator(Settings(project=mathlib), print).context()
     async with Pool(1) as pool:
         header = "import Mathlib.Algebra.Order.Ring.Nat\n" + HEADER
+        header += "@[irreducible] def same (n : Nat) := n\n"
+        header += "theorem same_eq (n) : same n = n := by simp [same]\n"
         attempt = await searched(pool, context, header, statement, **only(*rules))
     assert rules[0] in rules_of(attempt)
