@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from scipy.sparse import csr_matrix
 from scipy.special import expit
 
-from tacwright.builtin.trees import DEPTH, Features, Forest, DecisionTree
+from tacwright.builtin.trees import DEPTH, DecisionTree, Features, Forest
 from tacwright.core.errors import SetupError
 from tacwright.learning.settings import Training
 

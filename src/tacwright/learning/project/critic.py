@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from tacwright.builtin.critic import critic_features
-from tacwright.builtin.trees import Forest, DecisionTree
+from tacwright.builtin.trees import DecisionTree, Forest
 from tacwright.builtin.weights import GiveUpRule
 from tacwright.learning.examples import Comparison
 from tacwright.learning.harvest import NO_GOALS

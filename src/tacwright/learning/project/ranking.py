@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from tacwright.builtin.ranking import prior_odds
-from tacwright.builtin.trees import Features, DecisionTree
+from tacwright.builtin.trees import DecisionTree, Features
 from tacwright.builtin.weights import Weights
 from tacwright.learning.project.boosting import (
     Array,
