@@ -39,7 +39,7 @@ def _unfolded(context: RuleContext) -> Iterator[Suggestion]:
     """Those at the head of the target or of a hypothesis are the likeliest to."""
     if context.is_arithmetic:
         return
-    heads = {last_part(h.head) for h in (context.goal, *context.facts)}
+    heads = {last_part(context.goal.head), *(last_part(fact.head) for fact in context.facts)}
     library = [name for name in context.library_definitions if last_part(name) in heads][:3]
     if 1 < len(everything := context.library_definitions) <= 5:
         tactic = context.call(context.simp, [*context.own_definitions, *everything])
