@@ -67,7 +67,9 @@ def test_a_lemma_is_cited_from_another_namespace_by_its_full_name(context, tmp_p
         claim = f"theorem t (n : Nat) : down n {start} = 2 * n + {start} := by\n  sorry"
         text += f"namespace {space}\n{claim}\nend {space}\n"
     (file := tmp_path / "A.lean").write_text(text)
-    done = tacwright("prove", file, "--write", "--json", "--lemmas", "--timeout", 900, "--jobs", 1)
+    # Given time, the search finds a nested induction that needs no lemma.
+    flags = ("--without", "induction", "--without", "compound", "--timeout", 900, "--jobs", 1)
+    done = tacwright("prove", file, "--write", "--json", "--lemmas", *flags)
     first, second = json_lines(done.stdout)
     assert (len(first["lemmas"]), second["lemmas"]) == (1, [])
     assert f"A.{first['lemmas'][0].split()[1]}" in second["proof"]
