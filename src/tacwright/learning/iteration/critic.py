@@ -20,6 +20,13 @@ from tacwright.runs.reader import read_run
 from tacwright.runs.records import Figures
 
 
+def accuracy_figures(margins: Sequence[float]) -> Figures:
+    """The share of pairs in the right order, with its interval. A margin is better less worse."""
+    rate = asdict(wilson(accuracy(margins), len(margins)))
+    rate["pairs"] = rate.pop("problems")
+    return rate
+
+
 @dataclass(frozen=True, slots=True)
 class CriticStages:
     loop: Loop
@@ -69,14 +76,11 @@ class CriticStages:
             "sibling": [p for p in pairs if p.kind == "sibling" and p.better != NO_GOALS],
             "no_goals": [p for p in pairs if p.better == NO_GOALS],
         }
-        rates = {}
-        for kind, some in kinds.items():
-            if some:
-                rate = wilson(
-                    accuracy([values[p.better] - values[p.worse] for p in some]), len(some)
-                )
-                rates[kind] = asdict(rate)
-                rates[kind]["pairs"] = rates[kind].pop("problems")
+        rates = {
+            kind: accuracy_figures([values[p.better] - values[p.worse] for p in some])
+            for kind, some in kinds.items()
+            if some
+        }
         return {"critic_accuracy": rates}
 
     async def choose(self, open_problems: Sequence[int]) -> list[int]:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import asdict
 from functools import cached_property, partial
 from itertools import groupby, islice
 from pathlib import Path
@@ -17,21 +16,21 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import StudiedSettings
 from tacwright.core.tasks import each
 from tacwright.datasets.tables import read_rows, write_rows
-from tacwright.evaluation.estimates import wilson
 from tacwright.extraction.records import TacticStep
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.learning.examples import Comparison
 from tacwright.learning.harvest import cleaned, pairs_along
 from tacwright.learning.iteration.corpus import KEPT, trees_in
+from tacwright.learning.iteration.critic import accuracy_figures
 from tacwright.learning.iteration.method import ExpertIteration
 from tacwright.learning.iteration.recipe import Conjectures, PerplexityFilter
-from tacwright.learning.iteration.rules import accuracy, band, histogram
+from tacwright.learning.iteration.rules import band, histogram
 from tacwright.learning.loop import weights_file
 from tacwright.learning.project import critic
 from tacwright.learning.project.conjectures import conjectures, is_barely_provable
 from tacwright.learning.project.examples import Ranked, tactics_tried, traces_in
-from tacwright.learning.project.ranking import fit_ranking, surprises
+from tacwright.learning.project.ranking import HEADS, fit_ranking, surprises
 from tacwright.learning.project.study import KnownProof, Lessons, by_file, study, study_authors
 from tacwright.learning.recipe import CriticConfig, FinetuneConfig
 from tacwright.learning.sets import open_set, problems_of
@@ -84,8 +83,7 @@ class ProjectIteration(ExpertIteration):
         better = critic.values_of([pair.better for pair in pairs], trees)
         worse = critic.values_of([pair.worse for pair in pairs], trees)
         margins = [one - other for one, other in zip(better, worse, strict=True)]
-        rate = asdict(wilson(accuracy(margins), len(pairs)))
-        return {"critic_accuracy": {"all": {"pairs": rate.pop("problems"), **rate}}}
+        return {"critic_accuracy": {"all": accuracy_figures(margins)}}
 
     @cached_property
     def _problems(self) -> dict[str, Problem]:
@@ -194,8 +192,7 @@ class ProjectIteration(ExpertIteration):
             examples = list(read_rows(loop.data(number, "policy"), Ranked))
             fitted = await asyncio.to_thread(fit_ranking, examples, start, training)
             self._save(number, "policy", fitted.model_copy(update={"trained_on": self._seen()}))
-            heads = ("lemmas", "success", "progress", "time")
-            added = sum(len(getattr(fitted, h)) - len(getattr(start, h)) for h in heads)
+            added = sum(len(getattr(fitted, h)) - len(getattr(start, h)) for h in HEADS)
             return {"examples": len(examples), "trees": added}
 
         await self._journal.stage(number, "policy", work)

@@ -32,11 +32,11 @@ _MOST_TREES = 600
 """In each list. That keeps the file small and the ranking quick, however many rounds there are."""
 
 Head = Literal["lemmas", "success", "progress", "time"]
-_HEADS: tuple[Head, ...] = ("lemmas", "success", "progress", "time")
+HEADS: tuple[Head, ...] = ("lemmas", "success", "progress", "time")
 
 
 def fit_ranking(examples: Sequence[Ranked], start: Weights, training: Training) -> Weights:
-    fitted = {head: _Task.of(head, examples).fit(getattr(start, head), training) for head in _HEADS}
+    fitted = {head: _Task.of(head, examples).fit(getattr(start, head), training) for head in HEADS}
     tried = {(one.rule, one.theorem) for one in examples if one.kind == "tactic"}
     counts = Counter(rule for rule, _ in tried)
     rules = {*start.rules, *(rule for rule in counts if counts[rule] >= _LEAST_TRIES)}
