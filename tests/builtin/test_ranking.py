@@ -18,7 +18,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.settings import LEARNT_FILE
 from tacwright.core.states import State
 from tacwright.search.frontier import FrontierEntry, Likelihood
-from tacwright.server.mcp.workspace import Workspace
+from tacwright.server.workspace import Workspace
 
 GOAL = Goal("eq", "Eq", (), (), (), (), False, ("Nat",), False, (), (), (), True, 3)
 EASY = "theorem t (a b : Nat) (h : a < b) : a < b + 1 := by"

@@ -39,6 +39,8 @@ UNTIMED = [
     "evaluate.width=3",
     "evaluate.timeout=600",
     "conjectures.least_tactics=1",
+    "filter.low=0.05",
+    "filter.high=0.05",
     "train.rate=0.5",
 ]
 """A search may try just three tactics, so that what it proves depends on their order alone."""
@@ -84,6 +86,7 @@ def test_it_learns_resumes_and_leaves_weights_that_prove_uses(project, tmp_path,
     assert last["kept"] and last["before"] < last["after"] <= last["problems"]
     stages = summary["rounds"][0]["stages"]
     assert stages["trial"]["barely_provable"] and stages["pairs"]["pairs"]
+    assert 0 < stages["selection"]["kept"] < stages["selection"]["steps"]
 
     run = Path(last["run"])
     with read_run(run) as pool, open_set(run, "test") as test, open_set(run, "validation") as check:
@@ -144,7 +147,8 @@ def test_stages_that_take_all_that_they_may_leave_time_for_the_last_test(monkeyp
     monkeypatch.setattr(timetable.time, "monotonic", lambda: now[0])
     run = SimpleNamespace(stages=lambda: {0: {"sets": {"seconds": 100.0}}})
     journal = SimpleNamespace(run=run, figures=lambda *key: took.get(key, {}))
-    table = timetable.Timetable(read_recipe(RECIPE, IterateRecipe, ["pool.sources=['.']"]), journal)
+    recipe = read_recipe(RECIPE, IterateRecipe, ["pool.sources=['.']", "conjectures.each=3"])
+    table = timetable.Timetable(recipe, journal)
     for round, stage in [
         *((0, stage) for stage in ("authors", "validation", "test")),
         *((n, stage) for n in (1, 2) for stage in ("search", "trial", "found", "validation")),

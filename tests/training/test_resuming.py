@@ -57,6 +57,7 @@ async def test_a_cancelled_training_stops_and_resumes(gpt2, tmp_path, monkeypatc
     with pytest.raises(InputError, match=r"it was begun with epochs 3\.0, not 4\.0"):
         await trained(out, examples, gpt2.folder, **{**settings, "epochs": 4})
 
+    await asyncio.sleep(1)  # TensorBoard orders its files by names that count whole seconds.
     await trained(out, examples, gpt2.folder, **settings)
     assert len(rates) == 9
     await trained(tmp_path / "whole", examples, gpt2.folder, **settings)
