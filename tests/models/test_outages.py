@@ -207,8 +207,9 @@ async def test_the_key_is_sent_and_shown_nowhere(monkeypatch):
 def test_openais_key_goes_to_openai_alone(monkeypatch):
     monkeypatch.delenv("TACWRIGHT_API_KEY", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert api_key("https", "api.openai.com") == KEY
-    assert api_key("http", "api.openai.com") == api_key("https", "api.openai.com.example") == ""
+    assert api_key("https", "api.openai.com")[0] == KEY
+    assert api_key("http", "api.openai.com")[0] == ""
+    assert api_key("https", "api.openai.com.example")[0] == ""
 
 
 @pytest.mark.parametrize(

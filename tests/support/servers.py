@@ -136,7 +136,7 @@ class ScriptedServer:
         return error(404, "Not Found")
 
     def _post(self, request):
-        if self.flavour == "ollama" and "options" not in request.body:
+        if self.flavour == "ollama" and not request.body.keys() & {"prompt", "messages"}:
             name = request.body["model"]
             missing = Raw(404, {"error": f"model '{name}' not found"})
             return Raw(body={"done": True}) if name in self.models else missing

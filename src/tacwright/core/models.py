@@ -18,6 +18,9 @@ Prompt = str | tuple[Message, ...]
 """Raw text to continue, or a chat to which the model's own template is applied."""
 
 
+UNCHOSEN = ("temperature", "top_p")
+
+
 @dataclass(frozen=True, slots=True)
 class Sampling:
     count: int = 1
@@ -30,6 +33,8 @@ class Sampling:
     seed: int | None = None
     logprobs: bool = True
     """Whether the caller has a use for them."""
+    unset: tuple[str, ...] = ()
+    """Those of `temperature` and `top_p` that nobody chose, and that a provider is not sent."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from tacwright.core.models import Completion, Message, Prompt, Rejection, Sampling
+from tacwright.core.models import UNCHOSEN, Completion, Message, Prompt, Rejection, Sampling
 from tacwright.core.problem import Problem
 from tacwright.core.text import Scopes
 from tacwright.models import isabelle
@@ -203,7 +203,7 @@ _TACTIC_FORMATS = (
             chat=True,
             system=_EXPERT,
         ),
-        Sampling(count=8, max_tokens=2048),
+        Sampling(count=8, max_tokens=2048, unset=UNCHOSEN),
     ),
 )
 _PROOF_FORMATS = (
@@ -255,7 +255,7 @@ _PROOF_FORMATS = (
             chat=True,
             system=_EXPERT,
         ),
-        Sampling(max_tokens=8192),
+        Sampling(max_tokens=8192, unset=UNCHOSEN),
         ending="\n  sorry",
         repair=_REPAIR,
     ),
@@ -274,7 +274,7 @@ _PROOF_FORMATS = (
             "any lemma as a `have`. Do not use `sorry`, `smt`, `metis`, `meson`, `sos` or ML.",
             chat=True,
         ),
-        Sampling(temperature=0.7, max_tokens=8192),
+        Sampling(temperature=0.7, max_tokens=8192, unset=("top_p",)),
         docstring=False,
         repair=_REPAIR.replace("Lean", "Isabelle").replace("lean4", "isabelle"),
     ),
@@ -298,7 +298,7 @@ _CRITIC_FORMATS = (
             chat=True,
             system=_EXPERT,
         ),
-        Sampling(temperature=0.0, max_tokens=1024, logprobs=False),
+        Sampling(temperature=0.0, max_tokens=1024, logprobs=False, unset=("top_p",)),
     ),
 )
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from tacwright.core.errors import InputError, Notify
-from tacwright.core.models import Critic, LanguageModel, ProofWriter, Sampling
+from tacwright.core.fields import FieldChange
+from tacwright.core.models import Completion, Critic, LanguageModel, ProofWriter, Sampling
 from tacwright.core.plugin import Plugin
 from tacwright.core.settings import MODEL_FREE, ProverSettings
 from tacwright.core.states import Policy
@@ -16,6 +17,7 @@ from tacwright.models.format_choice import Role, chosen_format, inferred_format,
 from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS, CriticFormat
 from tacwright.models.roles import ChatCritic, HeadCritic, ModelPolicy, ModelWriter, Scorer
 from tacwright.models.spec import ModelSpec, parse_model
+from tacwright.models.thinking import Thinker, has_code_block
 
 if TYPE_CHECKING:
     from tacwright.models.served.connection import Connection
@@ -68,6 +70,8 @@ class Models:
         model = await self._model(spec, sampling)
         described = self._description(spec, format.name, sampling)
         self._described.setdefault("policy", []).append(described)
+        if format.template.chat:
+            model = self._thinker(model, spec, has_code_block)
         warning = f"{spec} gives no log-probabilities; its tactics are ranked by frequency."
         return ModelPolicy(model, format, sampling, settings.logprob, self._once(warning))
 
@@ -85,11 +89,16 @@ class Models:
         spec = _spelt(name, "critic")
         format = CRITIC_FORMATS[await self._format("critic", spec)]
         critic: Critic
-        if format.sampling:
-            critic = ChatCritic(await self._model(spec), format, format.sampling)
+        if sampling := format.sampling:
+            sampling = replace(
+                sampling, max_tokens=self._settings.max_tokens or sampling.max_tokens
+            )
+            # The mark comes last, so a number in a reply that was cut short is not it.
+            model = self._thinker(await self._model(spec), spec, lambda _: False)
+            critic = ChatCritic(model, format, sampling)
         else:
             critic = HeadCritic(await self._scorer(spec, format), format)
-        self._described["critic"] = self._description(spec, format.name, format.sampling)
+        self._described["critic"] = self._description(spec, format.name, sampling)
         return critic
 
     def describe(self) -> dict[str, object]:
@@ -113,8 +122,14 @@ class Models:
         return cache(partial(self._notify, warning))
 
     def _adjusted(self, sampling: Sampling) -> Sampling:
-        chosen = {name: getattr(self._settings, name) for name in _ADJUSTABLE}
-        return replace(sampling, **{name: v for name, v in chosen.items() if v is not None})
+        chosen = self._settings.model_dump(include=set(_ADJUSTABLE), exclude_none=True)
+        unset = tuple(name for name in sampling.unset if name not in chosen)
+        return replace(sampling, **chosen, unset=unset)
+
+    def _thinker(
+        self, model: LanguageModel, spec: ModelSpec, has_answer: Callable[[Completion], bool]
+    ) -> Thinker:
+        return Thinker(model, spec.model, has_answer, not self._settings.max_tokens, self._notify)
 
     async def _format(self, role: Role, spec: ModelSpec) -> str:
         sources = [spec.model]
@@ -160,7 +175,8 @@ class Models:
             check_sampling(server, sampling)
         if spec not in self._models:
             await server.prepare(spec.model)
-            self._models[spec] = ServedModel(server, spec.model)
+            changes = [FieldChange.read(written) for written in self._settings.field]
+            self._models[spec] = ServedModel(server, spec.model, changes)
         return self._models[spec]
 
     async def _scorer(self, spec: ModelSpec, format: CriticFormat) -> Scorer:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from tacwright.core.models import Completion, LanguageModel, Message, Sampling
+from tacwright.core.models import UNCHOSEN, Completion, LanguageModel, Message, Sampling
 from tacwright.core.planner import NoPlan, PlanProgress
 from tacwright.core.problem import Problem
 from tacwright.core.states import Session
@@ -38,7 +38,9 @@ class ChatPlanner:
         if room < LEAST_TOKENS:
             raise NoPlan(OUT_OF_TOKENS)
         most = _SHORT_REPLY_TOKENS if progress.shorten else _REPLY_TOKENS
-        sampling = Sampling(max_tokens=min(most, room), seed=random.getrandbits(31), logprobs=False)
+        sampling = Sampling(
+            max_tokens=min(most, room), seed=random.getrandbits(31), logprobs=False, unset=UNCHOSEN
+        )
         reply = await self._reply(messages, sampling, usage)
         if steps := read_steps(reply.text, truncated=reply.truncated):
             return [with_hint(step) for step in steps]

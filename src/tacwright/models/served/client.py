@@ -7,22 +7,31 @@ import re
 import httpx2
 
 from tacwright.core.errors import InputError, ModelUnavailable
+from tacwright.core.secrets import PROVIDER_KEYS, SHARED_KEY
 
-_OPENAI = ("https", "api.openai.com")
 _CONNECT_SECONDS = 10.0
 _IDLE_SECONDS = 4.0
 """uvicorn, under vLLM and SGLang, drops a connection that has been idle for 5 s."""
 
 
-def api_key(scheme: str, host: str) -> str:
-    """OpenAI's variable is often set for other tools, so its key goes to OpenAI alone."""
-    names = ["OPENAI_API_KEY"] if (scheme, host) == _OPENAI else []
-    for name in [*names, "TACWRIGHT_API_KEY"]:
-        if key := os.environ.get(name, "").strip():
-            if not re.fullmatch(r"[ -~]+", key):
-                raise InputError(f"{name} holds a character that no key has")
-            return key
-    return ""
+def own_variable(host: str, port: int | None) -> str:
+    """No two servers have the same, since a hyphen is spelt otherwise than a dot."""
+    spelt = host.upper().replace("_", "___").replace("-", "__").replace(".", "_").replace(":", "_")
+    return f"{SHARED_KEY}_{spelt}" + (f"_{port}" if port else "")
+
+
+def api_key(scheme: str, host: str, port: int | None = None) -> tuple[str, str]:
+    """The key for a server, and the variable that it is from or could be put in."""
+    own = own_variable(host, port)
+    provider = [PROVIDER_KEYS[host]] if scheme == "https" and host in PROVIDER_KEYS else []
+    for name in [own, *provider, SHARED_KEY]:
+        key = os.environ.get(name, "").strip()
+        if not re.fullmatch(r"[ -~]*", key):
+            raise InputError(f"{name} holds a character that no key has")
+        # A server's own variable, if it is set but empty, keeps the shared key from it.
+        if key or (name == own and name in os.environ):
+            return key, name
+    return "", " or ".join([*provider, SHARED_KEY, own])
 
 
 def hidden(key: str, text: str) -> str:

@@ -46,7 +46,7 @@ class Connection:
         except httpx2.InvalidURL as error:
             raise InputError(f"{url}: {error}") from None
         self._health = Health(url, notify, chosen_patience())
-        self._key = api_key(address.scheme, address.host)
+        self._key, self._key_variable = api_key(address.scheme, address.host, address.port)
         self._client = new_client(address.host, self._key)
         self._line = asyncio.Lock()
         self._pulse: asyncio.Task[None] | None = None
@@ -69,9 +69,10 @@ class Connection:
         return self._health.succeeded > -math.inf
 
     async def get(self, url: str) -> Any:
-        """For the start of a run: a page's JSON, or None if the server has no such page.
+        """For the start of a run: a page's JSON, or None if the server does not show it.
 
-        A server that is loading is waited for. One that is absent gets a tenth as long.
+        Some providers refuse a key there that they take for completions. A server that is loading
+        is waited for. One that is absent gets a tenth as long.
         """
         faults, started = Faults(self._health), time.monotonic()
         while True:
@@ -85,8 +86,6 @@ class Connection:
                     ) from None
                 faults.note(error)
                 continue
-            if reply.status == 401:
-                raise self._refusal(url, reply)
             if reply.status == 500 or not reply.may_pass:
                 return reply.data if reply.status == 200 else None
             faults.note(reply)
@@ -144,7 +143,7 @@ class Connection:
             return Rejected(url, reply)
         advice = "check the URL, the model's name, and that the server can play this role"
         if reply.status in (401, 402, 403):
-            advice = "check TACWRIGHT_API_KEY" if self._key else "set TACWRIGHT_API_KEY"
+            advice = f"{'check' if self._key else 'set'} {self._key_variable}"
         return ModelUnavailable(f"{url} refuses the request ({reply}); {advice}")
 
     @asynccontextmanager
@@ -221,12 +220,30 @@ class Connection:
             data = json.loads(text)
         except (ValueError, RecursionError):
             data = None
-        complaint = " ".join(hidden(self._key, _message(data) or text)[:4000].split())
-        retry_after = seconds_in(response.headers.get("Retry-After", ""))
-        return Reply(response.status_code, data, complaint, retry_after)
+        status, fault = response.status_code, data
+        if status == 200 and (fault := _inner_error(data)):
+            code = fault.get("code")
+            status = code if isinstance(code, int) and 400 <= code < 600 else 502
+        complaint = " ".join(hidden(self._key, _message(fault) or text)[:4000].split())
+        return Reply(status, data, complaint, seconds_in(response.headers.get("Retry-After", "")))
+
+
+def _inner_error(data: Any) -> dict[str, Any] | None:
+    """OpenRouter has sent its status by the time that a provider fails, and says so in the body."""
+    choices = data.get("choices") if isinstance(data, dict) else None
+    places = choices if isinstance(choices, list) and choices else [data]
+    errors = [place.get("error") if isinstance(place, dict) else None for place in places]
+    return errors[0] if all(isinstance(error, dict) for error in errors) else None
 
 
 def _message(data: Any) -> str:
-    while isinstance(data, dict):
+    """Gemini puts its error in a list. OpenRouter has the provider's words in `metadata.raw`."""
+    cause = ""
+    while isinstance(data, dict | list) and data:
+        if isinstance(data, list):
+            data = data[0]
+            continue
+        if isinstance(metadata := data.get("metadata"), dict) and (raw := metadata.get("raw")):
+            cause = f": {_message(raw) or raw}"
         data = data.get("error") or data.get("message") or data.get("detail")
-    return data if isinstance(data, str) else ""
+    return data + cause if isinstance(data, str) else ""

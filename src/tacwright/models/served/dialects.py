@@ -9,6 +9,10 @@ from tacwright.core.models import Completion, Prompt, Sampling
 
 Body = dict[str, Any]
 
+_FIRST_CONTEXT = 16_384
+_TOKEN_BYTES = 2
+"""Lean text seldom has fewer to a token."""
+
 
 @dataclass(frozen=True, slots=True)
 class Answer:
@@ -28,6 +32,8 @@ class Dialect:
     """Completions for one request."""
     reserves_room = True
     """Whether it rejects a prompt that leaves less of the context than `max_tokens`."""
+    is_provider = True
+    """Whether it may refuse a setting that it is sent. Otherwise its own default would creep in."""
 
     def __init__(self, url: str, root: str) -> None:
         self.url, self.root = url, root
@@ -41,6 +47,8 @@ class Dialect:
             "top_p": sampling.top_p,
             "max_tokens": sampling.max_tokens,
         }
+        for name in sampling.unset if self.is_provider else ():
+            del body[name]
         if sampling.stop:
             body["stop"] = list(sampling.stop)
         if sampling.seed is not None:
@@ -71,6 +79,8 @@ class Dialect:
 
 class ScoringDialect(Dialect, ABC):
     """A server that also serves models with a scalar head."""
+
+    is_provider = False
 
     @abstractmethod
     def score_request(self, model: str, text: str | list[int]) -> tuple[str, Body]: ...
@@ -121,6 +131,7 @@ class Sglang(ScoringDialect):
 
 class LlamaCpp(Dialect):
     name = "llama.cpp"
+    is_provider = False
     reserves_room = False
 
     def __init__(self, url: str, root: str, slots: int | None) -> None:
@@ -148,6 +159,10 @@ class Ollama(Dialect):
     most = 1
     reserves_room = False
 
+    def __init__(self, url: str, root: str) -> None:
+        super().__init__(url, root)
+        self._contexts: dict[str, int] = {}
+
     def request(self, model: str, prompt: Prompt, sampling: Sampling) -> tuple[str, Body]:
         options: Body = {
             "temperature": sampling.temperature,
@@ -161,15 +176,26 @@ class Ollama(Dialect):
             options["stop"] = list(sampling.stop)
         if sampling.seed is not None:
             options["seed"] = sampling.seed
+        # Another context has Ollama load the model again, so it only grows, and in large steps.
+        needed = (
+            len(prompt_text(prompt).encode(errors="replace")) // _TOKEN_BYTES + sampling.max_tokens
+        )
+        if needed > self._contexts.get(model, _FIRST_CONTEXT):
+            self._contexts[model] = 1 << needed.bit_length()
         url, body = self.load_request(model)
-        body |= {**_prompt(prompt), "options": options, "logprobs": sampling.logprobs}
+        body |= {
+            **_prompt(prompt),
+            "options": options | body["options"],
+            "logprobs": sampling.logprobs,
+        }
         if isinstance(prompt, str):
             return url, body | {"raw": True}
         return f"{self.root}/api/chat", body
 
     def load_request(self, model: str) -> tuple[str, Body]:
-        """By default it would cut an over-long prompt, and say nothing."""
-        body = {"model": model, "stream": False, "truncate": False, "shift": False}
+        """By default it would have 4,096 tokens of context, and silently cut a prompt to fit."""
+        body: Body = {"model": model, "stream": False, "truncate": False, "shift": False}
+        body["options"] = {"num_ctx": self._contexts.get(model, _FIRST_CONTEXT)}
         return f"{self.root}/api/generate", body
 
     def answer(self, data: Any) -> Answer:
@@ -177,6 +203,10 @@ class Ollama(Dialect):
         tokens = int(data.get("eval_count") or 0)
         completion = _completion(text, data.get("logprobs"), data.get("done_reason"), tokens)
         return Answer([completion], int(data.get("prompt_eval_count") or 0), tokens)
+
+
+def prompt_text(prompt: Prompt) -> str:
+    return prompt if isinstance(prompt, str) else "".join(message.content for message in prompt)
 
 
 def _prompt(prompt: Prompt) -> Body:

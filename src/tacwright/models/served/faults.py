@@ -43,13 +43,18 @@ class Reply:
 
     @property
     def may_pass(self) -> bool:
-        passing = self.status in (408, 409, 425, 429) or (self.status >= 500 and self.status != 501)
-        return passing and not self.too_long
+        passing = self.status in (408, 409, 425) or (self.status >= 500 and self.status != 501)
+        return (passing or self.is_rate_limit) and not self.too_long
+
+    @property
+    def is_rate_limit(self) -> bool:
+        """OpenRouter's 402 is one if it says when to come back, and otherwise a lack of credit."""
+        return self.status == 429 or (self.status == 402 and self.retry_after > 0)
 
     @property
     def bars_all(self) -> bool:
         """Whether no other request would fare better."""
-        if self.status == 403 and "logprobs" in self.complaint:
+        if self.status == 403 and "logprobs" in self.complaint.lower():
             return False
         return self.status < 400 or self.status in (401, 402, 403, 404, 405, 407, 501)
 
@@ -97,6 +102,7 @@ class Faults:
     def note(self, fault: Reply | NoReply) -> None:
         health, now = self._health, time.monotonic()
         status, asked = (fault.status, fault.retry_after) if isinstance(fault, Reply) else (0, 0.0)
+        status = 429 if isinstance(fault, Reply) and fault.is_rate_limit else status
         # Rate limits are counted by the minute, so they get longer.
         patience = health.patience * (4 if status == 429 else 1)
         self._first = min(self._first, now)

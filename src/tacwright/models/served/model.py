@@ -1,13 +1,15 @@
 """A language model on a server."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tacwright.core.errors import InputError, ModelUnavailable, PromptTooLong
+from tacwright.core.fields import FieldChange
 from tacwright.core.models import Completion, Prompt, Sampling
 from tacwright.core.tasks import together
 from tacwright.core.usage import Usage
-from tacwright.models.served.dialects import Body
+from tacwright.models.served.dialects import Body, prompt_text
 from tacwright.models.served.faults import Rejected
 from tacwright.models.served.server import Server
 
@@ -16,7 +18,9 @@ _LEAST_TOKENS = 32
 _TEMPLATE_TOKENS = 64
 _CONTEXT = re.compile(r"(?:context length(?: is| of)?|supports at most)(?: only)? (\d+)")
 _ABOUT_OUTPUT = re.compile(r"completion|output|max_tokens")
-_UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted", re.I)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unknown|unrecogni[sz]ed|not permitted|deprecated", re.I
+)
 _ONE_CHOICE = re.compile(
     r"(?<![\w\\])(n|n_cmpl|candidate_?count)\b|one completion choice|multiple candidates", re.I
 )
@@ -31,7 +35,8 @@ def check_sampling(server: Server, sampling: Sampling) -> None:
 
 
 class ServedModel:
-    def __init__(self, server: Server, name: str) -> None:
+    def __init__(self, server: Server, name: str, changes: Sequence[FieldChange] = ()) -> None:
+        self._changes = [change for change in changes if change.model in (None, name)]
         self._connection, self._dialect, self._name = server.connection, server.dialect, name
         self._server, self._most = server, server.dialect.most
         self._refused: set[str] = set()
@@ -80,6 +85,8 @@ class ServedModel:
             if "max_tokens" in self._refused:
                 body["max_completion_tokens"] = body["max_tokens"]
             body = {field: value for field, value in body.items() if field not in self._refused}
+            for change in self._changes:
+                body = change.applied(body)
             try:
                 answer = await self._connection.post(
                     url,
@@ -111,7 +118,8 @@ class ServedModel:
             if sampling.count > 1 and _ONE_CHOICE.search(complaint):
                 self._most = 1
                 return replace(sampling, count=1)
-            if field := _refused_field(body, complaint):
+            own = {change.path[0] for change in self._changes}
+            if field := _refused_field({k: v for k, v in body.items() if k not in own}, complaint):
                 if field not in self._refused and field not in ("n", "max_tokens"):
                     self._connection.notify(f"{self._name} takes no `{field}`; going on without.")
                 self._refused.add(field)
@@ -125,10 +133,10 @@ def _refused_field(body: Body, complaint: str) -> str | None:
     """A value that is merely out of range is the user's to mend, so its field is not dropped."""
     if "max_tokens" in body and "max_completion_tokens" in complaint:
         return "max_tokens"
-    fields = ["logprobs", "seed"]
+    fields = ["logprobs", "seed", *["top_p"] * ("cannot both be specified" in complaint)]
     if _UNSUPPORTED.search(complaint):
         fields += ["temperature", "top_p", "stop", "n"]
-    return next((f for f in fields if f in body and re.search(rf"\b{f}\b", complaint)), None)
+    return next((f for f in fields if f in body and re.search(rf"\b{f}\b", complaint, re.I)), None)
 
 
 def _room(prompt: Prompt, max_tokens: int, complaint: str) -> int:
@@ -138,8 +146,7 @@ def _room(prompt: Prompt, max_tokens: int, complaint: str) -> int:
     context = _CONTEXT.search(complaint)
     if context is None:
         return max_tokens // 2
-    text = prompt if isinstance(prompt, str) else "".join(message.content for message in prompt)
-    sure = int(context[1]) - len(text.encode(errors="replace")) - _TEMPLATE_TOKENS
+    sure = int(context[1]) - len(prompt_text(prompt).encode(errors="replace")) - _TEMPLATE_TOKENS
     halved = min(max_tokens, int(context[1])) // 2
     return sure if halved < sure < max_tokens else halved
 
