@@ -78,18 +78,17 @@ async def test_the_project_flag_serves_files_and_records_from_elsewhere(project,
     assert auto_bound.outcome is Outcome.BROKEN_STATEMENT
 
 
-def test_an_unbuilt_import_gets_one_message_and_stops_nothing_else(project):
-    write_files(project, {"Shop/A.lean": USE.replace("Base", "Unbuilt"), "Shop/B.lean": USE})
+def test_a_missing_import_gets_one_message_and_stops_nothing_else(project):
+    write_files(project, {"Shop/A.lean": USE.replace("Base", "Missing"), "Shop/B.lean": USE})
     done = tacwright(
         "prove", "Shop/A.lean", "Shop/B.lean", "--json", "--policy", "portfolio", cwd=project
     )
     assert done.returncode == 2
     (message,) = [line for line in done.stderr.splitlines() if "Shop/A.lean" in line]
-    assert "Shop.Unbuilt" in message and "lake build" in message
+    assert "Shop.Missing" in message and "lake build" in message
     assert [(row["file"], row["outcome"]) for row in json_lines(done.stdout)] == [
         ("Shop/B.lean", "proved")
     ]
-    assert not list(project.glob(".lake/**/Unbuilt.olean"))
 
 
 def test_an_import_that_many_records_lack_gets_one_message(project):

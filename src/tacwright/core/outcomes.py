@@ -64,6 +64,33 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class CommandVerdict:
+    """The audit's answer on one command of a file."""
+
+    declaration: str
+    """Empty if it declares nothing."""
+    line: int
+    column: int
+    verdict: Verdict
+    number: int
+    """Its place among the file's commands."""
+    sorried: bool
+    """Whether a `sorry` stands in the command itself."""
+
+    @property
+    def reason(self) -> str:
+        """Why it is not proved."""
+        assumes = self.verdict.assumes
+        if self.verdict.outcome is not Outcome.CONDITIONAL:
+            return self.verdict.detail
+        if self.sorried:
+            return "it uses `sorry`"
+        return (
+            f"it rests on {', '.join(f'`{name}`' for name in assumes)}, with a `sorry` or an error"
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Diagnostic:
     """An error of Lean's. Lines count from 1 and columns from 0, as in Lean's own messages."""
 

@@ -20,6 +20,7 @@ from tacwright.core.defaults import (
     PROVE_SECONDS,
     VERIFY_SECONDS,
 )
+from tacwright.core.fields import checked_field
 from tacwright.core.plugin import PLUGGABLE, Plugin, names_code
 from tacwright.core.tables import (
     Count,
@@ -156,6 +157,7 @@ class ProverSettings(Searching, Settings):
     tactic: Annotated[tuple[Annotated[str, AfterValidator(_dedented)], ...], OneOrMany] = setting(
         (), "A tactic for builtin to try on every goal. Repeatable.", "TEXT"
     )
+    hint: Names = setting((), "A lemma or definition for builtin to try. Repeatable.", "NAME")
 
     policy: Names = setting(
         (),
@@ -171,6 +173,13 @@ class ProverSettings(Searching, Settings):
     prover: str | None = setting(None, "Writes whole proofs.", "MODEL")
     format: str | None = setting(
         None, "The prompt format, if a model's name does not tell; or A,B."
+    )
+    field: Annotated[tuple[Annotated[str, AfterValidator(checked_field)], ...], OneOrMany] = (
+        setting(
+            (),
+            "Add a field to requests, or with no VALUE drop it. Repeatable.",
+            "[MODEL:]NAME=VALUE",
+        )
     )
     repairs: Whole = setting(0, "Times that a chat prover may mend a proof.")
 
@@ -293,6 +302,11 @@ class ProveSettings(ProverSettings):
     timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each hole.", "S")
     assume_sorried: bool = setting(False, "Let proofs use lemmas that have a sorry.")
     lemmas: bool = setting(False, "Put the lemmas that are found before their declarations.")
+    declaration: Names = setting((), "Work only on this declaration. Repeatable.", "NAME")
+    repair: bool = setting(False, "Also mend the proofs that no longer compile.")
+    write_sketch: bool = setting(False, "As --write, and put partial proofs in the open holes.")
+    remember: bool = setting(True, "Use and keep what runs have found for the same holes.")
+    retry: bool = setting(False, "Search again where the same search has failed before.")
     passes: Count = setting(1, "Searches for each hole, sharing its time.", "K", free=True)
 
     @model_validator(mode="after")
@@ -311,6 +325,10 @@ class ProveSettings(ProverSettings):
     def policies(self) -> tuple[str, ...]:
         """A whole proof that fails is always worth finishing by search."""
         return self.policy or ("builtin",)
+
+    @property
+    def writes(self) -> bool:
+        return self.write or self.write_sketch
 
 
 class DatasetSettings(Settings):

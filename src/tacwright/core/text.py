@@ -83,6 +83,16 @@ def opaque_spans(text: str, literal: str) -> Iterator[tuple[int, int, bool]]:
         yield found.start(), done, found[0][0] in "-/"
 
 
+def comments(text: str) -> Iterator[tuple[int, int]]:
+    """The start and stop of each."""
+    return ((start, stop) for start, stop, is_one in opaque_spans(text, _LITERAL) if is_one)
+
+
+def without_comments(text: str) -> str:
+    ends = [0, *(end for span in comments(text) for end in span), len(text)]
+    return " ".join(text[start:stop] for start, stop in zip(ends[::2], ends[1::2], strict=True))
+
+
 def mask(text: str) -> Masked:
     pieces, docstrings, done = [], [], 0
     for start, stop, is_comment in opaque_spans(text, _LITERAL):

@@ -43,6 +43,7 @@ async def audit_text(
     untrusted: str,
     is_proof: bool,
     allow_native: bool = False,
+    assume_sorried: bool = False,
     seconds: float,
 ) -> Verdict:
     """Judges `trusted + untrusted`. Loading the imports does not count towards `seconds`.
@@ -58,6 +59,7 @@ async def audit_text(
             untrusted=untrusted,
             is_proof=is_proof,
             allow_native=allow_native,
+            assume_sorried=assume_sorried,
             seconds=seconds,
         )
 
@@ -70,6 +72,7 @@ async def audit_on(
     untrusted: str,
     is_proof: bool,
     allow_native: bool = False,
+    assume_sorried: bool = False,
     seconds: float,
     lemmas: bool = False,
     compile_into: Path | None = None,
@@ -81,7 +84,7 @@ async def audit_on(
         "text": normalize(trusted + untrusted),
         "trusted": len(normalize(trusted).encode()),
         "isProof": is_proof,
-        "allow": Allowances(native=allow_native).wire(),
+        "allow": Allowances(allow_native, assume_sorried).wire(),
         "lemmas": lemmas,
     }
     if compile_into:

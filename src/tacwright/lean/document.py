@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict, dataclass
 from itertools import groupby
@@ -108,22 +108,26 @@ class Document:
         command_seconds: float = COMMAND_SECONDS,
         *,
         skippable: int | None = None,
+        base: str = "",
     ) -> None:
         """Within the first `skippable` bytes, a worker may skip commands that it knows to be free
         of errors. They and their holes are then missing from `commands` and `holes`.
+
+        `base` is the key of another version of the text. A worker that still holds that one
+        elaborates only from the first difference on.
         """
         self.text = text
         # No path goes into it, so that a state has the same key on every node of a cluster.
         terms = context.program.toolchain.build, context.setup.module, context.setup.options
         self.key = hashlib.sha256(f"{terms}\n{skippable}\n{text}".encode()).hexdigest()[:20]
-        self._skippable = skippable
+        self._skippable, self._base = skippable, base
         self._imports = import_header(text)
         self._next = 0
         """The number of the first command that is neither scanned nor skipped."""
         self.holes: list[Hole] = []
         self.sorried: list[Sorried] = []
         self.errors: list[Diagnostic] = []
-        self._pool = pool
+        self.pool = pool
         self.context = context
         self._command_seconds = command_seconds
         self.commands: list[Command] = []
@@ -139,18 +143,30 @@ class Document:
 
     def with_text(self, text: str) -> "Document":
         """Another version of the same file."""
-        return Document(self._pool, self.context, text, self._command_seconds)
+        return Document(self.pool, self.context, text, self._command_seconds, base=self.key)
+
+    async def elaborated(self, text: str) -> "Document":
+        """`with_text`, scanned to its end. It is the caller's to close, unless this raises."""
+        version = self.with_text(text)
+        try:
+            await version.scan_all()
+        except BaseException:
+            version.close()
+            raise
+        return version
 
     def lease(self) -> AbstractAsyncContextManager[Worker]:
-        return self._pool.lease(self.context, self._imports, self.key)
+        return self.pool.lease(self.context, self._imports, self.key, self._base)
 
     async def is_outdated(self) -> bool:
         """Whether its project was built, or gives it other options, since its context was found."""
         return await self.context.current() != self.context
 
-    async def scan(self, worker: Worker) -> AsyncIterator[Hole]:
+    async def scan(
+        self, worker: Worker, until: Callable[[], object] = lambda: False
+    ) -> AsyncIterator[Hole]:
         """Elaborates the rest of the text, and yields holes as it meets them."""
-        while not self.scanned:
+        while not (self.scanned or until()):
             report = await self._read_command(worker, self._next)
             if "skipped" in report:
                 self._next = report["skipped"]
@@ -168,10 +184,29 @@ class Document:
             for hole in holes:
                 yield hole
 
-    async def scan_all(self) -> None:
+    async def scan_all(self, until: Callable[[], object] = lambda: False) -> None:
         async with self.lease() as worker:
-            async for _ in self.scan(worker):
+            async for _ in self.scan(worker, until):
                 pass
+
+    def byte_at(self, line: int, column: int) -> int:
+        """Of a place as Lean gives it. One beyond the end of its line is at that end."""
+        *above, own = self.text.split("\n", line)[:line]
+        return len("\n".join([*above, own[:column]]).encode())
+
+    def has_reached(self, byte: int) -> bool:
+        """Whether the command that has that byte, or else the one after it, is scanned."""
+        return self.scanned or (bool(self.commands) and self.commands[-1].stop >= byte)
+
+    async def ask(self, command: int, request: Reply) -> Reply:
+        """A request about one of the commands that are scanned."""
+        async with self.lease() as worker:
+
+            async def attempt() -> Reply:
+                await self.reach(worker, command + 1)
+                return await self._call(worker, {**request, "command": command})
+
+            return await worker.persist(attempt)
 
     async def reach(self, worker: Worker, commands: int) -> None:
         """Has the worker's process hold the first `commands` commands."""
@@ -179,7 +214,8 @@ class Document:
         with worker.setup:
             if self.key not in worker.documents:
                 request = {"op": "document", "setup": wire_setup(self.context), "text": self.text}
-                reply = await self._call(worker, {**request, "skippable": self._skippable})
+                known = {"skippable": self._skippable, "base": self._base}
+                reply = await self._call(worker, {**request, **known})
                 if "error" in reply:
                     raise InputError(reply["error"])
                 worker.documents[self.key] = 0
@@ -237,7 +273,7 @@ class Document:
         self._in_use.discard(self)
         if any(other.key == self.key for other in self._in_use):
             return
-        for worker in self._pool.workers:
+        for worker in self.pool.workers:
             if worker.documents.pop(self.key, None) is not None:
                 worker.release("documents", self.key)
 

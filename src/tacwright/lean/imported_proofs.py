@@ -100,7 +100,10 @@ async def _cached(module: _Import, context: Context, memory_limit: int) -> Path:
         async with _making(kept) as draft:
             if draft:
                 locator.notify(f"Indexing the proofs of {module.name}, once")
-                own = await asyncio.to_thread(locator.context, module.file)
+                if context.rebuilt:
+                    own = await context.of_import(module.file)
+                else:
+                    own = await asyncio.to_thread(locator.context, module.file)
                 # The worker that waits for this has other imports, and holds its pool's place.
                 async with Pool(1, memory_limit) as pool:
                     await _save(Document(pool, own, module.text, _COMMAND_SECONDS), draft)

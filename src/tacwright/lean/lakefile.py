@@ -47,13 +47,9 @@ class Package:
 
     @classmethod
     def of_translation(cls, folder: Path, text: str) -> "Package":
-        """From what `lake translate-config` wrote.
-
-        It writes the options `a` and `a.b` as keys that TOML cannot have together, unless quoted.
-        """
-        quoted = _STRING_OR_DOTTED_KEY.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], text)
+        """From what `lake translate-config` wrote."""
         try:
-            return cls(folder, tomllib.loads(quoted))
+            return cls(folder, tomllib.loads(quoted_keys(text)))
         except tomllib.TOMLDecodeError as error:
             raise SetupError(f"{folder}: Lake's account of its lakefile: {error}") from None
 
@@ -114,6 +110,11 @@ class Package:
             for path, _, function in (plugin.partition("=") for plugin in found.p)
         )
         return LeanArguments(options, tuple(found.l), tuple(plugins))
+
+
+def quoted_keys(translation: str) -> str:
+    """Lake writes the options `a` and `a.b` as keys that TOML takes together only in quotes."""
+    return _STRING_OR_DOTTED_KEY.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], translation)
 
 
 def option_text(value: object) -> str:

@@ -1,8 +1,10 @@
 """Decides which Lean, which libraries and which options apply to a text, as the disk is now."""
 
 import asyncio
+import json
 import os
 import threading
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -50,7 +52,8 @@ class _View:
 
     def build(self) -> int:
         """A stamp of all that can be imported."""
-        return hash((self.program.toolchain, self._built.look(self.watched)))
+        lean = zlib.crc32(ascii(self.program.toolchain).encode())
+        return hash((lean, self._built.look(self.watched)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,17 @@ class _Origin:
         build, project = self.view.build(), self.view.project
         setup = project.setup(self.file, header, build, remind=False) if project else FileSetup()
         return setup, build
+
+
+@dataclass(frozen=True, slots=True)
+class Rebuilt:
+    """A module that was compiled outside its project, and is imported in place of Lake's."""
+
+    name: str
+    digest: str
+    """Of its text and of those that it imports."""
+    files: tuple[tuple[str, ...], ...]
+    """As in Lake's `importArts`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +99,7 @@ class Context:
     """None if there is only Lean's own library, which does not change."""
     source: "tuple[Locator, Path] | None" = field(default=None, compare=False, repr=False)
     """The Lean file that it is the context of, with what can find that file's neighbours."""
+    rebuilt: tuple[Rebuilt, ...] = ()
 
     @property
     def variables(self) -> dict[str, str]:
@@ -108,10 +123,24 @@ class Context:
         setup, build = self.setup, self.build
         if self.origin is not None:
             setup, build = await asyncio.to_thread(self.origin.imports, header)
+        if self.rebuilt:
+            artifacts = json.loads(setup.artifacts) | {one.name: one.files for one in self.rebuilt}
+            setup = replace(setup, artifacts=json.dumps(artifacts, sort_keys=True))
         libraries = stamp(Path(self.folder or "", name) for name in setup.native_libraries)
         # Module names and options travel with each request, so they do not set workers apart.
         setup = replace(setup, module="", options=())
         return replace(self, setup=setup, build=build, libraries=libraries)
+
+    async def of_import(self, file: Path) -> "Context":
+        """That of a module which this text imports, with the same modules beneath it.
+
+        Lake is asked only for its options. Asked about an outdated import, it would leave a note in
+        the build folder.
+        """
+        assert self.source
+        own = await asyncio.to_thread(self.source[0].context, file, "")
+        setup = replace(self.setup, module=own.setup.module, options=own.setup.options)
+        return replace(self, setup=setup, origin=None, source=own.source)
 
     def outdates(self, other: "Context") -> bool:
         """Whether `other` is of the same project, as it was before a build."""
@@ -166,6 +195,8 @@ class Locator:
         self.notify = notify
         self._toolchains: dict[Path | None, Toolchain] = {}
         self._remind = remind
+        self.warns = True
+        """Of imports that are out of date. Who compiles those anew turns this off."""
         self._views: dict[Path | None, _View] = {}
         self._lock = threading.Lock()
 
@@ -188,7 +219,8 @@ class Locator:
         if view.project is None:
             setup = _setup_alone(near, view.program.toolchain)
         else:
-            view.project.look_at_sources()
+            if self.warns:
+                view.project.look_at_sources()
             header = _header_of(file) if header is None else header
             setup = view.project.setup(file, header, build, remind=self._remind)
             if header:  # To answer, Lake may have linked a library or drawn on its artifact cache.
@@ -223,6 +255,15 @@ class Locator:
         views = ((self._view(root).project, own) for root, own in projects.items())
         return {f for project, own in views if project for f in project.built_without_sorry(own)}
 
+    def is_up_to_date(self, root: Path, modules: Iterable[str]) -> bool:
+        """Whether Lake has built all of them, and all that they import, as they are now."""
+        project = self._view(root).project
+        return project is not None and project.up_to_date(modules) is not None
+
+    def _warn(self, message: str) -> None:
+        if self.warns:
+            self.notify(message)
+
     def _view(self, root: Path | None) -> _View:
         with self._lock:
             view = self._views.get(root)
@@ -234,7 +275,7 @@ class Locator:
                 project, folders = None, split_search_path(os.environ.get("LEAN_PATH", ""))
                 if root is not None:
                     lenient = not isinstance(program, WorkerProgram)
-                    project = Project(root, toolchain, self.notify, lenient=lenient)
+                    project = Project(root, toolchain, self._warn, lenient=lenient)
                     folders = project.search_path
                 self._views[root] = _View(program, project, folders)
             return self._views[root]

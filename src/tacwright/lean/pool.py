@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Self, TypeVar
 
@@ -184,17 +184,15 @@ class Pool:
         self.places = max(self.places, places)
 
     @asynccontextmanager
-    async def lease(
-        self, context: Context, header: str, document: str = ""
-    ) -> AsyncIterator[Worker]:
+    async def lease(self, context: Context, header: str, *documents: str) -> AsyncIterator[Worker]:
         """A worker for these imports as they are on disk now, however old `context` is.
 
-        If possible, it is the one that has most of `document`.
+        If possible, it is the one that has most of the first of `documents`, or of the next.
         """
         async with self._places:
             context = await context.for_imports(header)
             await self.retire(lambda worker: context.outdates(worker.context))
-            while (worker := self._choose(context, header, document)) is None:
+            while (worker := self._choose(context, header, documents)) is None:
                 await self._returned.wait()
             worker.users += 1
             try:
@@ -216,11 +214,15 @@ class Pool:
             self.workers[:] = [worker for worker in self.workers if worker not in retired]
             await asyncio.shield(asyncio.gather(*(worker.close() for worker in retired)))
 
-    def _choose(self, context: Context, header: str, document: str) -> Worker | None:
+    def _choose(self, context: Context, header: str, documents: Sequence[str]) -> Worker | None:
         fitting = [w for w in self.workers if w.header == header and w.context == context]
         best = max(
             reversed(fitting),
-            key=lambda w: (-w.users, w.documents.get(document, -1), -len(w.documents)),
+            key=lambda w: (
+                -w.users,
+                [w.documents.get(d, -1) for d in documents],
+                -len(w.documents),
+            ),
             default=None,
         )
         in_use = sum(worker.users > 0 for worker in self.workers)

@@ -167,17 +167,17 @@ class Project:
                 is_silenced = "false" in map(options.get, ("warn.sorry", "weak.warn.sorry"))
                 if build.module and not is_silenced and self._log_is_clean(build.module):
                     modules[build.module] = file
-
-        def up_to_date(names: Iterable[str]) -> set[str] | None:
-            with suppress(SetupError, ValueError):
-                answer = self._setup_file(None, "\n".join(f"import {name}" for name in names))
-                return set(answer.get("importArts", ()))
-            return None
-
-        found = up_to_date(modules) if modules else set()
+        found = self.up_to_date(modules) if modules else set()
         if found is None:
-            found = {name for name in modules if name in (up_to_date([name]) or ())}
+            found = {name for name in modules if name in (self.up_to_date([name]) or ())}
         return {file for module, file in modules.items() if module in found}
+
+    def up_to_date(self, names: Iterable[str]) -> set[str] | None:
+        """The modules that Lake finds for them. None if any would have to be built."""
+        with suppress(SetupError, ValueError):
+            answer = self._setup_file(None, "\n".join(f"import {name}" for name in names))
+            return set(answer.get("importArts", ()))
+        return None
 
     def _log_is_clean(self, module: str) -> bool:
         for folder in self._built:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tacwright.core.errors import Notify, SetupError
+from tacwright.core.secrets import is_secret
 from tacwright.lean.install import LEAN_VERSION, SIZE, install_folder, install_lean
 from tacwright.lean.releases import release_number
 
 _PROJECT = "the project's lean-toolchain"
-_SECRETS = ("TACWRIGHT_API_KEY", "OPENAI_API_KEY", "RAY_AUTH_TOKEN")
-"""A header could print these into an error, which a run would store."""
+INSIDE = "TACWRIGHT_INSIDE"
+"""Under this variable the tactic `tacwright` fails, so that no search can start another."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +41,9 @@ class Toolchain:
     def environment(self) -> dict[str, str]:
         """The process environment under which its tools find each other."""
         path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
-        inherited = {name: value for name, value in os.environ.items() if name not in _SECRETS}
-        return {**inherited, "PATH": path, "LEAN_SYSROOT": str(self.prefix)}
+        # A header could print a key into an error, which a run would store.
+        inherited = {name: value for name, value in os.environ.items() if not is_secret(name)}
+        return {**inherited, "PATH": path, "LEAN_SYSROOT": str(self.prefix), INSIDE: "1"}
 
 
 def find_toolchain(

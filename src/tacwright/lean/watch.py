@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from stat import S_ISDIR
@@ -29,6 +30,11 @@ def stamp(paths: Iterable[str | Path]) -> int:
     return hash(tuple(map(signature, paths)))
 
 
+def _file_stamp(path: str, seen: Signature) -> int:
+    """The hash of a string would differ from one process to the next."""
+    return hash((zlib.crc32(os.fsencode(path)), seen))
+
+
 class Watch:
     """The files that have one of `endings`, in some folders. Threads may share it."""
 
@@ -45,7 +51,7 @@ class Watch:
         self._looked = self._good_until = 0.0
 
     def look(self, places: Sequence[str]) -> int:
-        """A stamp of those files and folders as they are now."""
+        """A stamp of those files and folders as they are now, the same in any process."""
         asked = time.monotonic()
         with self._lock:
             # A look that began while this one waited is as good as its own.
@@ -60,7 +66,7 @@ class Watch:
     def last(self, *, without: str = "") -> int:
         """The stamp at the last look, as if one file were not there."""
         total, files = self._seen
-        return total - hash((without, files[without])) if without in files else total
+        return total - _file_stamp(without, files[without]) if without in files else total
 
     def _read(self, places: Sequence[str]) -> None:
         started, files = time.time_ns(), dict[str, Signature]()
@@ -75,7 +81,7 @@ class Watch:
             }
             if any(abs(started - seen[2]) < _TICK_NANOSECONDS for seen in folders.values() if seen):
                 is_settled = False
-        self._places, self._seen = places, (sum(map(hash, files.items())), files)
+        self._places, self._seen = places, (sum(map(_file_stamp, files, files.values())), files)
         self._good_until = time.monotonic() + _FULL_LOOK_SECONDS if is_settled else 0.0
 
     def _walk(self, place: str) -> tuple[dict[str, Signature], dict[str, Signature]]:

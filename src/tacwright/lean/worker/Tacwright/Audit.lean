@@ -45,9 +45,10 @@ private def evaluatesToTrue (env : Environment) (info : ConstantInfo) (cancel : 
 Judges `own`, the constants that some error-free text added to `env`, once `ledger` has been
 offered them: the kernel accepted each, and they rest on allowed axioms alone. Constants in
 `proved` had that outcome before, under the same allowances, so their axioms are not listed again.
+With `unfinished`, any `sorry` makes the outcome "conditional", even its own or one left by an error.
 -/
 def judge (env : Environment) (ledger : Ledger) (own : Array ConstantInfo) (allow : Allowances)
-    (cancel : IO.CancelToken) (proved : PHashSet Name := {}) : BaseIO Verdict := do
+    (cancel : IO.CancelToken) (proved : PHashSet Name := {}) (unfinished := false) : BaseIO Verdict := do
   let safe := own.filter (fun info => !info.isUnsafe && !info.isPartial) |>.map (·.name)
   if safe.isEmpty then return .rejected "it declares nothing that the kernel can vouch for"
   for name in safe do
@@ -57,9 +58,9 @@ def judge (env : Environment) (ledger : Ledger) (own : Array ConstantInfo) (allo
   let basis ← Basis.extend { seen := proved } env ledger.env allow safe
   let axioms := sorted (basis.axioms.toArray.map toString)
   let reject (detail : String) : Verdict := { outcome := "rejected", detail, axioms }
-  if let some name := safe.find? basis.sorried.contains then
+  if let (false, some name) := (unfinished, safe.find? basis.sorried.contains) then
     return reject s!"`{displayName name}` uses `sorry`"
-  if let some objection := basis.objection? env ledger.env allow then return reject objection
+  if let some objection := basis.objection? env ledger.env allow unfinished then return reject objection
   let native := basis.axioms.toArray.filter (isNamedNative env)
   for name in native do
     unless env.isImportedConst name || (← (ledger.env.find? name).toArray.anyM (evaluatesToTrue env · cancel)) do

@@ -82,14 +82,15 @@ def displayName (name : Name) : String :=
   if parts.contains `_example then "example"
   else toString ((if written.isEmpty then parts else written).foldl (· ++ ·) Name.anonymous)
 
-/-- Why a proof may not rest on `basis`, going by the names of its axioms. -/
+/-- Why a proof may not rest on `basis`, going by the names of its axioms. For `unfinished`, see `judge`. -/
 def Basis.objection? (basis : Basis) (env : Environment) (constants : Kernel.Environment)
-    (allow : Allowances) : Option String := Id.run do
+    (allow : Allowances) (unfinished := false) : Option String := Id.run do
   for name in basis.axioms do
     if isStandardAxiom env name || name == ``sorryAx && env.isImportedConst name then continue
     if !isNamedNative env name then return s!"it rests on the axiom `{name}`"
     if !allow.native then
       return s!"it rests on the axiom `{name}`; --allow-native accepts compiled evaluation"
+  if unfinished then return none
   for name in basis.sorried do
     if (constants.find? name).any (termsOf · |>.any (·.hasSyntheticSorry)) then
       return s!"it rests on `{displayName name}`, which has an error"

@@ -8,15 +8,20 @@ open Lean Elab
 /-- One command of a document, as it was written. -/
 structure Command where
   before : Snapshot
+  /-- The id of the prefix that it follows. -/
+  parent : Nat
+  parses : Bool
+  after : Prefix
   /-- The byte at which the next command starts. -/
   stop : Nat
   /-- Whether it was passed over, because it stops or kills Lean. -/
   skipped : Bool
   errors : Array Message
-  constants : Array ConstantInfo
   sites : Array Hooks.Site
   /-- Whether Lean warned that one of its declarations uses `sorry`. -/
   isSorried : Bool
+
+def Command.constants (command : Command) : Array ConstantInfo := command.after.constants
 
 structure HoleReport where
   start : Nat
@@ -69,6 +74,8 @@ structure Document where
   /-- The constants that have passed the audit, if it is being traced. -/
   proved : PHashSet Name := {}
   walk : Walk
+  /-- Those commands of another version of the text that lie before the first difference. -/
+  inherited : Array (Command × CommandReport) := #[]
 
 def Command.sitesAt (command : Command) (start : Nat) : Array Hooks.Site :=
   command.sites.filter (·.range.start.byteIdx == start)
@@ -87,10 +94,11 @@ private def examine (site : Hooks.Site) (limits : Limits) : IO (String × Bool �
 /-- A `sorry` is what a hole is, so it is no error, even where warnings are. -/
 private def Command.realErrors (command : Command) : Array Message := command.errors.filter (!isSorryWarning ·)
 
-private def Command.nameIn (command : Command) (id : Syntax) : String :=
+/-- The full name that `id` declares. -/
+def Snapshot.nameOf (before : Snapshot) (id : Syntax) : String :=
   let name := id[0].getId
   toString <| if name.getRoot == `_root_ then name.replacePrefix `_root_ .anonymous
-    else command.before.state.scopes.head!.currNamespace ++ name
+    else before.state.scopes.head!.currNamespace ++ name
 
 /-- The words that admit a goal and are not holes, such as `stop` and the `sorry` of `grind =>`. -/
 private partial def admissions (stx : Syntax) : Array (String × Syntax) :=
@@ -107,7 +115,7 @@ private def reportSorried (command : Command) (warnings : Array Position) (stx :
     let id? := stx.find? fun node => node.isOfKind ``Parser.Command.declId && place? node == some warning
     let sorried := (command.constants.filter usesSorry).map (·.name)
     let made? := sorried.find? (fun name => !(privateToUserName name).isInternalDetail) <|> sorried[0]?
-    let declaration := (id?.map command.nameIn <|> made?.map displayName).getD "example"
+    let declaration := (id?.map command.before.nameOf <|> made?.map displayName).getD "example"
     let written? := (admissions stx).findSome? fun (word, node) =>
       ((place? node).filter fun place => !Position.lt place warning).map (word, ·)
     let (position, reason) := match written? with
@@ -120,7 +128,7 @@ private def reportSorried (command : Command) (warnings : Array Position) (stx :
 private def reportHoles (command : Command) (stx : Syntax) (input : Parser.InputContext)
     (limits : Limits) : IO (Array HoleReport) := do
   let firstError? ← command.realErrors[0]?.mapM fun error => return (← Diagnostic.of error).render
-  let written := (stx.find? (·.isOfKind ``Parser.Command.declId)).elim "example" command.nameIn
+  let written := (stx.find? (·.isOfKind ``Parser.Command.declId)).elim "example" command.before.nameOf
   let ranges := ((sorryTokens stx).filterMap (·.getRange?)).qsort (·.start < ·.start) |>.eraseReps
   ranges.filterMapM fun range => do
     let sites := command.sitesAt range.start.byteIdx
@@ -161,18 +169,36 @@ private def reportTheorem? (command : Command) (stx : Syntax) : Option TheoremRe
   let info ← theoremNamed? id command.constants
   return { name := toString (privateToUserName info.name), written := toString id, value := (← value.getPos?).byteIdx }
 
-/-- Known commands within the first `skippable?` bytes may be skipped. They have no errors. -/
-def Document.open (imports : Imports) (setup : Setup) (text : String) (skippable? : Option Nat := none) :
-    IO Document := do
+/--
+Known commands within the first `skippable?` bytes may be skipped. They have no errors. What `base?`
+has elaborated of the same text is not elaborated again, holes and errors included.
+-/
+def Document.open (imports : Imports) (setup : Setup) (text : String) (skippable? : Option Nat := none)
+    (base? : Option Document := none) : IO Document := do
   let input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
+  let inherited := base?.elim #[] fun base =>
+    let common := commonBytes base.text text
+    let known := base.commands.zip base.reports ++ base.inherited.drop base.commands.size
+    known.takeWhile fun (command, report) => command.stop ≤ common && !report.isLast
   match ← ((← Walk.start setup input skippable?).first imports).run with
-  | .ok (walk, current) => return { text, input, current, walk }
+  | .ok (walk, current) => return { text, input, current, walk, inherited }
   | .error error => throw <| .userError (← Diagnostic.of error).render
+
+private def Document.push (document : Document) (command : Command) (report : CommandReport) : Document :=
+  { document with
+    commands := document.commands.push command, reports := document.reports.push report,
+    current := command.after, walk := document.walk.push command.after }
 
 /-- Elaborates the next command, or with `skip` passes over it. -/
 def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO Document := do
   let (before, input) := (document.current, document.input)
   let parsed := before.snapshot.parse input
+  let (index, parses) := (document.commands.size, parsed.errors.isEmpty)
+  if let some (command, report) := document.inherited[index]? then
+    -- An error of the parser's can depend on the text that follows.
+    let isSettled := parses && command.parses || index + 1 < document.inherited.size
+    if isSettled && command.parent == before.id && command.stop == parsed.next.pos.byteIdx && command.skipped == skip then
+      return document.push command report
   let start := parsed.stx.getPos?.getD before.snapshot.parser.pos
   let position := input.fileMap.toPosition start
   let isLast := Parser.isTerminalCommand parsed.stx
@@ -191,16 +217,15 @@ def Document.advance (document : Document) (skip : Bool) (limits : Limits) : IO 
       else Prefix.fresh result.after (result.added.flatMap (·.constants))
     return (current, result.errors, result.observed.sites) : IO _)
   let command : Command := {
-    before := before.snapshot, stop := parsed.next.pos.byteIdx, skipped := skip, errors,
-    constants := current.constants, sites, isSorried := !current.snapshot.sorryWarnings.isEmpty }
+    before := before.snapshot, parent := before.id, parses, after := current, stop := parsed.next.pos.byteIdx, skipped := skip,
+    errors, sites, isSorried := !current.snapshot.sorryWarnings.isEmpty }
   let report : CommandReport := {
     line := position.line, start := start.byteIdx, stop := (parsed.stx.getTailPos?.getD start).byteIdx,
     «theorem» := reportTheorem? command parsed.stx, holes := ← reportHoles command parsed.stx input limits,
     sorried := reportSorried command current.snapshot.sorryWarnings parsed.stx input,
     errors := ← command.realErrors.mapM (Diagnostic.of ·), isLast }
-  let walk := document.walk.push current
-  if isLast then walk.finish
-  return { document with
-    commands := document.commands.push command, reports := document.reports.push report, current, walk }
+  let document := { document with inherited := #[] }.push command report
+  if isLast then document.walk.finish
+  return document
 
 end Tacwright

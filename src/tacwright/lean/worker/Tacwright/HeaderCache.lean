@@ -31,7 +31,7 @@ private def capacity := 8
 /-- A text that adds fewer commands than this to what is known does not get an entry of its own. -/
 private def worthKeeping := 8
 
-private partial def commonBytes (one other : String) (byte := 0) : Nat :=
+partial def commonBytes (one other : String) (byte := 0) : Nat :=
   match Compat.byteAt? one byte, Compat.byteAt? other byte with
   | some left, some right => if left == right then commonBytes one other (byte + 1) else byte
   | _, _ => byte

@@ -23,7 +23,8 @@ private def load : RequestM Json := do
 private def openDocument : RequestM Json := do
   let (name, setup, text) := (← field String "document", ← field Setup "setup", ← field String "text")
   try
-    let opened ← Document.open (← loaded) setup text (← field (Option Nat) "skippable")
+    let base? := (← field (Option String) "base").bind (← (← read).documents.get).get?
+    let opened ← Document.open (← loaded) setup text (← field (Option Nat) "skippable") base?
     (← read).documents.modify (·.insert name opened)
     return json% {}
   catch error => return json% { error: $(toString error) }

@@ -125,11 +125,12 @@ def declares (stx : Syntax) : Bool :=
   (stx.find? fun node => isValue node || node.isOfKind ``Parser.Command.declaration).isSome
 
 /-- The verdict on constants of a whole text. There is none on those that nothing proved can use. -/
-def judgeAdded? (added : Added) (allow : Allowances) (cancel : IO.CancelToken) : BaseIO (Option Verdict) := do
+def judgeAdded? (added : Added) (allow : Allowances) (cancel : IO.CancelToken) (unfinished := false) :
+    BaseIO (Option Verdict) := do
   if let some info ← (added.constants.filter (·.isUnsafe)).findM? (added.isClaim ·) then
     return some (.rejected s!"`{displayName info.name}` is unsafe, so it proves nothing")
   if added.constants.all (fun info => info.isUnsafe || info.isPartial) then return none
-  judge added.env added.ledger added.constants allow cancel
+  judge added.env added.ledger added.constants allow cancel (unfinished := unfinished)
 
 /-- The declarations that are written in `stx`, each from its keyword on. -/
 partial def written (stx : Syntax) : Array Syntax :=
