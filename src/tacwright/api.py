@@ -23,7 +23,6 @@ from tacwright.evaluation.schedule import Watcher
 from tacwright.evaluation.verify import Verified, verify_claims, verify_records
 from tacwright.fill.results import FileResult, Progress
 from tacwright.fill.run import prove_inputs, read_inputs
-from tacwright.lean.locate import Locator
 
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]
@@ -34,8 +33,7 @@ _log = logging.getLogger("tacwright")
 async def prove_async(*paths: AnyPath, **options: Any) -> list[FileResult]:
     """`prove`, as a coroutine."""
     settings = settings_for(ProveSettings, "prove", Path(paths[0]) if paths else None, options)
-    locator = Locator(settings, _log.warning)
-    inputs = await asyncio.to_thread(read_inputs, map(Path, paths), locator)
+    inputs = await asyncio.to_thread(read_inputs, map(Path, paths), settings, _log.warning)
     return await prove_inputs(inputs, settings, Progress(), asyncio.Event(), _log.warning)
 
 
@@ -78,6 +76,7 @@ async def evaluate_async(
 def prove(*paths: AnyPath, **options: Any) -> list[FileResult]:
     """Looks for proofs of the holes in Lean files, or in the files of folders.
 
+    A path such as `A.lean:12` stands for the holes at that line.
     The options are the flags of `tacwright prove`, with underscores for hyphens.
     A file that cannot be read has `error` set in its result; `TacwrightError` is raised for a
     bad option, or if Lean cannot be set up.

@@ -26,7 +26,7 @@ from tacwright.core.settings import (
     StudiedSettings,
     TallySettings,
 )
-from tacwright.core.states import Policy, TacticBudget
+from tacwright.core.states import Policy, Session, TacticBudget
 from tacwright.lean.cache import subgoal_folder
 from tacwright.models.mixture import Mixture
 from tacwright.models.portfolio import PortfolioPolicy
@@ -150,6 +150,19 @@ def builtin_search(settings: ProverSettings, notify: Notify) -> TacticProver:
     learnt = _learnt(settings, notify)
     policy = _policy(settings, [], learnt.ranking, notify)
     return TacticProver(policy, _search_settings(settings), guide=learnt.guide)
+
+
+def plain_search(settings: ProveSettings) -> TacticProver:
+    """The built-in search with the user's choice of rules, whichever prover the settings name."""
+    kept = settings.model_dump(include={"without", "borrow", "hint", "timeout", "expansions"})
+    return builtin_search(ProveSettings(**kept), lambda _: None)
+
+
+async def likely_lemmas(session: Session, settings: ProveSettings) -> list[str]:
+    """The full names of those that the built-in policy ranks first for a session's goal."""
+    ranking = _learnt(settings, lambda _: None).ranking
+    policy = BuiltinPolicy(borrow=settings.borrow, ranking=ranking, without=settings.without)
+    return [lemma.full_name for lemma in (await policy.lemmas(session, session.root)).lemmas]
 
 
 def _learnt(settings: ProverSettings, notify: Notify) -> Learnt:
@@ -284,6 +297,7 @@ def _policy(
                     ranking=ranking,
                     without=_off(settings),
                     tactics=settings.tactic,
+                    hints=(*settings.hint, *turn.hints),
                     notify=notify_once,
                     studied=isinstance(settings, StudiedSettings),
                 )

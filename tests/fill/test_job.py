@@ -1,16 +1,24 @@
 """Given scripts are laid out in their holes and audited there, by real Lean."""
 
+import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.holes import scanned
 from support.stock import stock_complaints
 
-from tacwright.core.outcomes import Outcome
+from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import ProveSettings
+from tacwright.core.states import Proof
 from tacwright.fill.job import FileJob
+from tacwright.fill.results import Progress
+from tacwright.fill.schedule import HoleScheduler, Located
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
+from tacwright.lean.pool import Pool
+from tacwright.provers import open_prover
+from tacwright.search.attempt import Attempt
 
 TWO_STEPS = "refine ⟨?_, ?_⟩\nall_goals decide"
 BOTH = "1 < 2 ∧ 2 < 3"
@@ -165,3 +173,34 @@ async def test_a_proof_falls_with_the_dropped_edit_that_it_rests_on(pool, contex
     result = await fill(pool, context, text, "decide", "exact a")
     assert [hole.outcome for hole in result.holes] == ["rejected", "rejected"]
     assert result.edited == text
+
+
+async def test_a_hole_is_tried_again_once_a_lemma_before_it_has_been_proved(context, tmp_path):
+    """The lemma's search is held up until that of its user has run out of time."""
+    text = (
+        "opaque G : {n : Nat // n = 0} := ⟨0, rfl⟩\n"
+        "theorem zero : G.1 = 0 := sorry\ntheorem user : G.1 = 0 := sorry\n"
+    )
+    failed, tries = asyncio.Event(), []
+
+    class Slow:
+        async def attempt(self, target, turn, usage):
+            tries.append(name := target.hole.declaration)
+            if name == "zero":
+                await failed.wait()
+            elif not failed.is_set():
+                return Attempt(Verdict(Outcome.TIMEOUT), seconds=turn.seconds)
+            proof = Proof("exact G.2" if name == "zero" else "exact zero")
+            async with target.open() as session:
+                return Attempt(await target.audit(session, proof), proof)
+
+    class Watching(Progress):
+        def searched(self, *_):
+            failed.set()
+
+    settings = ProveSettings(jobs=2, expansions=1, policy="portfolio")
+    async with open_prover(settings, print) as bundle, Pool(2) as pool:
+        scheduler = HoleScheduler(pool, replace(bundle, prover=Slow()), settings, Watching())
+        (result,) = await scheduler.run([Located(Source(tmp_path / "A.lean", text), context)])
+    assert [hole.outcome for hole in result.holes] == [Outcome.PROVED] * 2
+    assert sorted(tries) == ["user", "user", "zero"]

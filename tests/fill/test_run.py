@@ -167,3 +167,9 @@ async def test_a_file_that_changes_during_the_run_is_not_overwritten(prove, tmp_
     assert "changed during the run" in result.error
     assert (tmp_path / "A.lean").read_text() == "-- newer"
     assert "sorry" not in result.edited
+
+
+async def test_the_default_prover_says_that_a_statement_rests_on_a_sorry(prove):
+    text = "def n : Nat := sorry\ntheorem t : n + 0 = n := sorry\n"
+    hole = (await prove(text, policy="builtin")).holes[1]
+    assert (hole.outcome, hole.detail.partition(":")[0]) == ("exhausted", "no proof could pass")

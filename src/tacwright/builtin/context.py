@@ -69,6 +69,16 @@ class Retrieved:
     """Those of `lemmas`."""
 
 
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """A term that the user has named, and which tactics accept it as an argument."""
+
+    term: str
+    is_proof: bool
+    for_simp: bool
+    for_grind: bool
+
+
 @dataclass(frozen=True)
 class RuleContext:
     goal: Goal
@@ -87,6 +97,7 @@ class RuleContext:
     """Set for rules that need "lemmas"."""
     laws: Laws = field(default_factory=Laws)
     """Set for rules that need "laws"."""
+    hints: tuple[Hint, ...] = ()
 
     @cached_property
     def is_arithmetic(self) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from weakref import WeakKeyDictionary
 
-from tacwright.builtin.context import RuleContext, Suggestion
+from tacwright.builtin.context import Hint, Retrieved, RuleContext, Suggestion
 from tacwright.builtin.discovery.mechanisms import IMPORTED_PROOFS, PRUNING, TESTER, WIDE_RETRIEVAL
 from tacwright.builtin.ranking import Ranking, shipped_ranking
 from tacwright.builtin.registry import RULES, turned_off
 from tacwright.builtin.rules.closers import available_tactics
-from tacwright.builtin.rules.user import usable
+from tacwright.builtin.rules.user import usable, usable_hints
 from tacwright.core.errors import Notify
 from tacwright.core.goal import Barred, Goal
 from tacwright.core.states import Candidate, Session, State
@@ -45,6 +45,7 @@ class _Problem:
     barred: Barred
     root: Goal
     user_tactics: tuple[str, ...]
+    hints: tuple[Hint, ...]
     is_hard: bool = False
     """Whether the cheapest tactics have failed on some state. Until then, no index is built."""
     proposed: dict[tuple[State, str], Suggestion] = field(default_factory=dict)
@@ -84,8 +85,9 @@ class _Problem:
 class BuiltinPolicy:
     """With a `temperature` above 0 it draws its tactics at random, without repeats.
 
-    `without` names rules and packs to turn off, and `tactics` are the user's own. `notify` is
-    told of those that cannot be used. If it is `studied`, its candidates carry their features.
+    `without` names rules and packs to turn off. `tactics` and `hints` are the user's own, and
+    `notify` is told of tactics that cannot be used. If it is `studied`, its candidates carry their
+    features.
     """
 
     def __init__(
@@ -96,13 +98,14 @@ class BuiltinPolicy:
         ranking: Ranking | None = None,
         without: Iterable[str] = (),
         tactics: Iterable[str] = (),
+        hints: Iterable[str] = (),
         notify: Notify = lambda _: None,
         studied: bool = False,
     ) -> None:
         self._temperature = temperature
         self._borrow, self._studied = borrow, studied
         self._ranking = ranking or shipped_ranking()
-        self._tactics, self._notify = tuple(tactics), notify
+        self._tactics, self._hints, self._notify = tuple(tactics), tuple(hints), notify
         self._off = off = turned_off(without)
         self._prunes = not off & {TESTER, PRUNING}
         self._rules = [rule for rule in RULES.values() if rule.suggest and rule.name not in off]
@@ -125,7 +128,8 @@ class BuiltinPolicy:
         if session not in self._problems:
             tactics, barred = await available_tactics(session), await session.barred()
             own = await usable(session, self._tactics, self._notify)
-            self._problems[session] = _Problem(tactics, barred, goal, own)
+            hints = await usable_hints(session, self._hints, tactics)
+            self._problems[session] = _Problem(tactics, barred, goal, own, hints)
         problem = self._problems[session]
         context = RuleContext(
             goal,
@@ -135,6 +139,7 @@ class BuiltinPolicy:
             problem.applied(state),
             problem.user_tactics,
             session.name,
+            hints=problem.hints,
         )
         problem.sizes[state] = goal.size
         bias = _credit(context, state) - _handicap(context, problem, state)
@@ -143,6 +148,15 @@ class BuiltinPolicy:
                 candidate = self._candidate(context, suggestion, bias)
                 problem.proposed.setdefault((state, candidate.tactic), suggestion)
                 yield context, suggestion, candidate
+
+    async def lemmas(self, session: Session, state: State) -> Retrieved:
+        """Those that it would draw on there, the likeliest first."""
+        tactics, barred = await available_tactics(session), await session.barred()
+        context = RuleContext(
+            await session.describe(state), tactics, barred, (), theorem=session.name
+        )
+        context = await self._with_nearby(session, state, context)
+        return (await self._with_lemmas(session, state, context)).retrieved
 
     async def _is_false(self, session: Session, state: State) -> bool:
         """Whether the step that led here was a wrong turn, as a counterexample shows."""

@@ -1,7 +1,7 @@
 """Proves one hole: search, tidying and the offer of an edit, within the hole's time."""
 
 import math
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -24,10 +24,13 @@ from tacwright.lean.header import import_header
 from tacwright.lean.session import LeanSession, open_session
 from tacwright.lean.targets import Negation
 from tacwright.search.attempt import Attempt, Pass, Prover
+from tacwright.search.graph import Graph
 from tacwright.search.memo import Memo
 from tacwright.search.passes import first_proof
 from tacwright.search.tidy import tidy
 
+HOPELESS = "no proof could pass"
+"""Starts the detail of a hole whose very statement rests on a `sorry`, an error or an axiom."""
 _UNCONDITIONAL_SHARE = 0.25
 """Of the time, under `assume_sorried`: a proof that assumes nothing is worth looking for first."""
 _TIDY_SECONDS = 4.0
@@ -52,7 +55,7 @@ class HoleTarget:
         async with open_session(document, self.hole, site, self.allow, explain=explain) as session:
             if session.objection:
                 reason = session.objection.replace("it ", "its statement ", 1)
-                raise Unworkable(Verdict(Outcome.EXHAUSTED, f"no proof could pass: {reason}"))
+                raise Unworkable(Verdict(Outcome.EXHAUSTED, f"{HOPELESS}: {reason}"))
             yield session
 
     async def problem(self, session: Session) -> Problem:
@@ -112,15 +115,21 @@ class HoleProver:
         prover: Prover,
         settings: ProveSettings,
         places: int,
-        watch: Callable[[Planning], None] = lambda _: None,
+        watch: Callable[[Planning], None],
+        recall: Callable[[], Awaitable[Verdict | None]],
     ) -> None:
+        """`recall` is asked before each search, and a verdict from it takes the search's place."""
+        self.graph: Graph | None = None
+        """That of the last search."""
+        self.lemmas_seen: frozenset[tuple[int, int]] = frozenset()
+        self._recall, self._is_recalled = recall, False
         self._job = job
         self._hole = hole
         self._prover = prover
         self._settings = settings
         self._waves = math.ceil(settings.passes / places)
         self._memo = Memo()
-        self._spent = 0.0
+        self.spent = 0.0
         self._found: list[Proof] = []
         """One for each of the hole's goals that is proved so far."""
         self._watch = watch
@@ -129,17 +138,21 @@ class HoleProver:
     async def prove(self) -> Verdict:
         timeout, assume = self._settings.timeout, self._settings.assume_sorried
         verdict = await self._persevere(timeout * (_UNCONDITIONAL_SHARE if assume else 1), False)
-        if assume and not _settles(verdict):
+        if assume and not (_settles(verdict) or self._is_recalled):
             verdict = await self._persevere(timeout, sorried=True)
-        return replace(verdict, seconds=self._spent)
+        return replace(verdict, seconds=self.spent)
 
     async def _persevere(self, until: float, sorried: bool) -> Verdict:
         """Starts again, on the same memo, whenever a hole before this one gets proved."""
         job, hole = self._job, self._hole
         while True:
-            allow = Allowances(self._settings.allow_native, sorried, job.proved_before(hole.start))
+            self.lemmas_seen = job.proved_before(hole.start)
+            if known := await self._recall():
+                self._is_recalled = True
+                return known
+            allow = Allowances(self._settings.allow_native, sorried, self.lemmas_seen)
             verdict = await self._prove_goals(until, allow)
-            if _settles(verdict) or self._spent >= until:
+            if _settles(verdict) or self.spent >= until:
                 return verdict
             while job.proved_before(hole.start) == allow.filled:
                 if not await job.await_earlier(hole):
@@ -148,11 +161,12 @@ class HoleProver:
     async def _prove_goals(self, until: float, allow: Allowances) -> Verdict:
         while True:
             target = HoleTarget(self._job, self._hole, allow, tuple(self._found))
-            run = partial(self._pass, target, (until - self._spent) / self._waves)
+            run = partial(self._pass, target, (until - self.spent) / self._waves)
             attempts = await first_proof(run, self._settings.passes)
             longest = max(attempt.seconds for attempt in attempts)
-            self._spent += min(longest * self._waves, sum(attempt.seconds for attempt in attempts))
+            self.spent += min(longest * self._waves, sum(attempt.seconds for attempt in attempts))
             last = attempts[-1]
+            self.graph = last.graph
             if last.verdict.counterexample is not None:
                 return last.verdict
             if last.proof and last.verdict.outcome is Outcome.DISPROVED:
@@ -179,6 +193,7 @@ class HoleProver:
         stop = (lambda: False) if self._settings.uses_models else has_new_lemmas
         watch, planned = partial(self._planned, number), self._plannings.get(number)
         turn = Pass(number, self._settings.seed, seconds, self._memo, stop, watch, planned)
+        turn = replace(turn, hints=job.hints.get(self._hole, ()))
         return await self._prover.attempt(target, turn, Usage())
 
     def _planned(self, number: int, planning: Planning) -> None:

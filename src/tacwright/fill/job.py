@@ -9,10 +9,11 @@ from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
-from tacwright.fill.results import FileResult, HoleResult
+from tacwright.fill.results import FileResult, HoleResult, Leads
+from tacwright.fill.selection import Place, Selection, Span
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Document, EditAudit, Hole, Sorried
+from tacwright.lean.document import Document, Edit, EditAudit, Hole, Sorried
 from tacwright.lean.layout import Fill, layouts, place
 from tacwright.lean.pool import Worker
 
@@ -21,9 +22,24 @@ _AUDIT_SECONDS = 60.0
 
 
 class FileJob:
-    def __init__(self, source: Source, document: Document, settings: ProveSettings) -> None:
+    def __init__(
+        self,
+        source: Source,
+        document: Document,
+        settings: ProveSettings,
+        selection: Selection | None = None,
+    ) -> None:
         self.source = source
         self.document = document
+        self.selection = selection or Selection()
+        """Only what it takes is reported."""
+        self.checks_rest = True
+        """Whether the last audit goes on after the last edit, to see that nothing there breaks."""
+        self.hints: dict[Hole, tuple[str, ...]] = {}
+        self.leads: dict[Hole, Leads] = {}
+        self.remembered: set[Hole] = set()
+        self.lemmas_seen: dict[Hole, frozenset[tuple[int, int]]] = {}
+        """For each hole whose search failed, the holes before it that were proved in time."""
         self.waiting: deque[Hole] = deque()
         """Holes that no runner has taken yet."""
         self.scanned = False
@@ -49,12 +65,40 @@ class FileJob:
         self._settlement.set()
         self._settlement = asyncio.Event()
 
+    def pass_over(self, hole: Hole) -> None:
+        """A search that fails waits for the holes before it, so each of those must be settled."""
+        self.settle(hole, Verdict(Outcome.SKIPPED, "it was not asked for"))
+
+    def takes(self, place: Hole | Sorried) -> bool:
+        if not self.selection:
+            return True
+        own = Place(place.line, place.column)
+        return self.selection.takes(place.declaration, own, self.span(place.command))
+
+    def span(self, number: int) -> Span:
+        command = next(one for one in reversed(self.document.commands) if one.number == number)
+        last = command.line + self._text.count(b"\n", command.start, command.stop)
+        holes = (Place(h.line, h.column) for h in self.document.holes if h.command == number)
+        return Span(command.line, last, tuple(holes))
+
+    def reopen_waiting(self) -> bool:
+        """Queues the holes again whose searches had failed before an earlier hole was proved."""
+        for hole, seen in sorted(self.lemmas_seen.items(), key=lambda item: item[0].start):
+            if self.proved_before(hole.start) != seen and hole in self._verdicts:
+                del self._verdicts[hole]
+                self.waiting.append(hole)
+        return bool(self.waiting)
+
     def proved_before(self, position: int) -> frozenset[tuple[int, int]]:
         return frozenset((h.line, h.column) for h in self._unconditional if h.start < position)
 
     @property
     def proved_count(self) -> int:
         return len(self._unconditional)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return place(self._text, self._fills.values())
 
     @property
     def scripts(self) -> dict[Hole, str]:
@@ -108,23 +152,13 @@ class FileJob:
         return refusal or Verdict(Outcome.REJECTED, "there was no script")
 
     async def conclude(self) -> FileResult:
-        return self.written(await self.audited())
-
-    def written(self, result: FileResult) -> FileResult:
-        """Writes the edited text, if the settings ask for that."""
-        if not self._settings.write or result.edited == result.original:
-            return result
-        try:
-            self.source.write(result.edited)
-        except InputError as error:
-            return replace(result, error=str(error))
-        return replace(result, written=True)
+        return written(await self.audited(), self._settings)
 
     async def audited(self) -> FileResult:
         """Audits the text with all its edits, and drops any that fail."""
         audit = await self._audit_whole_text() if self._fills else EditAudit((), (), None)
         self.document.close()
-        edits = place(self._text, self._fills.values())
+        edits = self.edits
         passed = dict(
             zip(
                 [e.start for e in edits],
@@ -133,11 +167,12 @@ class FileJob:
             )
         )
         holes = []
-        for hole in self.document.holes:
+        for hole in filter(self.takes, self.document.holes):
             found = self._verdicts.get(hole, self.unreached)
             edit, verdict, complete = passed.get(hole.start, (None, found, False))
             planning = self.plannings.get(hole, Planning())
             settled = edit or verdict.outcome is Outcome.DISPROVED
+            leads = Leads() if settled else self.leads.get(hole, Leads(planning.sketch))
             holes.append(
                 HoleResult(
                     file=self.source.path,
@@ -152,7 +187,10 @@ class FileJob:
                     axioms=verdict.axioms,
                     assumes=verdict.assumes,
                     complete=complete,
-                    sketch=None if settled else planning.sketch,
+                    sketch=leads.sketch,
+                    open_goals=leads.open_goals,
+                    would_close=leads.would_close,
+                    remembered=hole in self.remembered,
                     plans=planning.plans,
                     counterexample=None
                     if (values := verdict.counterexample) is None
@@ -160,7 +198,8 @@ class FileJob:
                     lean_version=self.document.lean_version,
                 )
             )
-        holes += map(self._unfillable, self.document.hidden_sorries(passed, audit.cleared))
+        hidden = self.document.hidden_sorries(passed, audit.cleared)
+        holes += map(self._unfillable, filter(self.takes, hidden))
         holes.sort(key=lambda hole: (hole.line, hole.column))
         return FileResult(
             path=self.source.path,
@@ -194,7 +233,7 @@ class FileJob:
         try:
             async with self.document.lease() as worker:
                 while fills := sorted(self._fills.values(), key=lambda fill: fill.hole.start):
-                    audit = await self._audit(worker, fills, allow, to_end=True)
+                    audit = await self._audit(worker, fills, allow, to_end=self.checks_rest)
                     failed = [
                         (f, v) for f, v in zip(fills, audit.verdicts, strict=False) if not v.passed
                     ]
@@ -238,3 +277,14 @@ class FileJob:
     ) -> EditAudit:
         edits, seconds = place(self._text, fills), _AUDIT_SECONDS * len(fills)
         return await self.document.audit(worker, edits, allow, seconds=seconds, to_end=to_end)
+
+
+def written(result: FileResult, settings: ProveSettings) -> FileResult:
+    """Writes the edited text, if the settings ask for that."""
+    if not settings.writes or result.edited == result.original:
+        return result
+    try:
+        Source(result.path, result.original).write(result.edited)
+    except InputError as error:
+        return replace(result, error=str(error))
+    return replace(result, written=True)

@@ -1,12 +1,14 @@
 """Finds the holes that a caller means."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from tacwright.core.errors import InputError
-from tacwright.fill.results import HoleResult
+from tacwright.fill.job import FileJob
+from tacwright.fill.results import FileResult, HoleResult
+from tacwright.fill.selection import Place
 from tacwright.lean.document import Document, Hole, Sorried
 
 P = TypeVar("P", Hole, Sorried, HoleResult)
@@ -56,6 +58,21 @@ class HoleQuery:
     def _words(self) -> str:
         given = {"declaration": self.declaration or None, "line": self.line, "column": self.column}
         return " and ".join(f"{name} {value}" for name, value in given.items() if value is not None)
+
+
+def unmatched(job: FileJob, result: FileResult, places: Mapping[Place, int]) -> FileResult:
+    """With an error, if one of `places` has no hole. Each comes with its line in the job's text."""
+    document = job.document
+    if result.error or not document.scanned:
+        return result
+    commands = {h.command for h in document.holes} | {s.command for s in document.sorried}
+    for place, line in places.items():
+        if not any(span.first <= line <= span.last for span in map(job.span, commands)):
+            known = _listed(document.holes)
+            rest = f"its holes are {known}" if known else "it has no `sorry` that Lean reaches"
+            advice = ". For a proof with an error, add --repair" * bool(document.errors)
+            return replace(result, error=f"{result.path}:{place}: no hole is there; {rest}{advice}")
+    return result
 
 
 def _listed(holes: list[Hole]) -> str:

@@ -1,11 +1,21 @@
 """What `prove` reports, and how it tells of its progress."""
 
 import difflib
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tacwright.core.outcomes import Diagnostic, Outcome
+from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.core.plans import Plan, Planning
+
+
+@dataclass(frozen=True, slots=True)
+class Leads:
+    """What a search that failed has to offer. See `HoleResult` for the fields."""
+
+    sketch: str | None = None
+    open_goals: tuple[str, ...] = ()
+    would_close: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,13 +37,32 @@ class HoleResult:
     complete: bool
     """Whether the whole declaration passes the audit, with its holes filled."""
     sketch: str | None = None
-    """A plan that was left unfinished, with `sorry` for what is open. It is never written."""
+    """The best partial proof, with `sorry` for what is left. It never counts as a proof."""
     plans: tuple[Plan, ...] = ()
     lean_version: str | None = None
     counterexample: dict[str, str] | None = field(default=None, hash=False)
     """Each variable's value, as Lean text, if that is how the goal was disproved."""
     lemmas: tuple[str, ...] = ()
     """The theorems that `--lemmas` has put before the declaration, for `proof` to cite."""
+    open_goals: tuple[str, ...] = ()
+    """Those of the `sorry`s in `sketch`."""
+    would_close: tuple[str, ...] = ()
+    """What a proof lacks: the names of lemmas with a `sorry`, or statements that passed tests."""
+    remembered: bool = False
+    """Whether the proof, or the failure, is from an earlier run."""
+    broken: str | None = None
+    """Set if this is no `sorry` but a proof that did not compile: Lean's first error in it."""
+    replaces: str | None = None
+    """The text of such a proof that `proof` takes the place of."""
+
+    def advice(self) -> list[str]:
+        """What a person is told of an open hole, beside its goal."""
+        parts = {
+            "It would follow from:": "\n".join(self.would_close),
+            "A sketch, which is not a proof:": self.sketch,
+            "The sketch leaves:": "\n\n".join(self.open_goals),
+        }
+        return [f"{title}\n{textwrap.indent(text, '  ')}" for title, text in parts.items() if text]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,5 +110,8 @@ class Progress:
 
     def hole_found(self) -> None: ...
 
-    def hole_settled(self, *, filled: bool) -> None:
-        """The search has ended. The last word on the hole comes with its file."""
+    def searched(self, path: Path, line: int, declaration: str, verdict: Verdict) -> None:
+        """How the search for a hole or a repair has ended."""
+
+    def hole_settled(self, *, filled: bool, again: bool = False) -> None:
+        """The search has ended, or a second one has. The last word comes with the hole's file."""

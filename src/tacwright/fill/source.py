@@ -52,12 +52,14 @@ class Source:
         """The file with `edits` made. New lines end as the line of their hole does."""
         data = self.original.encode()
         pieces, done = [], 0
-        for edit, start in zip(edits, self._on_disk(data, [e.start for e in edits]), strict=True):
+        places = self._on_disk(data, [end for edit in edits for end in (edit.start, edit.stop)])
+        for edit in edits:
+            start, stop = next(places), next(places)
             line_end = data.find(b"\n", start)
             line_end = line_end if line_end >= 0 else data.rfind(b"\n")
             newline = "\r\n" if line_end > 0 and data[line_end - 1] == ord("\r") else "\n"
             pieces += [data[done:start], edit.text.replace("\n", newline).encode()]
-            done = start + edit.stop - edit.start
+            done = stop
         return b"".join([*pieces, data[done:]]).decode()
 
     def write(self, edited: str) -> None:

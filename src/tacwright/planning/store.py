@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tacwright.core.errors import Notify
 from tacwright.core.plans import Status, SubgoalKey
+from tacwright.planning.cache_file import CacheFile
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS subgoals (
@@ -80,48 +81,17 @@ class SubgoalTables:
             self._execute("DELETE FROM plans WHERE key = ?", key)
 
 
-class _FileCache(SubgoalTables):
-    """A cache that fails is no reason to stop, so it goes on in memory."""
-
-    def __init__(self, path: Path, notify: Notify) -> None:
-        self._path, self._notify = path, notify
-        self._database = sqlite3.connect(":memory:", isolation_level=None)
-        try:
-            self._open()
-        except (OSError, sqlite3.Error) as error:
-            self._fall_back(error)
-
-    def _open(self) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._database.close()
-        self._database = sqlite3.connect(self._path, isolation_level=None, timeout=10)
-        self._database.executescript(f"PRAGMA synchronous = OFF; {_TABLES}")
-        for table in ("subgoals", "plans"):
-            newest = f"(SELECT max(rowid) FROM {table})"
-            self._database.execute(f"DELETE FROM {table} WHERE rowid <= {newest} - {_CACHED_ROWS}")
+class _CachedTables(SubgoalTables):
+    def __init__(self, file: CacheFile) -> None:
+        self._file = file
+        file.trim(("subgoals", "plans"), _CACHED_ROWS)
 
     def _execute(self, query: str, *values: object) -> list[tuple[object, ...]]:
-        try:
-            return super()._execute(query, *values)
-        except sqlite3.Error as error:
-            self._fall_back(error)
-            return super()._execute(query, *values)
-
-    def _fall_back(self, error: Exception) -> None:
-        self._notify(f"{self._path}: {error}; this run's subgoals will not be kept.")
-        self._database.close()
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            with suppress(OSError):
-                self._path.unlink()
-        self._database = sqlite3.connect(":memory:", isolation_level=None)
-        self._database.executescript(_TABLES)
-
-    def close(self) -> None:
-        self._database.close()
+        return self._file.execute(query, *values)
 
 
 @contextmanager
 def cached_subgoals(folder: Path, notify: Notify) -> Iterator[SubgoalTables]:
-    """The store in the user's cache, which any number of processes may have open."""
-    with closing(_FileCache(folder / CACHE_FILE, notify)) as tables:
-        yield tables
+    """The store in the user's cache."""
+    with closing(CacheFile(folder / CACHE_FILE, _TABLES, "subgoals", notify)) as file:
+        yield _CachedTables(file)

@@ -34,6 +34,8 @@ class Pass:
     """That of an earlier attempt in this same pass, whose budget for the planner it shares."""
     traced: bool = False
     """Whether its graph is kept to learn from, which needs the states beside a proof printed."""
+    hints: tuple[str, ...] = ()
+    """Lemmas and definitions that may help with this problem."""
 
     def random(self, *problem: str) -> Random:
         """The same for the same seed, pass and problem, whatever else is running.

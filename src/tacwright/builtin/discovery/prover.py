@@ -9,7 +9,7 @@ from tacwright.builtin.discovery.planner import BuiltinPlanner, LemmaPool
 from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import SubgoalStore
-from tacwright.core.target import Target
+from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.planner import PlannerConfig
@@ -79,7 +79,7 @@ class BuiltinProver:
                 testable = (
                     moves.symbols and (await session.explorer.test(session.root, *_TESTING)).passed
                 )
-        except LeanFailure:
+        except (LeanFailure, Unworkable):
             return None
         if not moves.symbols:
             return None

@@ -13,6 +13,7 @@ from tacwright.search.attempt import Attempt, OutOfTime, Pass, Prover
 
 _FIRST, _LAST = (160, 0.25), (4000, 0.75)
 """Rounds and seconds: before the search, which an easy goal must not wait for, and after it."""
+_MOST_ROUNDS = 50_000
 _MOST_OF_THE_TIME = 0.25
 _CERTIFYING_SECONDS = 3.0
 _DEEPEST = 40
@@ -21,7 +22,7 @@ _EVALUATING_HEARTBEATS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class _Finding:
+class Refutation:
     seconds: float = 0.0
     disproof: Attempt | None = None
     hint: Counterexample | None = None
@@ -58,7 +59,12 @@ class Tested:
         return attempt
 
 
-async def _test(target: Target, rounds: int, seconds: float, timeout: float) -> _Finding:
+async def refute(target: Target, seconds: float) -> Refutation:
+    """Only tests it, for up to so long."""
+    return await _test(target, _MOST_ROUNDS, seconds, seconds / _MOST_OF_THE_TIME)
+
+
+async def _test(target: Target, rounds: int, seconds: float, timeout: float) -> Refutation:
     """What keeps a target from being tested is left for its prover to report."""
     negation, spent = target.negation(), 0.0
     try:
@@ -69,7 +75,7 @@ async def _test(target: Target, rounds: int, seconds: float, timeout: float) -> 
             spent = session.clock() - started
         found = trial.counterexample
         if found is None or found.arguments is None or negation is None:
-            return _Finding(spent, hint=found, testable=trial.passed > 0)
+            return Refutation(spent, hint=found, testable=trial.passed > 0)
         async with negation.open() as session:
             started = session.clock()
             seconds = min(_CERTIFYING_SECONDS, timeout * (1 if found.sure else _MOST_OF_THE_TIME))
@@ -79,11 +85,11 @@ async def _test(target: Target, rounds: int, seconds: float, timeout: float) -> 
             verdict = await negation.audit(session, proof) if proof else None
             spent += session.clock() - started
     except (Unworkable, LeanFailure):
-        return _Finding(spent)
+        return Refutation(spent)
     if not (verdict and verdict.valid):
-        return _Finding(spent, hint=found)
+        return Refutation(spent, hint=found)
     disproved = Verdict(Outcome.DISPROVED, str(found), verdict.axioms, counterexample=found.values)
-    return _Finding(spent, Attempt(disproved, proof, "tester"))
+    return Refutation(spent, Attempt(disproved, proof, "tester"))
 
 
 async def _certify(runner: Runner, found: Counterexample) -> Proof | None:

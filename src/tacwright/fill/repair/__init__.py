@@ -1,0 +1,1 @@
+"""`prove --repair`: mends proofs that no longer compile, changing as little as it can."""
