@@ -23,7 +23,7 @@ def prove(context, tmp_path):
 
 def test_without_write_there_is_a_diff_and_a_summary_and_no_edit(prove, tmp_path):
     done = prove({"A.lean": EASY}, "A.lean")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr.partition(" (")[0]) == (0, "A.lean:2: easy: found a proof")
     assert done.stdout == (
         "--- A.lean\n+++ A.lean\n@@ -1,2 +1,2 @@\n"
         " theorem easy (n : Nat) : n < n + 1 := by\n-  sorry\n+  omega\n\n"
@@ -74,6 +74,11 @@ def test_json_has_one_line_for_each_hole_and_nothing_else(prove):
         "plans": [],
         "counterexample": None,
         "lemmas": [],
+        "open_goals": [],
+        "would_close": [],
+        "remembered": False,
+        "broken": None,
+        "replaces": None,
     }
     assert (left["declaration"], left["outcome"], left["proof"]) == ("wrong", "disproved", None)
     assert left["counterexample"] == {"f": "fun _ => 1", "n": "0"}
@@ -116,7 +121,7 @@ def test_each_bad_path_gets_one_message_and_the_rest_is_proved(prove, tmp_path):
     }
     done = prove(files, *causes, "A.lean", "--write")
     assert done.returncode == 2
-    for message, (path, cause) in zip(done.stderr.splitlines(), causes.items(), strict=True):
+    for message, (path, cause) in zip(done.stderr.splitlines()[1:], causes.items(), strict=True):
         assert message.startswith(f"error: {path}") and cause in message
     assert (tmp_path / "A.lean").read_text() == FILLED
 

@@ -82,7 +82,7 @@ def test_a_second_ctrl_c_gives_up_the_audit_and_writes_nothing(tmp_path):
         workers = interrupt(process, tmp_path / "auditing")
         out, err = process.communicate(timeout=PATIENCE)
     assert (process.returncode, out) == (130, "")
-    assert len(err.splitlines()) == 1, err
+    assert len(err.splitlines()) == 2, err
     assert (tmp_path / "A.lean").read_text() == STALLS + STALLS_AUDIT
     assert workers and all(map(has_ended, workers))
 

@@ -114,6 +114,7 @@ async def test_settings_are_read_at_each_call_and_models_are_kept(agent, tmp_pat
     reply = ["exact a"]
     with ScriptedServer(lambda _: reply[0], flavour="vllm") as server:
         settings = f'policy = "{server.spec()}"\nformat = "bfs-prover"\nassume-sorried = true\n'
+        settings += "remember = false\n"
         write_files(tmp_path, {"tacwright.toml": settings})
         (hole,) = (await agent.call("prove", file=file, line=3))["holes"]
         assert (hole["outcome"], hole["assumes"]) == ("conditional", ["a"])

@@ -28,8 +28,10 @@ def statuses(trials):
 
 async def test_the_tools_and_their_arguments_are_described(agent):
     tools = (await agent.client.list_tools()).tools
-    assert [tool.name for tool in tools] == ["prove", "try_tactics", "prove_with_plan", "verify"]
-    assert [tool.annotations.read_only_hint for tool in tools] == [False, False, False, True]
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        **dict.fromkeys(["prove", "try_tactics", "prove_with_plan", "repair"], False),
+        **dict.fromkeys(["verify", "goal", "diagnostics", "search_lemmas", "counterexample"], True),
+    }
     for tool in tools:
         assert tool.description
         assert tool.output_schema["properties"]

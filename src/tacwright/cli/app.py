@@ -13,6 +13,8 @@ from tacwright.core.errors import TacwrightError
 
 COMMANDS = {
     "prove": "Fill the `sorry`s of Lean files.",
+    "init": "Add the tactic `tacwright` to a Lake project.",
+    "stop": "End the tactic's background process.",
     "verify": "Audit proofs.",
     "problems": "Show or audit a dataset's problems.",
     "eval": "Run a prover on a benchmark.",
@@ -82,6 +84,10 @@ def _root(
 def main() -> None:
     # At the default of 700, a tenth of the start-up goes to looking for cycles.
     gc.set_threshold(20_000)
+    if sys.argv[1:] == ["ask"]:
+        from tacwright.server.editor import asking
+
+        return asking.main()
     try:
         with checked_output():
             app(prog_name="tacwright")

@@ -23,6 +23,8 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
     from tacwright.lean.releases import has_been_run, kernel_note
     from tacwright.lean.repl.program import ReplProgram
     from tacwright.lean.selftest import SelfTestFailure, describe_failure, run_self_test
+    from tacwright.server.editor.address import ProcessAddress
+    from tacwright.server.editor.client import status
 
     flags.setdefault("install", False)
     notes: list[str] = []
@@ -35,7 +37,7 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
         notes.append(message)
         tell(message)
 
-    jobs = toolchain = None
+    jobs = toolchain = root = None
     try:
         settings = settings_for(ProveSettings, "prove", None, flags)
         jobs = settings.jobs
@@ -76,10 +78,22 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
         if warning := kernel_note(toolchain.version):
             note(warning)
     found |= {"jobs": jobs or machine.default_jobs(), "cache": str(cache_folder())}
+    editor = status(ProcessAddress.of(root)) if root else None
+    if root and editor:
+        editor["log"] = str(ProcessAddress.of(root).file(".log"))
     if as_json:
-        print_json({"ok": not problems, **found, "problems": problems, "notes": notes})
+        print_json(
+            {"ok": not problems, **found, "editor": editor, "problems": problems, "notes": notes}
+        )
     else:
-        for name, value in found.items():
+        for name, value in {**found, "editor": editor and _described(editor)}.items():
             print(f"{name.replace('_', ' '):9} {value or 'none'}")
         print("\n".join(f"problem: {problem}" for problem in problems) or "Ready.")
     return ExitStatus.BAD_INPUT if problems else ExitStatus.OK
+
+
+def _described(editor: dict[str, Any]) -> str:
+    state = "not answering"
+    if editor["answers"]:
+        state = "searching" if editor["searching"] else f"idle for {editor['idle_seconds']} s"
+    return f"process {editor['pid']}, {state}; `tacwright stop` ends it; its log is {editor['log']}"

@@ -1,19 +1,29 @@
-"""Shows a run's progress on a terminal."""
+"""Shows a run's progress: on a terminal as it goes, and elsewhere as a line for each hole."""
 
+from pathlib import Path
 from typing import Self
 
-from rich import progress
-from rich.console import Console
-
+from tacwright.cli.output import tell
 from tacwright.cli.plan_lines import plan_lines
+from tacwright.core.outcomes import Verdict
 from tacwright.core.plans import Planning
 from tacwright.fill.results import Progress
+
+
+class LineProgress(Progress):
+    def searched(self, path: Path, line: int, declaration: str, verdict: Verdict) -> None:
+        # Only the last audit, of the whole file, may call it proved.
+        ending = "found a proof" if verdict.passed else verdict.outcome
+        tell(f"{path}:{line}: {declaration}: {ending} ({verdict.seconds:.1f} s)")
 
 
 class LiveProgress(Progress):
     """A line of totals, and one for each runner. It leaves nothing on the screen."""
 
     def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
         self._display = progress.Progress(
             progress.SpinnerColumn(),
             progress.TimeElapsedColumn(),
@@ -51,8 +61,8 @@ class LiveProgress(Progress):
         self._found += 1
         self._update_totals()
 
-    def hole_settled(self, *, filled: bool) -> None:
-        self._settled += 1
+    def hole_settled(self, *, filled: bool, again: bool = False) -> None:
+        self._settled += not again
         self._filled += filled
         self._update_totals()
 

@@ -14,21 +14,23 @@ from tacwright.core.errors import SetupError
 from tacwright.core.settings import ProveSettings
 
 if TYPE_CHECKING:
-    from tacwright.server.mcp.calls import Calls
-    from tacwright.server.mcp.workspace import Workspace
+    from tacwright.server.calls import Calls
+    from tacwright.server.workspace import Workspace
 
 
 @command(
     "mcp --project MyProject --jobs 2",
     "the client hung up",
-    flags=flags_of(ProveSettings, omit=("write", *ELSEWHERE)),
+    flags=flags_of(
+        ProveSettings, omit=("write", "write_sketch", "declaration", "repair", *ELSEWHERE)
+    ),
 )
 def mcp(**flags: Any) -> ExitStatus:
     """It speaks MCP on standard input and output."""
     import asyncio
 
-    from tacwright.server.mcp.calls import Calls
-    from tacwright.server.mcp.workspace import Workspace
+    from tacwright.server.calls import Calls
+    from tacwright.server.workspace import Workspace
 
     calls = Calls(tell)
     workspace = Workspace(flags, calls.notify)

@@ -32,7 +32,9 @@ _COLOURS = {"+": "32", "-": "31", "@": "36"}
     flags=flags_of(ProveSettings, omit=ELSEWHERE),
 )
 def prove(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Lean files, or folders.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Lean files, FILE:LINE, or folders.")
+    ],
     as_json: Json = False,
     **flags: Any,
 ) -> ExitStatus:
@@ -41,10 +43,10 @@ def prove(
 
     from tacwright.config import settings_for
     from tacwright.fill.run import read_inputs
-    from tacwright.lean.locate import Locator
+    from tacwright.fill.selection import split_place
 
     settings = settings_for(ProveSettings, "prove", paths[0], flags)
-    inputs = read_inputs(paths, Locator(settings, tell))
+    inputs = read_inputs(paths, settings, tell)
     results, interrupted = asyncio.run(_prove(inputs, settings))
     for result in results:
         _report_errors(result)
@@ -65,13 +67,16 @@ def prove(
         return ExitStatus.INTERRUPTED
     if failed:
         return ExitStatus.BAD_INPUT
-    return ExitStatus.OK if all(h.outcome is Outcome.PROVED for h in holes) else ExitStatus.SOME_NOT
+    is_whole = not (settings.repair and any(result.lean_errors for result in results))
+    is_picked = settings.declaration or any(split_place(path)[1] for path in paths)
+    is_proved = all(hole.outcome is Outcome.PROVED for hole in holes)
+    return ExitStatus.OK if is_proved and (is_whole or is_picked) else ExitStatus.SOME_NOT
 
 
 async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[FileResult], bool]:
     import asyncio
 
-    from tacwright.fill.results import Progress
+    from tacwright.cli.live import LineProgress, LiveProgress
     from tacwright.fill.run import prove_inputs
 
     stop = asyncio.Event()
@@ -86,14 +91,8 @@ async def _prove(inputs: list[Input], settings: ProveSettings) -> tuple[list[Fil
 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, interrupt)
-    if sys.stderr.isatty():
-        from tacwright.cli.live import LiveProgress
-
-        display: LiveProgress | nullcontext[Progress] = LiveProgress()
-    else:
-        display = nullcontext(Progress())
     try:
-        with display as progress:
+        with LiveProgress() if sys.stderr.isatty() else nullcontext(LineProgress()) as progress:
             return await prove_inputs(inputs, settings, progress, stop, tell), stop.is_set()
     except asyncio.CancelledError:
         raise SystemExit(ExitStatus.INTERRUPTED) from None
@@ -127,6 +126,11 @@ def _print_json(hole: HoleResult) -> None:
             "lean_version": hole.lean_version,
             "counterexample": hole.counterexample,
             "lemmas": hole.lemmas,
+            "open_goals": hole.open_goals,
+            "would_close": hole.would_close,
+            "remembered": hole.remembered,
+            "broken": hole.broken,
+            "replaces": hole.replaces,
         }
     )
 
@@ -147,39 +151,25 @@ def _explain(hole: HoleResult) -> None:
         print(f"{place}: conditional on {', '.join(hole.assumes)}")
     elif hole.outcome is not Outcome.PROVED:
         print(f"{place}: {hole.outcome}: {hole.detail}")
-        if hole.goal:
-            print(textwrap.indent(hole.goal, "    "))
-        if hole.sketch:
-            print("  A sketch, which is not a proof and is never written:")
-            print(textwrap.indent(hole.sketch, "    "))
+        again = ["This search failed in an earlier run; --retry repeats it."] * hole.remembered
+        for part in [textwrap.indent(hole.goal or hole.broken or "", "  "), *hole.advice(), *again]:
+            print(textwrap.indent(part, "  "), end="\n" * bool(part))
     elif hole.detail:
         print(f"{place}: proved; {hole.detail}")
     elif not hole.complete:
         print(f"{place}: proved, but the declaration still has a sorry or an error")
 
 
-def _waits_for_build(results: list[FileResult]) -> bool:
-    """Whether a file with a hole that is still open imports one that was written."""
-    from tacwright.lean.header import imported_modules, normalize
-
-    written = [result.path.absolute().as_posix() for result in results if result.written]
-    imported = {
-        f"/{module.replace('.', '/')}.lean"
-        for result in results
-        if any(hole.outcome is not Outcome.PROVED for hole in result.holes)
-        for module in imported_modules(normalize(result.original))
-    }
-    return any(path.endswith(tuple(imported)) for path in written)
-
-
 def _conclusion(results: list[FileResult], settings: ProveSettings) -> str:
     outcomes = [hole.outcome for result in results for hole in result.holes]
     if not outcomes:
-        return "No holes found."
+        return "No holes or broken proofs found." if settings.repair else "No holes found."
     line = summary(outcomes, "hole") + "."
+    if broken := [hole for result in results for hole in result.holes if hole.broken]:
+        mended = sum(hole.proof is not None for hole in broken)
+        line += f" That counts {counted(len(broken), 'broken proof')}, with {mended} repaired."
     if written := sum(result.written for result in results):
-        again = " After `lake build`, another run can use the new proofs in other files."
-        return f"{line} Wrote {counted(written, 'file')}.{again * _waits_for_build(results)}"
-    if not settings.write and any(result.edited != result.original for result in results):
+        return f"{line} Wrote {counted(written, 'file')}."
+    if not settings.writes and any(result.edited != result.original for result in results):
         return f"{line} Run again with --write to keep the proofs."
     return line

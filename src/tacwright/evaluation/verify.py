@@ -1,7 +1,7 @@
 """Audits a stream of records, and answers in their order."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tacwright.core.errors import InputError, LeanFailure, Notify
 from tacwright.core.limits import RECORD_CHARACTERS
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import CommandVerdict, Outcome, Verdict
 from tacwright.core.settings import Settings, VerifySettings
 from tacwright.core.tasks import in_order
 from tacwright.datasets.records import Malformed, Record, judge
@@ -17,7 +17,9 @@ from tacwright.datasets.theories import IsabelleProof
 from tacwright.executors.choose import open_executor
 from tacwright.executors.executor import Executor
 from tacwright.isabelle.checker import Checker, open_checker
+from tacwright.lean.header import normalize
 from tacwright.lean.pool import ImportFailure
+from tacwright.lean.survey import failures_in
 
 T = TypeVar("T", bound=Record | IsabelleProof | Malformed)
 
@@ -42,6 +44,9 @@ class Verified:
     """The same for all attempts at one problem: their id, or their `origin_problem_id`."""
     lean_version: str | None = None
     """None in Isabelle, and for a record with an `input_error`, which no Lean has judged."""
+    failures: tuple[CommandVerdict, ...] = ()
+    """Of a Lean file that is rejected, each command that does not pass. One whose only fault is a
+    `sorry`, its own or another's, is `conditional`."""
 
     @property
     def valid(self) -> bool:
@@ -135,7 +140,24 @@ async def _verify(
             input_error = f"{record.place}: {error}"
             verdict = Verdict(Outcome.BROKEN_STATEMENT, input_error)
     problem = record.problem if isinstance(record, Record) else None
-    return replace(_verified(record.id, verdict, input_error), problem=problem)
+    verified = replace(_verified(record.id, verdict, input_error), problem=problem)
+    is_file = isinstance(record, Record) and not (record.is_proof or record.untrusted)
+    if isinstance(record, Record) and is_file and verdict.outcome is Outcome.REJECTED:
+        return replace(verified, failures=await _failures(executor, settings, record))
+    return verified
+
+
+async def _failures(
+    executor: Executor, settings: VerifySettings, record: Record
+) -> tuple[CommandVerdict, ...]:
+    """Empty if they cannot be told. The verdict on the file stands either way."""
+    text = normalize(record.trusted)
+    work = partial(
+        failures_in, text=text, allow_native=settings.allow_native, seconds=settings.timeout
+    )
+    with suppress(LeanFailure):  # A cluster can lose the node that has the work.
+        return await executor.with_lean(work, text, record.source)
+    return ()
 
 
 def _verified(identifier: object, verdict: Verdict, input_error: str | None) -> Verified:

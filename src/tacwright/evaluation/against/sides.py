@@ -6,11 +6,9 @@ What Lake has built of the project is never used: it may be stale, or not be wha
 import asyncio
 import hashlib
 import itertools
-import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -20,16 +18,14 @@ from tacwright.core.settings import VerifySettings
 from tacwright.core.tasks import together
 from tacwright.evaluation.against.trees import Tree
 from tacwright.lean.audit import wire_setup
+from tacwright.lean.compiling import compile_module, lenient
 from tacwright.lean.header import import_header, imported_modules, normalize
-from tacwright.lean.lakefile import ERROR_KINDS
 from tacwright.lean.locate import Context, Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.process import Reply
 from tacwright.lean.project import is_built
 
 _PARTS = (".olean", ".olean.server", ".olean.private")
-_STRICTNESS = ("warningAsError", ERROR_KINDS)
-"""Under these a task's `sorry` would stop its build. They change no term."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +90,7 @@ class SharedBuild:
         """With the options of `file`. Lake is asked about the libraries alone."""
         header = imports_of(libraries)
         found = await asyncio.to_thread(self._locator.context, self.root / file, header)
-        options = tuple(pair for pair in found.setup.options if pair[0] not in _STRICTNESS)
-        setup = replace(found.setup, options=options)
-        return Context(found.program, self.libraries, setup, found.folder)
+        return Context(found.program, self.libraries, lenient(found.setup), found.folder)
 
     async def ask(self, context: Context, header: str, request: Reply) -> Reply:
         async with self.pool.lease(context, header) as worker:
@@ -202,40 +196,15 @@ class Side:
     async def _compile(self, name: str, module: _Module, olean: Path) -> None:
         workspace, label = self._workspace, self.tree.label(module.file)
         context = await workspace.context(module.file, self._closure(module.imports)[1])
-        source, plan, setup = olean.with_suffix(".lean"), olean.with_suffix(".json"), context.setup
-        source.write_bytes(module.text.encode())
-        fields = {
-            "name": ".".join(f"«{part}»" for part in name.split(".")),
-            "isModule": False,
-            "importArts": json.loads(setup.artifacts),
-            "dynlibs": setup.dynlibs,
-            "plugins": [json.loads(plugin) for plugin in setup.plugins],
-            "options": {},
-        }
-        plan.write_text(json.dumps(fields))
-        toolchain = context.program.toolchain
-        search_path = os.pathsep.join([str(self._folder), *context.search_path])
-        lean = await asyncio.create_subprocess_exec(
-            *(toolchain.lean, source, "-o", olean, "--setup", plan),
-            *(f"-D{option}={value}" for option, value in setup.options),
-            cwd=workspace.root,
-            env={**toolchain.environment(), "LEAN_PATH": search_path},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-        )
+        search_path = (str(self._folder), *context.search_path)
+        context = replace(context, search_path=search_path, folder=workspace.root)
         seconds = workspace.settings.timeout
         try:
-            said, _ = await asyncio.wait_for(lean.communicate(), seconds)
+            async with asyncio.timeout(seconds):
+                cause = await compile_module(context, name, module.text, olean, label)
         except TimeoutError:
             raise TimeoutError(f"{label} was not compiled within {seconds:g} s") from None
-        finally:
-            with suppress(ProcessLookupError):
-                lean.kill()
-            await lean.wait()
-        if lean.returncode or not olean.exists():
-            lines = said.decode(errors="replace").replace(str(source), label).splitlines()
-            cause = next((line for line in lines if ": error" in line), f"{label}: Lean failed")
+        if cause:
             raise InputError(f"an import does not compile: {cause}")
 
 

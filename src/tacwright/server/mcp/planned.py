@@ -25,10 +25,10 @@ from tacwright.planning.steps import Claim, PlanStep
 from tacwright.planning.subgoal import untagged
 from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass, Prover
+from tacwright.server.calls import ToolCall
 from tacwright.server.mcp import results
-from tacwright.server.mcp.calls import ToolCall
 from tacwright.server.mcp.proving import fill, result_for
-from tacwright.server.mcp.workspace import OpenFile, Workspace
+from tacwright.server.workspace import OpenFile, Workspace
 
 _UNPROVED = (Status.PENDING, Status.STUCK, Status.FALSE)
 

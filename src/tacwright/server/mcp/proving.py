@@ -1,18 +1,20 @@
-"""The `prove` tool, and the run that `prove_with_plan` shares with it."""
+"""The tools `prove` and `repair`, and the run that `prove_with_plan` shares with them."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.errors import InputError
 from tacwright.core.plans import Planning, Status
+from tacwright.fill.memory import Memory
 from tacwright.fill.query import HoleQuery
 from tacwright.fill.results import FileResult, HoleResult, Progress
-from tacwright.fill.schedule import HoleScheduler
+from tacwright.fill.schedule import HoleScheduler, Located
+from tacwright.fill.selection import Place, Selection
 from tacwright.lean.document import Hole
 from tacwright.provers import ProverBundle
-from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.calls import ToolCall
 from tacwright.server.mcp.results import HoleOutcome, ProveResult
-from tacwright.server.mcp.workspace import OpenFile, ToolSettings, Workspace
+from tacwright.server.workspace import OpenFile, ToolSettings, Workspace
 
 
 async def prove(
@@ -30,12 +32,36 @@ async def prove(
         path = file.source.path
         if holes := place.matching(document.holes) if is_hidden else place.holes(document, path):
             async with workspace.bundle(file, settings) as bundle:
-                result = await fill(file, holes, bundle, settings, call)
+                with workspace.memory(settings) as memory:
+                    result = await fill(file, holes, bundle, settings, call, memory)
         elif is_hidden:
             result = await file.job(settings).conclude()
         else:
             return ProveResult.of(file, None, call.notes, holes=[])
         outcomes = [HoleOutcome.of(hole) for hole in place.matching(result.holes)]
+        return ProveResult.of(file, result, call.notes, holes=outcomes)
+
+
+async def repair(
+    workspace: Workspace,
+    call: ToolCall,
+    name: str,
+    place: HoleQuery,
+    timeout: float | None,
+    write: bool,
+) -> ProveResult:
+    async with workspace.open(name, call) as file:
+        settings = file.chosen(write=write, timeout=timeout).model_copy(update={"repair": True})
+        places = (Place(place.line),) if place.line else ()
+        selection = Selection(places, (place.declaration,) if place.declaration else ())
+        located = Located(file.source, file.document.context, selection, base=file.document.key)
+        async with workspace.bundle(file, settings) as bundle:
+            with workspace.memory(settings) as memory:
+                scheduler = HoleScheduler(file.pool, bundle, settings, _CallProgress(call), memory)
+                (result,) = await scheduler.run([located])
+        if place.declaration and not result.holes:
+            raise InputError(f"{result.path}: nothing named {place.declaration} has a broken proof")
+        outcomes = [HoleOutcome.of(hole) for hole in result.holes]
         return ProveResult.of(file, result, call.notes, holes=outcomes)
 
 
@@ -45,15 +71,17 @@ async def fill(
     bundle: ProverBundle,
     settings: ToolSettings,
     call: ToolCall,
+    memory: Memory | None = None,
 ) -> FileResult:
     """Searches `holes` side by side, audits the edited text, and writes it if `settings` say so."""
     job = file.job(settings)
     job.waiting += holes
     # A search that fails waits for the holes before it, in case they give it a lemma.
     for hole in set(file.document.holes).difference(holes):
-        job.settle(hole, Verdict(Outcome.SKIPPED, "it was not asked for"))
+        job.pass_over(hole)
     call.total = len(holes) + 1
-    (result,) = await HoleScheduler(file.pool, bundle, settings, _CallProgress(call)).run([job])
+    scheduler = HoleScheduler(file.pool, bundle, settings, _CallProgress(call), memory)
+    (result,) = await scheduler.run([job])
     return result
 
 
@@ -77,5 +105,5 @@ class _CallProgress(Progress):
             done = sum(step.status in (Status.PROVEN, Status.UNUSED) for step in steps)
             self._call.activity = f"{self._labels[runner]}: {done} of {len(steps)} steps done"
 
-    def hole_settled(self, *, filled: bool) -> None:
-        self._call.done += 1
+    def hole_settled(self, *, filled: bool, again: bool = False) -> None:
+        self._call.done += not again

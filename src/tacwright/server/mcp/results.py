@@ -9,7 +9,7 @@ from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Status
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.lean.document import Hole
-from tacwright.server.mcp.workspace import OpenFile
+from tacwright.server.workspace import OpenFile
 
 
 class _ToolResult(BaseModel):
@@ -61,7 +61,17 @@ class HoleOutcome(_ToolResult):
     counterexample: dict[str, str] | None
     """For `disproved`: values of the goal's variables for which Lean has checked that it fails."""
     sketch: str | None
-    """An unfinished plan as tactics, with `sorry` for what is open. It is no proof."""
+    """The best partial proof, with `sorry` for what is left. It is no proof."""
+    open_goals: list[str]
+    """Those of the `sorry`s in `sketch`."""
+    would_close: list[str]
+    """Lemmas with a `sorry`, or statements that passed tests, from which a proof was found."""
+    remembered: bool
+    """Whether the proof or the failure is from an earlier search."""
+    broken: str | None
+    """Lean's first error, if this is no `sorry` but a proof that did not compile."""
+    replaces: str | None
+    """The part of such a proof that `proof` takes the place of."""
     seconds: float
     lean_version: str | None
 
@@ -148,6 +158,14 @@ class PlanResult(Edits):
     """The first goal that is left unproved: where a new plan should help."""
 
 
+class FailedDeclaration(_ToolResult):
+    declaration: str
+    line: int | None
+    outcome: Outcome
+    """`conditional` if its only fault is a `sorry`: its own, or that of what it rests on."""
+    detail: str
+
+
 class VerifyResult(_ToolResult):
     valid: bool
     """True for the outcome `proved` alone."""
@@ -158,3 +176,57 @@ class VerifyResult(_ToolResult):
     seconds: float
     lean_version: str | None
     notes: list[str]
+    failures: list[FailedDeclaration] = []
+    """For a `file`, each declaration that is not proved."""
+    assumes: list[str] = []
+    """For `conditional`: the declarations with a `sorry`."""
+
+
+class _Observation(_ToolResult):
+    notes: list[str]
+
+    @classmethod
+    def of(cls, **fields: object) -> Self:
+        return cls.model_validate(fields, from_attributes=True)
+
+
+class FileMessage(_ToolResult):
+    severity: str
+    """`error`, `warning` or `information`."""
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
+class GoalResult(_Observation):
+    goals: list[str] | None
+    """Empty where all goals are closed, and null outside all proofs and terms."""
+    errors: list[FileMessage]
+    """Those of the declaration."""
+
+
+class DiagnosticsResult(_Observation):
+    messages: list[FileMessage]
+
+
+class ListedLemma(_ToolResult):
+    name: str
+    statement: str
+    module: str | None
+    """Null if it is in the file itself."""
+    deprecated: bool
+    sorried: bool
+    """Whether it has a `sorry`, or rests on one."""
+
+
+class LemmasResult(_Observation):
+    lemmas: list[ListedLemma]
+
+
+class CounterexampleResult(_Observation):
+    outcome: Literal["disproved", "suspected", "none_found", "untestable"]
+    """Only for `disproved` has Lean checked the values. `none_found` is no proof."""
+    counterexample: dict[str, str] | None
+    goal: str

@@ -13,10 +13,10 @@ from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Hole
 from tacwright.lean.layout import bare_tactics
 from tacwright.lean.session import LeanSession, open_session
-from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.calls import ToolCall
 from tacwright.server.mcp.proving import result_for
 from tacwright.server.mcp.results import HoleOutcome, OpenHole, Trial, TryResult
-from tacwright.server.mcp.workspace import OpenFile, Workspace
+from tacwright.server.workspace import OpenFile, Workspace
 
 _ENDINGS = {"closed": "closes the goal", "open": "closes some of the hole's goals but not all"}
 

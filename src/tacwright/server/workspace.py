@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ from tacwright.config import settings_for
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.job import FileJob
+from tacwright.fill.memory import Memory, open_memory
 from tacwright.fill.source import Source, read_source
 from tacwright.lean.document import Document
 from tacwright.lean.header import import_header, normalize
 from tacwright.lean.locate import Context, Locator, choose_project
 from tacwright.lean.pool import Pool
 from tacwright.provers import ProverBundle, open_prover
-from tacwright.server.mcp.calls import ToolCall
+from tacwright.server.calls import ToolCall
 
 _KEPT_FILES = 8
+_FOR_CALLS = {"write": False, "write_sketch": False, "repair": False, "declaration": ()}
 
 
 class ToolSettings(ProveSettings):
@@ -38,8 +40,8 @@ class ToolSettings(ProveSettings):
 class _KeptDocument(Document):
     """Outlives the jobs that work on it."""
 
-    def __init__(self, pool: Pool, context: Context, text: str) -> None:
-        super().__init__(pool, context, text)
+    def __init__(self, pool: Pool, context: Context, text: str, base: str) -> None:
+        super().__init__(pool, context, text, base=base)
         self.origin = pool, context, text
         self.scanning = asyncio.Lock()
         self.users = 0
@@ -53,7 +55,7 @@ class _KeptDocument(Document):
 
 @dataclass(frozen=True, slots=True)
 class OpenFile:
-    """A file as it was when the call began, elaborated to its end."""
+    """A file as it was when the call began, elaborated as far as the call needs."""
 
     source: Source
     document: Document
@@ -77,16 +79,16 @@ class Workspace:
         self._flags, self._notify = flags, notify
         self._locators: dict[tuple[object, ...], Locator] = {}
         self._pools: dict[tuple[int | None, int | None], Pool] = {}
-        self._documents: dict[str, _KeptDocument] = {}
-        """By real path, the least recently used first."""
+        self._documents: dict[tuple[str, str], _KeptDocument] = {}
+        """By real path and imports, the least recently used first."""
         self._bundles: dict[ToolSettings, tuple[ProverBundle, AsyncExitStack]] = {}
         self._bundle_users: Counter[ToolSettings] = Counter()
         self._opening = asyncio.Lock()
         choose_project(self.settings(None).project, None)
 
     def settings(self, file: Path | None) -> ToolSettings:
-        """Read afresh each time. Only a call can ask for a write."""
-        settings = settings_for(ToolSettings, "prove", file, {**self._flags, "write": False})
+        """Read afresh each time. Only a call can ask for a write or a repair."""
+        settings = settings_for(ToolSettings, "prove", file, {**self._flags, **_FOR_CALLS})
         if not (weights := settings.learnt_weights):
             return settings
         return settings.model_copy(update={"weights_hash": weights_hash(weights)})
@@ -119,29 +121,37 @@ class Workspace:
 
     @asynccontextmanager
     async def open(self, name: str, call: ToolCall) -> AsyncIterator[OpenFile]:
-        source = await self.read(name)
-        settings = self.settings(source.path)
+        async with self.open_text(await self.read(name), call) as file:
+            yield file
+
+    @asynccontextmanager
+    async def open_text(
+        self, source: Source, call: ToolCall, until: int | None = None
+    ) -> AsyncIterator[OpenFile]:
+        """With `until`, it is elaborated only up to the command that has that byte."""
+        settings = self.settings(source.path).model_copy(update=call.choices)
         call.activity = f"elaborating {source.path.name}"
         pool, context = await self.lean(settings, source.path, source.text)
-        document = self._document(source, pool, context)
+        key = os.path.realpath(source.path), import_header(source.text)
+        old = self._documents.pop(key, None)
+        if old and old.origin == (pool, context, source.text):
+            document = self._documents[key] = old
+        else:
+            base = old.key if old else ""
+            document = self._documents[key] = _KeptDocument(pool, context, source.text, base)
+        if len(self._documents) > _KEPT_FILES:
+            self._release(self._documents.pop(next(iter(self._documents))))
         document.users += 1
         try:
-            await _scan(source, document)
+            try:
+                await _scan(source, document, until)
+            finally:
+                if old:  # The workers have now taken over what it shares with the new text.
+                    self._release(old)
             yield OpenFile(source, document, pool, settings)
         finally:
             document.users -= 1
             self._release(document)
-
-    def _document(self, source: Source, pool: Pool, context: Context) -> _KeptDocument:
-        key = os.path.realpath(source.path)
-        old = self._documents.pop(key, None)
-        fits = old and old.origin == (pool, context, source.text)
-        self._documents[key] = old if old and fits else _KeptDocument(pool, context, source.text)
-        if old:
-            self._release(old)
-        if len(self._documents) > _KEPT_FILES:
-            self._release(self._documents.pop(next(iter(self._documents))))
-        return self._documents[key]
 
     def _release(self, document: _KeptDocument) -> None:
         if not document.users and document not in self._documents.values():
@@ -154,7 +164,7 @@ class Workspace:
             async with open_prover(chosen, self._notify) as bundle:
                 yield bundle
             return
-        key = file.settings
+        key = self.settings(file.source.path)
         self._bundle_users[key] += 1
         try:
             async with self._opening:
@@ -168,6 +178,9 @@ class Workspace:
         finally:
             self._bundle_users[key] -= 1
 
+    def memory(self, settings: ToolSettings) -> AbstractContextManager[Memory | None]:
+        return open_memory(settings, self._notify)
+
     async def close(self) -> None:
         workers = [worker for pool in self._pools.values() for worker in pool.workers]
         await asyncio.gather(*(worker.close() for worker in workers))
@@ -175,11 +188,14 @@ class Workspace:
             await self._bundles.popitem()[1][1].aclose()
 
 
-async def _scan(source: Source, document: _KeptDocument) -> None:
+async def _scan(source: Source, document: _KeptDocument, until: int | None) -> None:
+    def is_done() -> bool:
+        return document.scanned or (until is not None and document.has_reached(until))
+
     async with document.scanning:
-        if document.scanned:
+        if is_done():
             return
         try:
-            await document.scan_all()
+            await document.scan_all(is_done)
         except InputError as error:
             raise InputError(f"{source.path}: {error}") from None

@@ -25,6 +25,8 @@ class ToolCall:
     total: int | None = None
     """Above `done` for as long as the call lasts."""
     notes: list[str] = field(default_factory=list)
+    choices: dict[str, object] = field(default_factory=dict)
+    """The settings that it overrides."""
 
     def note(self, message: str) -> None:
         if message not in self.notes:
