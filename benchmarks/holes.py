@@ -33,22 +33,22 @@ def hole(number: int, signature: str, proof: str = "\n  sorry") -> str:
 
 def with_holes(source: str, count: int, seed: int) -> str:
     """The file with holes before `count` of its theorems, or before all if it has fewer."""
-    theorems = [theorem for theorem in THEOREM.finditer(source) if _stands_alone(source, theorem)]
+    theorems = [theorem for theorem in THEOREM.finditer(source) if stands_alone(source, theorem)]
     chosen = random.Random(seed).sample(theorems, min(count, len(theorems)))
     for number, theorem in reversed(list(enumerate(sorted(chosen, key=re.Match.start)))):
-        start = _paragraph(source, theorem)
+        start = paragraph_of(source, theorem)
         source = f"{source[:start]}{hole(number, theorem['signature'])}\n{source[start:]}"
     return source
 
 
-def _paragraph(source: str, theorem: re.Match[str]) -> int:
+def paragraph_of(source: str, theorem: re.Match[str]) -> int:
     blank = source.rfind("\n\n", 0, theorem.start())
     return blank + 2 if blank >= 0 else 0
 
 
-def _stands_alone(source: str, theorem: re.Match[str]) -> bool:
+def stands_alone(source: str, theorem: re.Match[str]) -> bool:
     """Whether only a complete docstring or attributes lie between it and the last blank line."""
-    before = source[_paragraph(source, theorem) : theorem.start()]
+    before = source[paragraph_of(source, theorem) : theorem.start()]
     in_comment = source.count("/-", 0, theorem.start()) != source.count("-/", 0, theorem.start())
     preamble = re.fullmatch(r"(/--.*?-/\n)?(@\[[^\n]*\]\n)?", before, re.DOTALL)
     return bool(preamble) and not in_comment

@@ -3,10 +3,10 @@
 import pytest
 from support.holes import AMPLE, after, last_hole, scanned
 
+from tacwright.core.holes import Edit
 from tacwright.core.outcomes import Outcome
 from tacwright.core.states import Failure
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Edit
 
 GOAL = "example : ∀ a b : Nat, a + b = b + a := sorry"
 FILE = """namespace N

@@ -13,8 +13,8 @@ from tacwright.core.settings import ProveSettings
 from tacwright.core.states import Proof
 from tacwright.core.usage import Usage
 from tacwright.lean.targets import ProblemTarget
-from tacwright.provers import builtin_search
 from tacwright.search.attempt import Pass
+from tacwright.searchers import builtin_search
 
 HEADER = """\
 inductive Chain (α : Type) where

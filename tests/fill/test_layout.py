@@ -6,9 +6,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tacwright.core.holes import Hole
+from tacwright.core.layout import layouts, place
 from tacwright.fill.source import Source
-from tacwright.lean.document import Hole
-from tacwright.lean.layout import layouts, place
 
 AROUND = [" := ", "by ", "\n", "\r\n", "  ", "· ", "⟨", ", ", "𝔞", "=> ", "-- é", "x" * 90]
 surroundings = st.lists(st.sampled_from(AROUND), max_size=5).map("".join)

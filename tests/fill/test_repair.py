@@ -131,6 +131,25 @@ async def test_proofs_inside_definitions_are_mended_and_no_value_changes(context
     assert stock_complaints(context, result.edited) == []
 
 
+async def test_a_renamed_field_is_followed_if_it_is_a_proof(context, repair):
+    text = (
+        "structure S where\n  f : Nat → Nat\n  f_id : ∀ a, f a = a\n  f_le : ∀ a, f a ≤ a\n"
+        "def s : S where\n  f := id\n  le a := Nat.le_refl a\n  f_id' a := rfl\n"
+    )
+    data = "def t : S where\n  g := id\n  f_id _ := rfl\n  f_le _ := Nat.le_refl _\n"
+    result = await repair(text + data)
+    assert [hole.outcome for hole in result.holes] == ["proved", "broken_statement"]
+    assert result.edited == text.replace("f_id'", "f_id").replace("  le a", "  f_le a") + data
+
+
+async def test_a_definition_of_the_wrong_type_gives_way_to_its_namesake(repair):
+    text = (
+        "def Step.early (n : Nat) : Int := n\ndef Step.earlyNat (n : Nat) : Nat := n * 1234\n"
+        "theorem t : ∃ n : Nat, n = 2468 := by\n  refine ⟨?_, ?_⟩\n  exact Step.early 2\n  rfl\n"
+    )
+    assert (await repair(text)).edited == text.replace("early 2", "earlyNat 2")
+
+
 async def test_places_are_those_of_the_file_as_it_was_read_and_its_bytes_stay(context, repair):
     lines = [
         "\ufeff-- α",

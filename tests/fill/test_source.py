@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Edit
 from tacwright.fill.results import FileResult
 from tacwright.fill.source import Source, lean_files
-from tacwright.lean.document import Edit
 
 AWKWARD = ["\n", "\r\n", "\r", "\t", " ", "a", "é", "⊢", "𝔞", "\ufeff", "\x0c", "\x85", "\u2028"]
 between_holes = st.lists(st.sampled_from(AWKWARD), max_size=8).map("".join)

@@ -20,4 +20,6 @@ def plan_lines(planning: Planning, most: int = 8) -> list[str]:
             lines.append(f"{subgoal.status:<8} {shown}")
     if planning.asking:
         lines.append(f"asking the planner (request {planning.requests + 1})")
+    if planning.drafting:
+        lines.append(f"asking the model (request {planning.drafting})")
     return lines

@@ -131,6 +131,9 @@ def _print_json(hole: HoleResult) -> None:
             "remembered": hole.remembered,
             "broken": hole.broken,
             "replaces": hole.replaces,
+            "requests": hole.requests,
+            "prompt_tokens": hole.prompt_tokens,
+            "completion_tokens": hole.completion_tokens,
         }
     )
 
@@ -168,6 +171,11 @@ def _conclusion(results: list[FileResult], settings: ProveSettings) -> str:
     if broken := [hole for result in results for hole in result.holes if hole.broken]:
         mended = sum(hole.proof is not None for hole in broken)
         line += f" That counts {counted(len(broken), 'broken proof')}, with {mended} repaired."
+    if asked := [hole for result in results for hole in result.holes if hole.requests]:
+        sent = sum(hole.prompt_tokens for hole in asked)
+        received = sum(hole.completion_tokens for hole in asked)
+        requests = counted(sum(hole.requests for hole in asked), "request")
+        line += f" Models got {requests}: {sent:,} tokens in, {received:,} out."
     if written := sum(result.written for result in results):
         return f"{line} Wrote {counted(written, 'file')}."
     if not settings.writes and any(result.edited != result.original for result in results):

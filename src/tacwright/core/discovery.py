@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+UNCONFIRMED = "by a test, which Lean has not confirmed, "
+"""In a verdict's detail, before a counterexample of which no proof was found."""
+
 
 @dataclass(frozen=True, slots=True)
 class Counterexample:

@@ -31,6 +31,10 @@ class ModelUnavailable(TacwrightError):
     """A model cannot be loaded, or its server stays down or refuses us. This stops the run."""
 
 
+class BudgetSpent(ModelUnavailable):
+    """The run may send no more requests."""
+
+
 class ModelFailure(Exception):
     """One request got no usable answer. Its attempt ends as `model_error`."""
 

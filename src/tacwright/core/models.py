@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from random import Random
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self, runtime_checkable
 
+from tacwright.core.outline import Fault
 from tacwright.core.problem import Problem
+from tacwright.core.states import Session
 from tacwright.core.usage import Usage
 
 
@@ -16,6 +18,12 @@ class Message:
 
 Prompt = str | tuple[Message, ...]
 """Raw text to continue, or a chat to which the model's own template is applied."""
+
+
+def token_estimate(prompt: Prompt) -> int:
+    """Lean takes a token for about three bytes."""
+    texts = [prompt] if isinstance(prompt, str) else [message.content for message in prompt]
+    return sum(len(text.encode(errors="replace")) for text in texts) // 3
 
 
 UNCHOSEN = ("temperature", "top_p")
@@ -70,6 +78,22 @@ class Rejection:
 
     proof: str
     error: str
+    faults: tuple[Fault, ...] = ()
+    """Each error with its place in the proof, if Lean could tell those."""
+
+
+class Written(str):
+    """A proof that knows the reply which it was read from."""
+
+    reply: str = ""
+
+
+@runtime_checkable
+class Briefable(Protocol):
+    """A critic or a writer that is a general chat model."""
+
+    async def briefed(self, session: Session) -> Self:
+        """The same, knowing the background of the session's problem."""
 
 
 class ProofWriter(Protocol):

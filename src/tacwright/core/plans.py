@@ -54,6 +54,8 @@ class Planning:
     """The last valid plan as tactics, with `sorry` where it has no proof. It proves nothing."""
     asking: bool = False
     """Whether the planner is writing a reply just now."""
+    drafting: int = 0
+    """The number of the request that `--model` is answering just now, if it is."""
 
     @property
     def accepted(self) -> list[Plan]:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator, Sequence
 
 from tacwright.core.states import Proof
 
@@ -23,6 +24,16 @@ def script(proof: Proof) -> list[str]:
         else:
             lines += bullet(script(child))
     return lines
+
+
+def scripts_for_all(scripts: Sequence[list[str]]) -> Iterator[list[str]]:
+    """Scripts that may close every goal of a `sorry`, given one for each goal."""
+    distinct = [lines for index, lines in enumerate(scripts) if lines not in scripts[:index]]
+    yield from distinct
+    if len(distinct) > 1:
+        if all(len(lines) == 1 for lines in distinct):
+            yield ["solve " + " ".join(f"| {lines[0]}" for lines in distinct)]
+        yield ["solve", *(line for s in distinct for line in [f"| {s[0]}", *indent(s[1:], 2)])]
 
 
 def read_script(block: str) -> Proof:

@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -15,17 +15,16 @@ from pydantic import (
 
 from tacwright.core.defaults import (
     CHECK_SECONDS,
-    HEARTBEATS,
     MODEL_PASS_SECONDS,
     PROVE_SECONDS,
     VERIFY_SECONDS,
 )
 from tacwright.core.fields import checked_field
 from tacwright.core.plugin import PLUGGABLE, Plugin, names_code
+from tacwright.core.searching import Chatting, Searching
 from tacwright.core.tables import (
     Count,
     Names,
-    NonNegative,
     OneOrMany,
     Seconds,
     Table,
@@ -37,11 +36,11 @@ MODEL_FREE = ("builtin", "portfolio")
 """The policies that need no model."""
 LEARNT_FILE = "tacwright.learnt.json"
 ISABELLE_FORMATS = ("isabelle", "isabelle-chat")
-MODEL_ROLES = ("policy", "critic", "prover", "planner")
+MODEL_ROLES = ("policy", "critic", "prover", "planner", "model")
 """The settings that name models."""
 _LEAN_ONLY = (
     *("lean", "project", "repl", "memory", "ray"),
-    *("policy", "planner", "plan", "disprove", "library", "checkout", "recheck"),
+    *("policy", "planner", "model", "plan", "disprove", "library", "checkout", "recheck"),
 )
 
 
@@ -100,50 +99,7 @@ class VerifySettings(Settings):
     )
 
 
-class Searching(Table):
-    """What a recipe may choose for each of its searches. None leaves a choice to the prover."""
-
-    passes: Count = setting(1, "Attempts at each problem.", "K", free=True)
-    strategy: Literal["best-first", "critic", "hybrid", "mcts"] = setting(
-        "best-first", "How to search, unless it is your own python:module:name."
-    )
-    width: Count | None = setting(None, "Tactics for each state.", "W", shown="the format's")
-    expansions: Count | None = setting(None, "States that a pass may expand.", shown="no limit")
-    alpha: NonNegative | None = setting(
-        None, "Length normalisation.", "A", shown="0.5; with builtin, 0"
-    )
-    logprob: Literal["mean", "sum"] = setting(
-        "mean", "How a tactic's score is made from its tokens'."
-    )
-    split_goals: bool | None = setting(
-        None, "Solve independent goals apart.", shown="with builtin or mcts"
-    )
-    tactic_timeout: Seconds | None = setting(
-        None, "Seconds for one tactic.", "S", shown="12; with builtin, --timeout / 4"
-    )
-    tactic_heartbeats: Count | None = setting(
-        None, "Heartbeats for one tactic.", shown=str(HEARTBEATS)
-    )
-    samples: Count = setting(1, "Whole proofs for each pass.")
-    disprove: bool = setting(False, "If no proof is found, search the negation for as long.")
-    temperature: NonNegative | None = setting(None, "Of sampling.", "T", shown="the format's")
-    top_p: Annotated[float, Field(gt=0, le=1)] | None = setting(
-        None, "The probability to sample from.", "P", shown="the format's"
-    )
-    beam: bool | None = setting(None, "Beam search in place of sampling.", shown="the format's")
-    max_tokens: Count | None = setting(None, "For each completion.", shown="the format's")
-
-    @property
-    def needs_critic(self) -> bool:
-        return self.strategy in ("critic", "hybrid")
-
-    @property
-    def has_frontier(self) -> bool:
-        """Whether the search is best-first, under whichever order."""
-        return self.strategy == "best-first" or self.needs_critic
-
-
-class ProverSettings(Searching, Settings):
+class ProverSettings(Chatting, Searching, Settings):
     """How proofs are looked for."""
 
     timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each pass.", "S")
@@ -256,8 +212,13 @@ class ProverSettings(Searching, Settings):
             raise ValueError("--tactic adds to the built-in policy, so it needs --policy builtin")
         if self.repairs and not self.prover:
             raise ValueError("--repairs needs --prover")
-        if self.planner in MODEL_FREE:
-            raise ValueError(f"--planner needs a chat model, which {self.planner} is not")
+        for flag, name in (("--planner", self.planner), ("--model", self.model)):
+            if name in MODEL_FREE:
+                raise ValueError(f"{flag} needs a chat model, which {name} is not")
+        if self.model and self.prover:
+            raise ValueError("--model and --prover both write whole proofs; give one of them")
+        if self.model and "timeout" not in self.model_fields_set:
+            object.__setattr__(self, "timeout", MODEL_PASS_SECONDS)
         if self.provers > 1 and not self.plans:
             raise ValueError("--provers needs --planner or --plan; without one, use --passes")
         if self.spread and self.provers == 1:
@@ -289,7 +250,7 @@ class ProverSettings(Searching, Settings):
 
     @property
     def uses_models(self) -> bool:
-        return bool(self.planner) or self.searches_with_models
+        return bool(self.planner or self.model) or self.searches_with_models
 
     @property
     def searches_with_models(self) -> bool:
@@ -299,7 +260,12 @@ class ProverSettings(Searching, Settings):
 
 class ProveSettings(ProverSettings):
     write: bool = setting(False, "Edit the files in place.")
-    timeout: Seconds = setting(PROVE_SECONDS, "Seconds for each hole.", "S")
+    timeout: Seconds = setting(
+        PROVE_SECONDS,
+        "Seconds for each hole.",
+        "S",
+        shown=f"{PROVE_SECONDS:g}; with --model, {MODEL_PASS_SECONDS:g}",
+    )
     assume_sorried: bool = setting(False, "Let proofs use lemmas that have a sorry.")
     lemmas: bool = setting(False, "Put the lemmas that are found before their declarations.")
     declaration: Names = setting((), "Work only on this declaration. Repeatable.", "NAME")
@@ -325,6 +291,11 @@ class ProveSettings(ProverSettings):
     def policies(self) -> tuple[str, ...]:
         """A whole proof that fails is always worth finishing by search."""
         return self.policy or ("builtin",)
+
+    @property
+    def search_seconds(self) -> float:
+        """For a hole, less what is meant for `--model`."""
+        return min(self.timeout, self.search_timeout) if self.model else self.timeout
 
     @property
     def writes(self) -> bool:
@@ -378,7 +349,7 @@ class EvalSettings(ProverSettings, DatasetSettings):
 
     @property
     def shares_subgoals(self) -> bool:
-        return self.plans
+        return self.plans or bool(self.model)
 
 
 class AssessmentSettings(EvalSettings):

@@ -1,15 +1,20 @@
 """States, steps and proofs, and the protocols through which search sees Lean and a policy."""
 
 from collections.abc import AsyncGenerator, Collection, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 from typing import Protocol
 
 from tacwright.core.discovery import Conjecture, Moves, TestResult
+from tacwright.core.drafts import CheckedDraft
 from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.holes import Hole
 from tacwright.core.laws import Laws
+from tacwright.core.library import Library
 from tacwright.core.nearby import Nearby
+from tacwright.core.outcomes import Verdict
 from tacwright.core.usage import Usage
 
 
@@ -136,6 +141,22 @@ class Explorer(Protocol):
         """The hypotheses on which a proof of the state rests; None if `script` is no proof."""
 
 
+class Drafts(Protocol):
+    async def check(self, script: str, seconds: float) -> CheckedDraft | None:
+        """Goes on after errors, as Lean does in a file. None if the back end cannot do that."""
+
+    def open_gap(
+        self, script: str, gap: Hole, site: int, *, negate: bool = False, explain: bool = False
+    ) -> AbstractAsyncContextManager["Session"]:
+        """A session on the goal numbered `site` of one of the script's gaps, or on its negation.
+
+        It takes up no place of its own, and shares the clock of the session that it is opened in.
+        """
+
+    async def judge(self, script: str, seconds: float) -> Verdict:
+        """Audits a proof of the session's root."""
+
+
 class Session(Protocol):
     """One problem, open in Lean. Its methods are not to be called concurrently."""
 
@@ -150,6 +171,13 @@ class Session(Protocol):
     def explorer(self) -> Explorer:
         """Tests its states, and guesses lemmas for them."""
 
+    @property
+    def library(self) -> Library:
+        """Looks up what precedes the problem."""
+
+    def drafts(self, state: State) -> Drafts:
+        """Runs scripts that have errors or `sorry`s on that state."""
+
     def clock(self) -> float:
         """Seconds on a clock that stands still while Lean starts up, recovers or serves others."""
 
@@ -161,8 +189,11 @@ class Session(Protocol):
     async def goals(self, state: State) -> tuple[str, ...]:
         """The goals as Lean prints them."""
 
-    async def glossary(self, state: State) -> tuple[str, ...]:
-        """The user's own definitions and types on which the first goal depends, spelt out."""
+    async def glossary(self, state: State, *, libraries: bool = False) -> tuple[str, ...]:
+        """The user's own definitions and types on which the first goal depends, nearest first.
+
+        With `libraries`, some of Lean's and Mathlib's follow.
+        """
 
     async def describe(self, state: State) -> Goal: ...
 

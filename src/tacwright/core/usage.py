@@ -44,6 +44,14 @@ class RuleUsage:
 
 
 @dataclass(slots=True)
+class Spending:
+    """What has been asked of `--model` for one hole, by all the passes at it."""
+
+    requests: int = 0
+    tokens: int = 0
+
+
+@dataclass(slots=True)
 class Usage:
     """What was asked of models and of rules. Each request adds to the one that it is given."""
 

@@ -1,6 +1,7 @@
 """Proves one hole: search, tidying and the offer of an edit, within the hole's time."""
 
 import math
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -8,18 +9,18 @@ from functools import partial
 from typing import cast
 
 from tacwright.core.defaults import HEARTBEATS
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning, Status
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
-from tacwright.core.script import indent, script
+from tacwright.core.script import indent, script, scripts_for_all
 from tacwright.core.settings import ProveSettings
 from tacwright.core.states import Failure, Proof, Session, TacticBudget
 from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
 from tacwright.fill.job import FileJob
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Hole
 from tacwright.lean.header import import_header
 from tacwright.lean.session import LeanSession, open_session
 from tacwright.lean.targets import Negation
@@ -35,8 +36,12 @@ _UNCONDITIONAL_SHARE = 0.25
 """Of the time, under `assume_sorried`: a proof that assumes nothing is worth looking for first."""
 _TIDY_SECONDS = 4.0
 _WHOLE_PROOF_SECONDS = 60.0
-_HEADER_CHARACTERS = 6_000
-"""How much of the text before a declaration a model is shown."""
+_HEADER_BYTES = 6_000
+"""How much of the text before a declaration is shown to a prover with a format of its own."""
+_SCOPE = re.compile(
+    r"(?:@\[\w+\] |public |noncomputable )*(?:namespace|section|end|open|variable|universe)\b"
+)
+_SCOPED = re.compile(r"(?:open|variable)\b.*\bin\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,10 +103,16 @@ class HoleTarget:
         return self.job.document.text.encode()[start:stop].decode()
 
     def _header(self) -> str:
-        before = self._text(0, self.job.document.commands[self.hole.command].start)
-        if len(before) > _HEADER_CHARACTERS:
-            nearest = before[-_HEADER_CHARACTERS:].partition("\n\n")[2]
-            before = f"{import_header(before)}\n\n{nearest}"
+        """The commands nearest to the hole, and of the others those that set up its scope."""
+        *earlier, own = self.job.document.commands[: self.hole.command + 1]
+        start = next((c.start for c in earlier if own.start - c.start <= _HEADER_BYTES), own.start)
+        before = self._text(0, own.start)
+        if earlier and start > earlier[0].start:
+            cut = (self._text(c.start, c.stop) for c in earlier if c.start < start)
+            scope = [text for text in cut if _SCOPE.match(text) and not _SCOPED.match(text)]
+            imports = import_header(before).strip()
+            lines = [*[imports] * bool(imports), *scope, "-- Some declarations are left out here."]
+            before = "\n".join([*lines, "", self._text(start, own.start)])
         return (
             before.rstrip(" ") if before.rstrip(" ").endswith("\n") or not before else before + "\n"
         )
@@ -117,8 +128,11 @@ class HoleProver:
         places: int,
         watch: Callable[[Planning], None],
         recall: Callable[[], Awaitable[Verdict | None]],
+        *,
+        brief: bool = False,
     ) -> None:
         """`recall` is asked before each search, and a verdict from it takes the search's place."""
+        self._brief = brief
         self.graph: Graph | None = None
         """That of the last search."""
         self.lemmas_seen: frozenset[tuple[int, int]] = frozenset()
@@ -193,8 +207,13 @@ class HoleProver:
         stop = (lambda: False) if self._settings.uses_models else has_new_lemmas
         watch, planned = partial(self._planned, number), self._plannings.get(number)
         turn = Pass(number, self._settings.seed, seconds, self._memo, stop, watch, planned)
-        turn = replace(turn, hints=job.hints.get(self._hole, ()))
-        return await self._prover.attempt(target, turn, Usage())
+        brief = self._brief or (self._settings.assume_sorried and not target.allow.sorried)
+        hints, spending = job.hints.get(self._hole, ()), job.spending[self._hole]
+        turn, usage = replace(turn, hints=hints, brief=brief, spending=spending), Usage()
+        try:
+            return await self._prover.attempt(target, turn, usage)
+        finally:
+            job.usage[self._hole].add(usage)
 
     def _planned(self, number: int, planning: Planning) -> None:
         """The pass that has got furthest speaks for the hole."""
@@ -213,10 +232,4 @@ def _settles(verdict: Verdict) -> bool:
 
 
 def _scripts(proofs: list[Proof]) -> Iterator[list[str]]:
-    """Scripts that may close every goal of a hole, given a proof of each."""
-    scripts = [script(proof) for proof in dict.fromkeys(proofs)]
-    yield from scripts
-    if len(scripts) > 1:
-        if all(len(lines) == 1 for lines in scripts):
-            yield ["solve " + " ".join(f"| {lines[0]}" for lines in scripts)]
-        yield ["solve", *(line for s in scripts for line in [f"| {s[0]}", *indent(s[1:], 2)])]
+    return scripts_for_all([script(proof) for proof in proofs])

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.holes import Edit, Hole
+from tacwright.core.layout import Fill, layouts, place
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
-from tacwright.fill.results import FileResult, HoleResult, Leads
+from tacwright.core.usage import Spending, Usage
+from tacwright.fill.results import FileResult, HoleResult, Leads, costs
 from tacwright.fill.selection import Place, Selection, Span
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Document, Edit, EditAudit, Hole, Sorried
-from tacwright.lean.layout import Fill, layouts, place
+from tacwright.lean.document import Document, EditAudit, Sorried
 from tacwright.lean.pool import Worker
 
 _AUDIT_SECONDS = 60.0
@@ -37,6 +39,8 @@ class FileJob:
         """Whether the last audit goes on after the last edit, to see that nothing there breaks."""
         self.hints: dict[Hole, tuple[str, ...]] = {}
         self.leads: dict[Hole, Leads] = {}
+        self.usage: defaultdict[Hole, Usage] = defaultdict(Usage)
+        self.spending: defaultdict[Hole, Spending] = defaultdict(Spending)
         self.remembered: set[Hole] = set()
         self.lemmas_seen: dict[Hole, frozenset[tuple[int, int]]] = {}
         """For each hole whose search failed, the holes before it that were proved in time."""
@@ -192,6 +196,7 @@ class FileJob:
                     would_close=leads.would_close,
                     remembered=hole in self.remembered,
                     plans=planning.plans,
+                    **costs(self.usage[hole]),
                     counterexample=None
                     if (values := verdict.counterexample) is None
                     else dict(values),

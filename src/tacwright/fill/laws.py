@@ -6,17 +6,18 @@ from pathlib import Path
 from tacwright.builtin import turned_off
 from tacwright.builtin.discovery.conjecturer import proved_laws
 from tacwright.core.errors import InputError, Notify
+from tacwright.core.holes import Edit
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.job import FileJob
 from tacwright.fill.source import Source, read_source
 from tacwright.fill.theorems import Draft, fill_in, standalone_signature
-from tacwright.lean.document import Document, Edit
+from tacwright.lean.document import Document
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import open_session
 from tacwright.planning.steps import name_components
-from tacwright.provers import builtin_search
+from tacwright.searchers import builtin_search
 
 _PLACE = "\n\nexample {α : Type} : True := by\n  sorry\n"
 """Laws are stated here, at the end of the file, with `α` for any type."""

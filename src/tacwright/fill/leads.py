@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from tacwright.core.errors import LeanFailure
+from tacwright.core.holes import Edit, Hole
+from tacwright.core.layout import layouts, place
 from tacwright.core.outcomes import Verdict
 from tacwright.core.plans import Planning, Status
 from tacwright.core.script import script
@@ -16,15 +18,14 @@ from tacwright.core.usage import Usage
 from tacwright.fill.hole import HoleTarget
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import Leads
-from tacwright.lean.document import Document, Edit, Hole
-from tacwright.lean.layout import layouts, place
+from tacwright.lean.document import Document
 from tacwright.lean.session import LeanSession, open_session
-from tacwright.provers import plain_search
 from tacwright.search.attempt import Pass
 from tacwright.search.graph import Graph
 from tacwright.search.sketch import best_sketch
 from tacwright.search.tactic_prover import TacticProver
 from tacwright.search.tidy import tidy
+from tacwright.searchers import plain_search
 
 _SHARE, _MOST_SECONDS = 0.1, 2.0
 """Of `--timeout`, for the sketch, and as much again for the lemmas that would close the hole."""

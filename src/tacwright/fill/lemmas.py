@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.holes import Edit, Hole
 from tacwright.core.outcomes import Outcome
 from tacwright.core.script import outermost_tactics
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.fill.theorems import Draft, fill_in, standalone_signature
-from tacwright.lean.document import Edit, Hole
 from tacwright.planning.steps import fresh_name, name_components, renamed
 
 _HAVE = re.compile(r"have (?P<name>[^\s:(]+) (?P<signature>.*?) := by\s(?P<proof>.*)", re.DOTALL)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tacwright.builtin.weights import weights_hash
 from tacwright.core.errors import Notify
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plugin import PLUGGABLE, Plugin
 from tacwright.core.settings import ProverSettings, ProveSettings
@@ -18,7 +19,6 @@ from tacwright.core.text import without_comments
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import Leads
 from tacwright.lean.cache import subgoal_folder
-from tacwright.lean.document import Hole
 from tacwright.planning.cache_file import CacheFile
 
 FILE = "holes-1.sqlite"
@@ -97,7 +97,13 @@ def open_memory(settings: ProveSettings, notify: Notify) -> Iterator[Memory | No
     named = (getattr(settings, role) for role in PLUGGABLE)
     roles = [one for name in named for one in (name if isinstance(name, tuple) else [name])]
     is_own = any(isinstance(role, Plugin) for role in roles)
-    if not settings.remember or settings.planner or settings.plan or is_own:
+    if (
+        settings.starts_afresh
+        or not settings.remember
+        or settings.planner
+        or settings.plan
+        or is_own
+    ):
         yield None
         return
     with closing(CacheFile(subgoal_folder() / FILE, _SCHEMA, "proofs", notify)) as file:

@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Hole
 from tacwright.fill.commands import command_at, declared_in
 from tacwright.fill.query import HoleQuery
-from tacwright.fill.repair import gaps
-from tacwright.fill.repair.patches import ProofText
 from tacwright.fill.selection import is_named_by
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.document import Document
 from tacwright.lean.inspection import outline
+from tacwright.repair import gaps
+from tacwright.repair.patches import ProofText
 
 
 def byte_of(document: Document, path: Path, line: int, column: int | None) -> int:

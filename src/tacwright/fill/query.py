@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Hole
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import FileResult, HoleResult
 from tacwright.fill.selection import Place
-from tacwright.lean.document import Document, Hole, Sorried
+from tacwright.lean.document import Document, Sorried
 
 P = TypeVar("P", Hole, Sorried, HoleResult)
 

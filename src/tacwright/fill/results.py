@@ -4,9 +4,11 @@ import difflib
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.core.plans import Plan, Planning
+from tacwright.core.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +18,20 @@ class Leads:
     sketch: str | None = None
     open_goals: tuple[str, ...] = ()
     would_close: tuple[str, ...] = ()
+
+
+class Costs(TypedDict):
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+def costs(usage: "Usage | HoleResult") -> Costs:
+    return Costs(
+        requests=usage.requests,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+    )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +70,10 @@ class HoleResult:
     """Set if this is no `sorry` but a proof that did not compile: Lean's first error in it."""
     replaces: str | None = None
     """The text of such a proof that `proof` takes the place of."""
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    """What was asked of models for it."""
 
     def advice(self) -> list[str]:
         """What a person is told of an open hole, beside its goal."""

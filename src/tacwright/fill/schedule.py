@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tacwright.core.errors import InputError, LeanFailure, ModelUnavailable
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
@@ -24,7 +25,7 @@ from tacwright.fill.selection import Selection
 from tacwright.fill.settle import Settler
 from tacwright.fill.sketches import with_sketches
 from tacwright.fill.source import Source
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool

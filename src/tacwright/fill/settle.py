@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
@@ -11,7 +12,6 @@ from tacwright.fill.job import FileJob
 from tacwright.fill.leads import find_leads
 from tacwright.fill.memory import FailedSearch, Memory
 from tacwright.fill.results import Leads
-from tacwright.lean.document import Hole
 from tacwright.search.attempt import Prover
 
 _GAVE_OUT = (Outcome.TIMEOUT, Outcome.EXHAUSTED)
@@ -28,6 +28,8 @@ class Settler:
     places: int = 1
     """How many passes can run at once."""
     finds_leads: bool = True
+    brief: bool = False
+    """As for `Pass`."""
 
     def within(self, seconds: float) -> "Settler":
         return replace(self, settings=self.settings.model_copy(update={"timeout": seconds}))
@@ -71,7 +73,9 @@ class Settler:
             return None
 
         settings = self.within(self.settings.timeout * (_SECOND_SHARE if is_second else 1)).settings
-        prover = HoleProver(job, hole, self.prover, settings, self.places, watch, recall)
+        prover = HoleProver(
+            job, hole, self.prover, settings, self.places, watch, recall, brief=self.brief
+        )
         verdict = await prover.prove()
         is_new = hole not in job.remembered
         if verdict.passed and memory and is_new:
@@ -80,7 +84,8 @@ class Settler:
             job.lemmas_seen[hole] = prover.lemmas_seen
             if self.finds_leads and is_new:
                 job.leads[hole] = await find_leads(job, hole, prover.graph, self.settings)
-            if memory and is_new:
+            # A chat model goes on from the lemmas that it has proved.
+            if memory and is_new and not self.settings.model:
                 about = verdict.outcome, verdict.detail, job.leads.get(hole, Leads())
                 whole = self.settings.timeout
                 seconds = whole if seconds > _NEARLY_ALL * whole else seconds

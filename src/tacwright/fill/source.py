@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Edit
 from tacwright.core.text import mask
 from tacwright.datasets.files import lean_files_in, read_lean
-from tacwright.lean.document import Edit
 from tacwright.lean.header import import_header, normalize
 
 _BOM = "\ufeff"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import LeanFailure
+from tacwright.core.holes import Edit
 from tacwright.core.outcomes import Diagnostic
 from tacwright.core.printed import parse_goal
 from tacwright.core.script import script
@@ -13,7 +14,7 @@ from tacwright.core.states import Proof, Session, TacticBudget
 from tacwright.fill.job import FileJob
 from tacwright.fill.results import HoleResult
 from tacwright.fill.source import Source
-from tacwright.lean.document import Document, Edit
+from tacwright.lean.document import Document
 from tacwright.lean.session import open_session
 from tacwright.planning.steps import name_components, renamed, words
 from tacwright.search.tidy import tidy

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tacwright.core.errors import InputError, LeanFailure, SetupError
+from tacwright.core.holes import Hole
 from tacwright.core.joining import posed
 from tacwright.core.outcomes import Verdict
 from tacwright.core.problem import Problem
@@ -28,7 +29,7 @@ from tacwright.fill.source import read_source
 from tacwright.interactive.background import Background
 from tacwright.interactive.sessions import AsyncInteractiveSession, InteractiveSession, usable
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.document import Document
 from tacwright.lean.session import LeanSession
 from tacwright.lean.stepper import Stepper
 from tacwright.lean.targets import ProblemTarget

@@ -10,12 +10,12 @@ from typing import Any, Self, TypeVar
 
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError, LeanFailure, SetupError
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Failure, Proof, State, Step, TacticBudget
 from tacwright.core.tables import Count, Seconds, Table
 from tacwright.core.text import UNUSABLE
 from tacwright.interactive.background import Background
-from tacwright.lean.document import Hole
 from tacwright.lean.session import LeanSession
 from tacwright.lean.stepper import Stepper
 

@@ -9,6 +9,7 @@ from itertools import groupby
 from weakref import WeakKeyDictionary, WeakSet
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Edit, Hole
 from tacwright.core.outcomes import Diagnostic, Outcome, Verdict
 from tacwright.lean.audit import Allowances, read_verdict, wire_setup
 from tacwright.lean.header import import_header
@@ -19,24 +20,6 @@ from tacwright.lean.process import Cause, Reply, Unanswered
 COMMAND_SECONDS = 300.0
 """The limit on one command of the user's. One that takes longer is passed over."""
 _IN_USE: "WeakKeyDictionary[Pool, WeakSet[Document]]" = WeakKeyDictionary()
-
-
-@dataclass(frozen=True, slots=True)
-class Hole:
-    command: int
-    start: int
-    stop: int
-    """`start` and `stop` are bytes of the document's text."""
-    line: int
-    column: int
-    is_term: bool
-    declaration: str
-    declaration_column: int | None
-    """Where its command starts, if the hole is all of the declaration's proof."""
-    goals: tuple[str, ...]
-    """One for each goal that the `sorry` closes, as Lean prints it."""
-    obstacle: Verdict | None
-    """Set when there is nothing to search for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,21 +51,6 @@ class Command:
     stop: int
     theorem: Theorem | None
     """Set if the command is one theorem, with no error."""
-
-
-@dataclass(frozen=True, slots=True)
-class Edit:
-    """Replaces the bytes from `start` to `stop` by `before + tactics + after`."""
-
-    start: int
-    stop: int
-    before: str
-    tactics: str
-    after: str
-
-    @property
-    def text(self) -> str:
-        return self.before + self.tactics + self.after
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +139,7 @@ class Document:
             if "skipped" in report:
                 self._next = report["skipped"]
                 continue
-            holes = [_read_hole(self._next, wire) for wire in report["holes"]]
+            holes = [read_hole(self._next, wire) for wire in report["holes"]]
             theorem = report["theorem"] and Theorem(**report["theorem"])
             self.commands.append(
                 Command(self._next, report["line"], report["start"], report["stop"], theorem)
@@ -327,7 +295,7 @@ def _unexplained(
     return each if all(hole.start in filled for hole in holes) else []
 
 
-def _read_hole(command: int, wire: Reply) -> Hole:
+def read_hole(command: int, wire: Reply) -> Hole:
     obstacle = wire["obstacle"]
     return Hole(
         command,

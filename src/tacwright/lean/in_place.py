@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import Any, cast
 
 from tacwright.core.errors import LeanFailure
+from tacwright.core.holes import Hole
+from tacwright.core.layout import layouts, place
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import InPlace, Problem
 from tacwright.core.script import script
 from tacwright.core.states import Proof, Session
 from tacwright.core.target import Unworkable
-from tacwright.lean.document import Document, Hole
-from tacwright.lean.layout import layouts, place
+from tacwright.lean.document import Document
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.lean.session import LeanSession

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import InputError
+from tacwright.core.library import FoundLemma
 from tacwright.core.outline import Outline
 from tacwright.lean.document import Document
 from tacwright.lean.process import Reply
@@ -21,17 +22,6 @@ class Remark:
     end_line: int
     end_column: int
     text: str
-
-
-@dataclass(frozen=True, slots=True)
-class FoundLemma:
-    name: str
-    """The shortest that means it there."""
-    statement: str
-    module: str | None
-    """None if it is in the file itself."""
-    deprecated: bool
-    sorried: bool
 
 
 _OUTLINE = TypeAdapter(Outline)
@@ -53,11 +43,20 @@ async def goals_at(document: Document, command: int, byte: int) -> list[str] | N
 
 
 async def lemmas_named(
-    document: Document, command: int, name: str, count: int, *, near: bool
+    document: Document,
+    command: int,
+    name: str,
+    count: int,
+    *,
+    near: bool,
+    definitions: bool = False,
 ) -> list[FoundLemma]:
-    """Those with a name like it if `near`, else those whose names hold each of its words."""
+    """Those with a name like it if `near`, else those whose names hold each of its words.
+
+    With `definitions`, the definitions and constructors of its namespace count as lemmas.
+    """
     request = {"op": "lemmas_named", "name": name, "near": near, "count": count}
-    return _lemmas(await document.ask(command, request))
+    return _lemmas(await document.ask(command, {**request, "definitions": definitions}))
 
 
 async def lemmas_matching(

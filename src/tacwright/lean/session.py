@@ -3,27 +3,30 @@
 import itertools
 import re
 import textwrap
-import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
+from functools import partial
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma
+from tacwright.core.holes import Hole
 from tacwright.core.laws import Laws
 from tacwright.core.nearby import Nearby
 from tacwright.core.outcomes import Verdict
 from tacwright.core.printed import parse_goal
-from tacwright.core.states import Failure, State, Step, TacticBudget
+from tacwright.core.states import Drafts, Failure, State, Step, TacticBudget
 from tacwright.core.term import read_terms
-from tacwright.core.usage import Stopwatch
 from tacwright.lean.audit import Allowances, read_verdict
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.clock import SessionClock
+from tacwright.lean.document import Document
+from tacwright.lean.drafts import LeanDrafts
 from tacwright.lean.explorer import LeanExplorer
 from tacwright.lean.imported_proofs import imported_proofs, own_sources
+from tacwright.lean.library import LeanLibrary
 from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
 from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
 
@@ -33,7 +36,6 @@ HELD_STATES = 512
 """A worker holds this many states of a session, and drops the least recently used."""
 _QUERY_SECONDS = 60.0
 _REPLAY_SECONDS = 120.0
-_EXCUSED_SECONDS = 90.0
 _GOAL = TypeAdapter(Goal)
 _LAWS = TypeAdapter(Laws)
 _LEMMAS = TypeAdapter(tuple[Lemma, ...])
@@ -63,11 +65,12 @@ class LeanSession:
         self.worker = worker
         self.name = hole.declaration
         self._document = document
-        self._hole = hole
+        self._hole, self._site, self._allow = hole, site, allow
         self._explain = explain
         self._id = next(_session_ids)
-        self._opening = {
+        self._opening: Reply = {
             "op": "session",
+            "session": self._id,
             "document": document.key,
             "command": hole.command,
             "start": hole.start,
@@ -77,10 +80,9 @@ class LeanSession:
         }
         # The problem fixes the environment and the options, so it is the first part of every key.
         self._key_prefix = f"{document.key}:{hole.start}:{site}:{negate:d}:"
-        self._queued = Stopwatch()
-        self._setup_seconds = 0.0
-        self._setup_mark: float | None = None
-        self._most_excused = _EXCUSED_SECONDS + 5 * document.elaboration_seconds
+        self._clock = SessionClock(worker, document.elaboration_seconds)
+        self._outer: tuple[LeanSession, State] | None = None
+        """Set if its goal is a gap in a draft for a state of another session."""
         self._generation = 0
         self._handles: OrderedDict[State, int] = OrderedDict()
         self._next_handle = 1
@@ -95,6 +97,30 @@ class LeanSession:
     def explorer(self) -> LeanExplorer:
         return LeanExplorer(self._ask_part, self._following)
 
+    @property
+    def library(self) -> LeanLibrary:
+        ask = partial(self._ask_part, self.root, indexed=True)
+        return LeanLibrary(ask, self._document, self._hole)
+
+    def drafts(self, state: State) -> Drafts:
+        return LeanDrafts(partial(self._ask_part, state), partial(self._enter, state), self.judge)
+
+    @asynccontextmanager
+    async def _enter(self, state: State, gap: Reply, negate: bool) -> AsyncIterator["LeanSession"]:
+        """It shares this session's worker and clock, and takes up no place of its own."""
+        allow = Allowances(self._allow.native) if negate else self._allow
+        place = self._document, self._hole, self._site, allow
+        inner = LeanSession(self.worker, *place, negate=negate, explain=gap["explain"])
+        inner._outer, inner._clock, inner._proof_files = (
+            (self, state),
+            self._clock,
+            self._proof_files,
+        )
+        inner._opening |= {**gap, "session": self._id, "into": inner._id}
+        with closing(inner):
+            await inner.start()
+            yield inner
+
     def _following(self) -> str:
         stop = next(c.stop for c in self._document.commands if c.number == self._hole.command)
         return self._document.text.encode()[stop:].decode()
@@ -103,29 +129,11 @@ class LeanSession:
         self.worker.release("sessions", self._id)
 
     def clock(self) -> float:
-        # Without a cap, a goal on which every tactic kills Lean would never run out of time.
-        excused = min(self._setup_so_far(), self._most_excused)
-        return time.monotonic() - self._queued.seconds - excused
+        return self._clock.now()
 
-    def _setup_so_far(self) -> float:
-        if self._setup_mark is None:
-            return self._setup_seconds
-        return self._setup_seconds + self.worker.setup.seconds - self._setup_mark
-
-    @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    def turn(self) -> AbstractAsyncContextManager[None]:
         """Has the worker to itself. The clock stands still until then."""
-        if self.worker.is_mine:
-            yield
-            return
-        async with AsyncExitStack() as stack:
-            with self._queued:
-                await stack.enter_async_context(self.worker.turn())
-            self._setup_mark = self.worker.setup.seconds
-            try:
-                yield
-            finally:
-                self._setup_seconds, self._setup_mark = self._setup_so_far(), None
+        return self._clock.turn()
 
     async def _persist(self, action: Callable[[], Awaitable[T]]) -> T:
         async with self.turn():
@@ -173,8 +181,9 @@ class LeanSession:
         reply = await self._ask(self.root, {"op": "judge", "tactic": script}, seconds=seconds)
         return read_verdict(reply["verdict"])
 
-    async def glossary(self, state: State) -> tuple[str, ...]:
-        return tuple((await self._ask_part(state, {"op": "glossary"})).get("entries", ()))
+    async def glossary(self, state: State, *, libraries: bool = False) -> tuple[str, ...]:
+        reply = await self._ask_part(state, {"op": "glossary", "libraries": libraries})
+        return tuple(reply.get("entries", ()))
 
     async def describe(self, state: State) -> Goal:
         reply = await self._ask_part(state, {"op": "describe"})
@@ -209,7 +218,7 @@ class LeanSession:
         names = (await self._ask_part(self.root, request, indexed=True)).get("modules", ())
         # Indexing takes this worker's core, and the clock stands still for it.
         async with self.turn():
-            with self._queued:
+            with self._clock.stopped:
                 return await imported_proofs(context, names, folders, self.worker.memory_limit)
 
     async def barred(self) -> Barred:
@@ -250,8 +259,11 @@ class LeanSession:
     async def _open(self) -> None:
         if self._generation == self.worker.generation:
             return
+        if self._outer:
+            outer, state = self._outer
+            self._opening["state"] = await outer._handle(state)
         await self._document.reach(self.worker, self._hole.command + 1)
-        reply = await self.worker.call({**self._opening, "session": self._id}, _REPLAY_SECONDS)
+        reply = await self.worker.call(self._opening, _REPLAY_SECONDS)
         self.root = State(self._key_prefix + reply["key"])
         self.objection = reply["objection"]
         self._handles.clear()
@@ -368,8 +380,6 @@ async def open_session(
         session = LeanSession(
             worker, document, hole, site, allow or Allowances(), negate=negate, explain=explain
         )
-        try:
+        with closing(session):
             await session.start()
             yield session
-        finally:
-            session.close()

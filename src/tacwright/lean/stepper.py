@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Hole
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.document import Document
 from tacwright.lean.pool import Pool, Worker
 from tacwright.lean.session import LeanSession
 

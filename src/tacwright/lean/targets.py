@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from tacwright.core.errors import LeanFailure
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
@@ -15,7 +16,7 @@ from tacwright.core.script import script
 from tacwright.core.states import Proof, Session
 from tacwright.core.target import Target, Unworkable
 from tacwright.lean.audit import Allowances, audit_on
-from tacwright.lean.document import Document, Hole
+from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool

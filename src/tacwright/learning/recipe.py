@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
-from tacwright.core.settings import Searching
+from tacwright.core.searching import Searching
 from tacwright.core.tables import Count, Positive, Seconds, Share, Table, Whole
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training

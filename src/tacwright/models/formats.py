@@ -9,15 +9,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from tacwright.core.models import UNCHOSEN, Completion, Message, Prompt, Rejection, Sampling
+from tacwright.core.models import (
+    UNCHOSEN,
+    Completion,
+    Message,
+    Prompt,
+    Rejection,
+    Sampling,
+    Written,
+)
+from tacwright.core.outline import Fault
 from tacwright.core.problem import Problem
 from tacwright.core.text import Scopes
 from tacwright.models import isabelle
+from tacwright.models.context import fenced, paragraphs
+from tacwright.models.feedback import goedel_errors
 from tacwright.models.replies import continued_proof, restated_proof, signature, tactic_in_chat
 
 _SLOT = re.compile(r"\{(\w+)\}")
-_ERROR_CHARACTERS = 4000
-"""Of Lean's error, in a request for a repair."""
+_ERROR_CHARACTERS = 12_000
+"""Of Lean's errors, in a request for a repair."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +39,9 @@ class Template:
     chat: bool = False
     system: str = ""
 
-    def fill(self, **slots: str) -> Prompt:
-        text = _SLOT.sub(lambda slot: slots[slot[1]], self.text)
+    def fill(self, context: str = "", /, **slots: str) -> Prompt:
+        """`context` comes first."""
+        text = paragraphs(context, _SLOT.sub(lambda slot: slots[slot[1]], self.text))
         if not self.chat:
             return text
         opening = (Message("system", self.system),) if self.system else ()
@@ -51,8 +63,11 @@ class TacticFormat:
     discarded: str = ""
     """A pattern for the tactics that are never run."""
 
-    def prompt(self, goals: Sequence[str], name: str = "", tactics: Sequence[str] = ()) -> Prompt:
-        return self.template.fill(state=state_text(goals), name=name, tactics="\n".join(tactics))
+    def prompt(
+        self, goals: Sequence[str], name: str = "", tactics: Sequence[str] = (), context: str = ""
+    ) -> Prompt:
+        slots = {"state": state_text(goals), "name": name, "tactics": "\n".join(tactics)}
+        return self.template.fill(context, **slots)
 
     def target(self, tactic: str) -> str:
         """The reply to train on, without the end-of-sequence token."""
@@ -79,18 +94,26 @@ class ProofFormat:
     repair: str = ""
     """The user's turn that reports an `{error}`."""
 
-    def prompt(self, problem: Problem, rejections: Sequence[Rejection] = ()) -> Prompt:
-        statement = problem.statement.strip()
+    def prompt(
+        self, problem: Problem, rejections: Sequence[Rejection] = (), context: str = ""
+    ) -> Prompt:
+        """A `context` takes the place of the problem's header."""
+        statement, header = problem.statement.strip(), "" if context else problem.header
         prose = problem.informal if self.docstring and not statement.startswith("/--") else ""
-        code = problem.header + (f"/-- {prose}-/\n" if prose else "") + statement + self.ending
-        prompt = self.template.fill(code=code, informal=problem.informal)
+        code = header + (f"/-- {prose}-/\n" if prose else "") + statement + self.ending
+        prompt = self.template.fill(context, code=code, informal=problem.informal)
         if isinstance(prompt, str):
             return prompt
-        for rejection in rejections:
-            report = self.repair.replace("{error}", rejection.error[:_ERROR_CHARACTERS])
-            answer = self.target(problem, rejection.proof)
+        for number, rejection in enumerate(rejections):
+            answer, report = self._correction(problem, rejection, number)
             prompt += (Message("assistant", answer), Message("user", report))
         return prompt
+
+    def _correction(self, problem: Problem, rejection: Rejection, number: int) -> tuple[str, str]:
+        """The model's turn, and the user's that tells what was wrong with it."""
+        error = rejection.error[:_ERROR_CHARACTERS]
+        told = error if rejection.faults else fenced(error, "")
+        return self.target(problem, rejection.proof), self.repair.replace("{error}", told)
 
     def target(self, problem: Problem, proof: str) -> str:
         """The reply to train on, without the end-of-sequence token."""
@@ -104,6 +127,20 @@ class ProofFormat:
         if self.template.chat:
             return restated_proof(completion.text, problem, completion.truncated)
         return continued_proof(self.ending + completion.text, completion.truncated)
+
+
+@dataclass(frozen=True, slots=True)
+class GoedelFormat(ProofFormat):
+    """Its chat keeps each reply whole, and shows each error in the code."""
+
+    def _correction(self, problem: Problem, rejection: Rejection, number: int) -> tuple[str, str]:
+        proof = rejection.proof
+        faults = rejection.faults or (Fault(0, len(proof.encode()), rejection.error),)
+        report = Template(self.repair).fill(
+            round=str(number), error=goedel_errors(problem, proof, faults)
+        )
+        reply = proof.reply if isinstance(proof, Written) else self.target(problem, proof)
+        return reply, str(report)
 
 
 def namespace_after(header: str) -> str:
@@ -122,7 +159,9 @@ def one_line(statement: str) -> str:
 class CompactFormat(ProofFormat):
     """For a model with a short context: of the header only the namespace, and no name."""
 
-    def prompt(self, problem: Problem, rejections: Sequence[Rejection] = ()) -> Prompt:
+    def prompt(
+        self, problem: Problem, rejections: Sequence[Rejection] = (), context: str = ""
+    ) -> Prompt:
         namespace = namespace_after(problem.header)
         return self.template.fill(namespace=namespace, signature=one_line(problem.statement))
 
@@ -153,8 +192,8 @@ class CriticFormat:
     last_token: int | None = None
     """The id, in the checkpoint's own vocabulary, that is put last for the head to read."""
 
-    def prompt(self, goals: Sequence[str]) -> Prompt:
-        return self.template.fill(state=state_text(goals))
+    def prompt(self, goals: Sequence[str], context: str = "") -> Prompt:
+        return self.template.fill(context, state=state_text(goals))
 
 
 OPEN = "Complete the following Lean 4 code:\n\n```lean4\n"
@@ -165,7 +204,7 @@ _PLAN = (
     "final formal proof."
 )
 _REPAIR = (
-    "Lean rejects that proof:\n\n```\n{error}\n```\n\nFind the cause, then give the whole theorem "
+    "Lean rejects that proof:\n\n{error}\n\nFind the cause, then give the whole theorem "
     "again, with its statement unchanged and a corrected proof, in one ```lean4 block."
 )
 _EXPERT = "You are an expert in Lean 4 and its libraries."
@@ -227,12 +266,17 @@ _PROOF_FORMATS = (
         ending="\n  sorry",
         repair=_REPAIR,
     ),
-    ProofFormat(  # Goedel-Prover-V2.
+    GoedelFormat(  # Goedel-Prover-V2.
         "goedel-v2",
         Template(OPEN + "{code}```\n\n" + _PLAN, chat=True),
         Sampling(top_p=0.95, max_tokens=32768),
-        ending="\n  sorry",
-        repair=_REPAIR,
+        ending=" sorry",
+        repair=(
+            "The proof (Round {round}) is not correct. Following is the compilation error message, "
+            "where we use <error></error> to signal the position of the error.\n\n{error}\n\n"
+            "Before producing the Lean 4 code to formally prove the given theorem, provide a "
+            "detailed analysis of the error message."
+        ),
     ),
     ProofFormat(  # Project Numina and Moonshot AI.
         "kimina",

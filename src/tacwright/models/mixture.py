@@ -32,16 +32,16 @@ class Mixture:
             except PromptTooLong as error:
                 too_long.append(error)
 
-        async def ask(model: ModelPolicy, prompt: Prompt) -> list[Candidate]:
+        async def ask(model: ModelPolicy, prompts: list[Prompt]) -> list[Candidate]:
             try:
-                return await model.ask(prompt, random, usage)
+                return await model.ask(prompts, random, usage)
             except PromptTooLong as error:
                 too_long.append(error)
                 return []
 
         # A session serves one task at a time, so all that needs it comes before or after.
         models = [policy for policy in self.policies if isinstance(policy, ModelPolicy)]
-        prompts = [await model.prompt(session, state) for model in models]
+        prompts = [await model.prompts(session, state) for model in models]
         answers = await together(map(ask, models, prompts))
         async with AsyncExitStack() as streams:
             for policy in self.policies:

@@ -3,17 +3,26 @@
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import SplitResult, urlsplit
 
 from tacwright.core.errors import InputError, Notify
 from tacwright.core.fields import FieldChange
 from tacwright.core.models import Completion, Critic, LanguageModel, ProofWriter, Sampling
 from tacwright.core.plugin import Plugin
-from tacwright.core.settings import MODEL_FREE, ProverSettings
+from tacwright.core.settings import MODEL_FREE, ProverSettings, RecipeSettings
 from tacwright.core.states import Policy
-from tacwright.models.format_choice import Role, chosen_format, inferred_format, listed_formats
+from tacwright.models.account import Account, Accounted, RunAccount
+from tacwright.models.context import ContextBuilder
+from tacwright.models.format_choice import (
+    Role,
+    chosen_format,
+    inferred_format,
+    listed_formats,
+    recorded_format,
+)
 from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS, CriticFormat
 from tacwright.models.roles import ChatCritic, HeadCritic, ModelPolicy, ModelWriter, Scorer
 from tacwright.models.spec import ModelSpec, parse_model
@@ -44,6 +53,9 @@ class Models:
         self._servers: dict[str, Server] = {}
         self._models: dict[ModelSpec, LanguageModel] = {}
         self._described: dict[str, Any] = {}
+        self._hosts_named: set[str] = set()
+        self.context = ContextBuilder(settings.context_tokens)
+        """For the general chat models. Replace it before any is opened."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -58,7 +70,7 @@ class Models:
     async def language_model(self, name: str, role: str = "planner") -> LanguageModel:
         """The bare model, for a caller that writes its own prompts."""
         spec = _spelt(name, role)
-        model = await self._model(spec)
+        model = await self._asked(spec)
         self._described[role] = self._description(spec)
         return model
 
@@ -67,23 +79,33 @@ class Models:
         format = TACTIC_FORMATS[await self._format("policy", spec)]
         count = settings.width or format.sampling.count
         sampling = replace(self._adjusted(format.sampling), count=count)
-        model = await self._model(spec, sampling)
+        model = await self._asked(spec, sampling)
         described = self._description(spec, format.name, sampling)
         self._described.setdefault("policy", []).append(described)
         if format.template.chat:
             model = self._thinker(model, spec, has_code_block)
         warning = f"{spec} gives no log-probabilities; its tactics are ranked by frequency."
-        return ModelPolicy(model, format, sampling, settings.logprob, self._once(warning))
+        context = self._context(spec, format.name)
+        return ModelPolicy(model, format, sampling, settings.logprob, self._once(warning), context)
 
     async def writer(self, name: str) -> ProofWriter:
         spec = _spelt(name, "prover")
         format = PROOF_FORMATS[await self._format("prover", spec)]
         count = self._settings.samples
         sampling = replace(self._adjusted(format.sampling), count=count, logprobs=False)
-        model = await self._model(spec, sampling)
+        model = await self._asked(spec, sampling)
         self._described["prover"] = self._description(spec, format.name, sampling)
         warning = f"A reply of {spec} was cut short, by --max-tokens or the model's context."
-        return ModelWriter(model, format, sampling, self._once(warning))
+        context = self._context(spec, format.name)
+        return ModelWriter(model, format, sampling, self._once(warning), context=context)
+
+    async def chat_model(self, name: str) -> tuple[LanguageModel, Sampling]:
+        """That of `--model`."""
+        spec = _spelt(name, "model")
+        sampling = replace(self._adjusted(PROOF_FORMATS["chat"].sampling), logprobs=False)
+        model = await self._asked(spec, sampling)
+        self._described["model"] = self._description(spec, sampling=sampling)
+        return model, sampling
 
     async def critic(self, name: str) -> Critic:
         spec = _spelt(name, "critic")
@@ -94,8 +116,10 @@ class Models:
                 sampling, max_tokens=self._settings.max_tokens or sampling.max_tokens
             )
             # The mark comes last, so a number in a reply that was cut short is not it.
-            model = self._thinker(await self._model(spec), spec, lambda _: False)
-            critic = ChatCritic(model, format, sampling)
+            model = self._thinker(await self._asked(spec), spec, lambda _: False)
+            critic = ChatCritic(model, format, sampling, context=self._context(spec, format.name))
+        elif self._settings.replay:
+            raise InputError(f"--replay: a transcript has no scores of a critic such as {spec}")
         else:
             critic = HeadCritic(await self._scorer(spec, format), format)
         self._described["critic"] = self._description(spec, format.name, sampling)
@@ -109,7 +133,7 @@ class Models:
         self, spec: ModelSpec, format: str | None = None, sampling: Sampling | None = None
     ) -> dict[str, object]:
         described: dict[str, object] = {"model": spec.model}
-        if spec.url:
+        if spec.url in self._servers:
             described |= {"url": spec.url, "server": self._servers[spec.url].dialect.name}
         if format:
             described["format"] = format
@@ -117,6 +141,32 @@ class Models:
             chosen = {name: getattr(sampling, name) for name in ("count", *_ADJUSTABLE)}
             described["sampling"] = {**chosen, "stop": list(sampling.stop)}
         return described
+
+    def _context(self, spec: ModelSpec, format: str) -> ContextBuilder | None:
+        """A model that is trained here is shown only what it is trained on."""
+        is_trained = isinstance(self._settings, RecipeSettings) or recorded_format(Path(spec.model))
+        return self.context if format == "chat" and not is_trained else None
+
+    @cached_property
+    def account(self) -> Account:
+        return RunAccount(self._settings)
+
+    async def _asked(self, spec: ModelSpec, sampling: Sampling | None = None) -> LanguageModel:
+        """The model, under the run's bounds and transcript if it has any."""
+        settings = self._settings
+        if settings.replay:
+            return Accounted(None, spec.model, self.account)
+        model = await self._model(spec, sampling)
+        if spec.url:
+            self._name_host(urlsplit(spec.url))
+        is_kept = settings.transcript or any(settings.run_bounds)
+        return Accounted(model, spec.model, self.account) if is_kept else model
+
+    def _name_host(self, url: SplitResult) -> None:
+        is_here = url.hostname in ("localhost", "127.0.0.1", "::1")
+        if url.netloc not in self._hosts_named and (self._settings.model or not is_here):
+            self._hosts_named.add(url.netloc)
+            self._notify(f"Goals and other text from your project will be sent to {url.netloc}.")
 
     def _once(self, warning: str) -> Callable[[], None]:
         return cache(partial(self._notify, warning))
@@ -133,7 +183,7 @@ class Models:
 
     async def _format(self, role: Role, spec: ModelSpec) -> str:
         sources = [spec.model]
-        if spec.url:
+        if spec.url and not self._settings.replay:
             sources += (await self._server(spec.url)).sources(spec.model)
         inferred = inferred_format(sources)
         try:

@@ -57,11 +57,17 @@ def continued_proof(text: str, truncated: bool) -> str:
 
 
 def restated_proof(
-    reply: str, problem: Problem, truncated: bool, *, earlier_blocks: bool = True
+    reply: str,
+    problem: Problem,
+    truncated: bool,
+    *,
+    earlier_blocks: bool = True,
+    unused_lemmas: bool = False,
 ) -> str:
     """The tactics of the last version of the theorem in a chat's reply.
 
     Lemmas before it become `have`s, with `earlier_blocks` also those outside its own block.
+    With `unused_lemmas`, so do those of its own block that the proof does not name.
     Without the theorem, the last block is taken as tactics.
     """
     answer = without_reasoning(reply)
@@ -80,11 +86,12 @@ def restated_proof(
         matching = [i for i, d in enumerate(declarations) if d.name in names]
         place = matching[-1] if matching else len(declarations) - 1
         proof, lemmas = _proof(declarations[place]), declarations[:place]
+    wanted = " ".join(d.name for d in lemmas if unused_lemmas and d.kind in ("theorem", "lemma"))
     if earlier_blocks:
         taken = names | set(_BOUND.findall(_masked(blocks[chosen])))
         lemmas = [d for some in found[:chosen] for d in some if _is_helper(d, taken)] + lemmas
     if proof:
-        proof = "\n".join([*_lemmas(lemmas, proof, problem.header), proof])
+        proof = "\n".join([*_lemmas(lemmas, f"{proof} {wanted}", problem.header), proof])
     block = blocks[chosen]
     return _complete_part(proof, block) if truncated and answer.endswith(block) else proof
 

@@ -8,7 +8,7 @@ from tacwright.core.models import Completion, LanguageModel, Prompt, Sampling
 from tacwright.core.usage import Usage
 
 MOST_TOKENS = 32_768
-_GROWTH = 4
+GROWTH = 4
 
 
 def has_code_block(completion: Completion) -> bool:
@@ -40,5 +40,5 @@ class Thinker:
             if not self.may_grow or limit >= MOST_TOKENS:
                 raise ModelFailure(f"{cause}; raise --max-tokens, or lower its effort with --field")
             if self._needed <= limit:
-                self._needed = min(_GROWTH * limit, MOST_TOKENS)
+                self._needed = min(GROWTH * limit, MOST_TOKENS)
                 self.notify(f"{cause}; it now gets {self._needed:,}.")

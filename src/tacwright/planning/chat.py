@@ -1,14 +1,21 @@
 """A chat model in the role of the planner."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
-from tacwright.core.models import UNCHOSEN, Completion, LanguageModel, Message, Sampling
+from tacwright.core.models import (
+    UNCHOSEN,
+    Completion,
+    LanguageModel,
+    Message,
+    Sampling,
+    token_estimate,
+)
 from tacwright.core.planner import NoPlan, PlanProgress
 from tacwright.core.problem import Problem
 from tacwright.core.states import Session
 from tacwright.core.usage import Usage
+from tacwright.models.context import ContextBuilder
 from tacwright.planning.chain import Invalid
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import LEAST_TOKENS, OUT_OF_TOKENS
@@ -16,13 +23,14 @@ from tacwright.planning.prompts import messages_for
 from tacwright.planning.steps import with_hint
 
 _REPLY_TOKENS, _SHORT_REPLY_TOKENS = 16_384, 1_024
-_CHARACTERS_PER_TOKEN = 4
-"""For a server that does not count."""
+_SHORT_SHARE = 1 / 8
+"""Of the context, for a model that has too little room."""
 
 
 @dataclass(frozen=True, slots=True)
 class ChatPlanner:
     model: LanguageModel
+    context: ContextBuilder = field(default_factory=ContextBuilder)
 
     async def plan(
         self,
@@ -33,8 +41,11 @@ class ChatPlanner:
         usage: Usage,
     ) -> list[str]:
         """Raises `Invalid` for a reply with no plan in it, since the next may have one."""
-        messages = messages_for(problem, await session.glossary(progress.state), progress)
-        room = progress.tokens - _estimate(messages)
+        background = await self.context.background(session, _SHORT_SHARE if progress.shorten else 1)
+        stuck = [one.state for one in progress.setbacks[-1:] if one.state and one.kind != "false"]
+        additions = await self.context.additions(session, stuck, background)
+        messages = messages_for(problem, background.text, additions, progress)
+        room = progress.tokens - token_estimate(messages)
         if room < LEAST_TOKENS:
             raise NoPlan(OUT_OF_TOKENS)
         most = _SHORT_REPLY_TOKENS if progress.shorten else _REPLY_TOKENS
@@ -57,11 +68,7 @@ class ChatPlanner:
         replies = await self.model.generate(messages, sampling, usage)
         reply = replies[0] if replies else Completion("", None, 0)
         if usage.prompt_tokens == prompt_before:
-            usage.prompt_tokens += _estimate(messages)
+            usage.prompt_tokens += token_estimate(messages)
         if usage.completion_tokens == reply_before:
-            usage.completion_tokens += len(reply.text) // _CHARACTERS_PER_TOKEN
+            usage.completion_tokens += token_estimate(reply.text)
         return reply
-
-
-def _estimate(messages: Sequence[Message]) -> int:
-    return sum(len(message.content) for message in messages) // _CHARACTERS_PER_TOKEN

@@ -1,17 +1,12 @@
 """What a chat model is told when it is asked for a plan."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tacwright.core.models import Message
 from tacwright.core.planner import PlanProgress, Setback
 from tacwright.core.problem import Problem
+from tacwright.models.context import fenced, paragraphs
 
-_IMPORT_LINE = re.compile(r"^(?:public )?import .*", re.MULTILINE)
-_SCOPE_LINE = re.compile(r"^(?:open|namespace) .*", re.MULTILINE)
-_SCOPE_LINES = 20
-_GLOSSARY_CHARACTERS = 8_000
 _ECHO_CHARACTERS = 6_000
 
 RULES = """\
@@ -75,24 +70,24 @@ EXAMPLES = (
 
 
 def messages_for(
-    problem: Problem, glossary: Sequence[str], progress: PlanProgress
+    problem: Problem, background: str, additions: str, progress: PlanProgress
 ) -> tuple[Message, ...]:
     """A model with a small context goes without the examples."""
     examples = [
-        f"Example {number}.\n{_code(example.definitions + example.statement)}\n"
-        f"Plan:\n{_code(example.plan)}"
+        f"Example {number}.\n{fenced(example.definitions + example.statement)}\n"
+        f"Plan:\n{fenced(example.plan)}"
         for number, example in enumerate(() if progress.shorten else EXAMPLES, 1)
     ]
     return (
         Message("system", "\n\n".join([RULES, *examples])),
-        Message("user", _request(problem, glossary, progress)),
+        Message("user", _request(problem, background, additions, progress)),
         *(message for rejection in progress.rejections for message in _correction(rejection)),
     )
 
 
 def _correction(rejection: Setback) -> tuple[Message, ...]:
     """The reply is echoed as it was understood, which leaves out its reasoning."""
-    echo = _code(rejection.text[:_ECHO_CHARACTERS]) if rejection.text else "(no plan)"
+    echo = fenced(rejection.text[:_ECHO_CHARACTERS]) if rejection.text else "(no plan)"
     again = (
         "Send the whole corrected plan, as `have` lines in one Lean code block. "
         "Lines with other tactics, such as `let`, `set` and `cases`, are not read."
@@ -103,23 +98,15 @@ def _correction(rejection: Setback) -> tuple[Message, ...]:
     )
 
 
-def _request(problem: Problem, glossary: Sequence[str], progress: PlanProgress) -> str:
-    imports, opened = (
-        list(dict.fromkeys(line.findall(problem.header)))[-_SCOPE_LINES:]
-        for line in (_IMPORT_LINE, _SCOPE_LINE)
-    )
-    parts = [] if imports else ["The file has no imports: there is core Lean, and no Mathlib."]
-    if scope := "\n".join(imports + opened):
-        parts.append(f"The file begins with:\n{_code(scope)}")
-    if glossary:
-        entries = "\n\n".join(glossary)[:_GLOSSARY_CHARACTERS]
-        parts.append(f"The goal depends on these, shown by their equations:\n{_code(entries)}")
+def _request(problem: Problem, background: str, additions: str, progress: PlanProgress) -> str:
+    parts = [background]
     if problem.informal:
         parts.append(f"In words: {problem.informal}")
-    parts.append(f"The theorem:\n{_code(problem.statement)}")
+    parts.append(f"The theorem:\n{fenced(problem.statement)}")
+    parts.append(additions)
     if proven := "\n".join(progress.proven):
-        parts.append(f"These steps are done, and will stay:\n{_code(proven)}")
-    parts.append(f"The goal as it stands:\n{_code(progress.goal)}")
+        parts.append(f"These steps are done, and will stay:\n{fenced(proven)}")
+    parts.append(f"The goal as it stands:\n{fenced(progress.goal)}")
     parts += dict.fromkeys(map(_remark, progress.setbacks))
     if remaining := "\n".join(progress.remaining):
         parts.append(f"That plan went on as follows. Keep what still serves:\n{remaining}")
@@ -131,7 +118,7 @@ def _request(problem: Problem, glossary: Sequence[str], progress: PlanProgress) 
             "so it may need more steps at its end."
         )
     parts.append("Write the steps that are still needed." if proven else "Write the plan.")
-    return "\n\n".join(parts)
+    return paragraphs(*parts)
 
 
 def _remark(setback: Setback) -> str:
@@ -155,7 +142,3 @@ def _remark(setback: Setback) -> str:
                 f"The prover got stuck on the step `{step}` of an earlier plan.{doubt} "
                 "Check that it is true. Then put smaller steps before it, or replace it."
             )
-
-
-def _code(text: str) -> str:
-    return f"```lean\n{text}\n```"

@@ -95,3 +95,10 @@ def cached_subgoals(folder: Path, notify: Notify) -> Iterator[SubgoalTables]:
     """The store in the user's cache."""
     with closing(CacheFile(folder / CACHE_FILE, _TABLES, "subgoals", notify)) as file:
         yield _CachedTables(file)
+
+
+@contextmanager
+def passing_subgoals() -> Iterator[SubgoalTables]:
+    """A store that starts empty, and is not kept."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+        yield SubgoalTables(database)

@@ -8,12 +8,22 @@ from typing import cast
 
 from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.laws import Laws
+from tacwright.core.library import Library
 from tacwright.core.nearby import Nearby
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
 from tacwright.core.script import script
-from tacwright.core.states import Explorer, Failure, Proof, Session, State, Step, TacticBudget
+from tacwright.core.states import (
+    Drafts,
+    Explorer,
+    Failure,
+    Proof,
+    Session,
+    State,
+    Step,
+    TacticBudget,
+)
 from tacwright.core.target import Target
 from tacwright.planning.chain import REPLAYING, Link, within
 
@@ -41,6 +51,13 @@ class Rooted:
     def explorer(self) -> Explorer:
         return self.whole.explorer
 
+    @property
+    def library(self) -> Library:
+        return self.whole.library
+
+    def drafts(self, state: State) -> Drafts:
+        return self.whole.drafts(state)
+
     def clock(self) -> float:
         return self.whole.clock()
 
@@ -52,8 +69,8 @@ class Rooted:
     async def goals(self, state: State) -> tuple[str, ...]:
         return tuple(map(untagged, await self.whole.goals(state)))
 
-    async def glossary(self, state: State) -> tuple[str, ...]:
-        return await self.whole.glossary(state)
+    async def glossary(self, state: State, *, libraries: bool = False) -> tuple[str, ...]:
+        return await self.whole.glossary(state, libraries=libraries)
 
     async def describe(self, state: State) -> Goal:
         return await self.whole.describe(state)

@@ -11,7 +11,7 @@ from tacwright.core.outcomes import Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.states import Proof
 from tacwright.core.target import Target
-from tacwright.core.usage import Usage
+from tacwright.core.usage import Spending, Usage
 from tacwright.search.graph import Graph
 from tacwright.search.memo import Memo
 
@@ -36,6 +36,9 @@ class Pass:
     """Whether its graph is kept to learn from, which needs the states beside a proof printed."""
     hints: tuple[str, ...] = ()
     """Lemmas and definitions that may help with this problem."""
+    brief: bool = False
+    """Whether a wider attempt follows if this one fails, so that `--model` is not yet asked."""
+    spending: Spending = field(default_factory=Spending, compare=False)
 
     def random(self, *problem: str) -> Random:
         """The same for the same seed, pass and problem, whatever else is running.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tacwright.core.errors import LeanFailure
-from tacwright.core.models import Critic
+from tacwright.core.models import Briefable, Critic
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Policy, Session
 from tacwright.core.target import Target, Unworkable
@@ -57,11 +57,16 @@ class TacticProver:
         openings: Sequence[Sequence[str]] = (),
     ) -> Attempt:
         settings, strategy = replace(self.settings, seconds=turn.seconds), "best-first"
-        if self.critic and (
+        critic = (
+            await self.critic.briefed(session)
+            if isinstance(self.critic, Briefable)
+            else self.critic
+        )
+        if critic and (
             self.strategy == "critic" or (self.strategy == "hybrid" and turn.number % 2)
         ):
             # A state's value says nothing of its tactics, so they are all tried at once.
-            settings = replace(settings, order=CriticOrder(self.critic), lazy=False)
+            settings = replace(settings, order=CriticOrder(critic), lazy=False)
             strategy = "critic"
         elif self.guide:
             guide = self.guide(settings.order)
@@ -72,7 +77,7 @@ class TacticProver:
         memo, stop = turn.memo, turn.stop
         if self.own:
             search = ProofSearch(
-                *parts, random=random, memo=memo, stop=stop, usage=usage, critic=self.critic
+                *parts, random=random, memo=memo, stop=stop, usage=usage, critic=critic
             )
             attempt, strategy = await search_with(self.own, search, openings), str(self.strategy)
         else:

@@ -1,7 +1,6 @@
 """The default prover: a short search, then lemma discovery, then the search again."""
 
-import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from tacwright.builtin.discovery.handover import CaseSearch
@@ -14,7 +13,7 @@ from tacwright.core.usage import Usage
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.planner import PlannerConfig
 from tacwright.planning.prover import PlannedProver
-from tacwright.planning.store import SubgoalTables
+from tacwright.planning.store import passing_subgoals
 from tacwright.planning.team import Team
 from tacwright.search.attempt import Attempt, Pass
 from tacwright.search.memo import Memo
@@ -94,9 +93,7 @@ class BuiltinProver:
         )
         config = PlannerConfig(planner, "builtin", _REPLANS, _UNLIMITED, _UNLIMITED, proves=True)
         with ExitStack() as stack:
-            store = self.shared or SubgoalTables(
-                stack.enter_context(closing(sqlite3.connect(":memory:", isolation_level=None)))
-            )
+            store = self.shared or stack.enter_context(passing_subgoals())
             team, tidies = Team([self._patient]), self.shared is not None
             prover = PlannedProver(team, SubgoalCache(store), config, tidies=tidies)
             seconds = left * share if searching else left

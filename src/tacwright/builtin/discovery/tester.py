@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tacwright.builtin.discovery.cases import CaseSolver, Runner
-from tacwright.core.discovery import Counterexample
+from tacwright.core.discovery import UNCONFIRMED, Counterexample
 from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Proof, State
@@ -53,7 +53,7 @@ class Tested:
                 attempt, verdict=found.verdict, proof=found.proof, strategy="tester", planning=None
             )
         if finding.hint and finding.hint.sure:
-            hint = f"by a test, which Lean has not confirmed, {finding.hint}"
+            hint = f"{UNCONFIRMED}{finding.hint}"
             verdict = replace(attempt.verdict, detail=f"{attempt.verdict.detail}; {hint}")
             return replace(attempt, verdict=verdict, planning=None)
         return attempt

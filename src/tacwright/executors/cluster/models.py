@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
+from urllib.parse import SplitResult
 
 from ray import cloudpickle
 
@@ -16,12 +17,14 @@ from tacwright.core.usage import Usage
 from tacwright.executors.cluster.dispatch import Dispatcher
 from tacwright.executors.cluster.replica import Kind, ModelRef
 from tacwright.executors.cluster.wire import Peer
+from tacwright.models.account import Admission
 from tacwright.models.format_choice import Role
 from tacwright.models.formats import CriticFormat
 from tacwright.models.registry import Models
 from tacwright.models.roles import Scorer
 from tacwright.models.served.connection import Connection
 from tacwright.models.spec import ModelSpec, parse_model
+from tacwright.models.transcript import Exchange
 from tacwright.plugins.loading import portable
 
 S = TypeVar("S", bound=ProverSettings)
@@ -47,7 +50,8 @@ def for_hosts(settings: S) -> S:
         is_model = role in MODEL_ROLES and name and name not in MODEL_FREE
         return _alias(parse_model(name, f"--{role}")) if is_model else name
 
-    return settings.model_copy(update={r: renamed(r, getattr(settings, r)) for r in PLUGGABLE})
+    roles = {*PLUGGABLE, *MODEL_ROLES}
+    return settings.model_copy(update={r: renamed(r, getattr(settings, r)) for r in roles})
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +120,10 @@ class NodeModels(_ClusterModels):
     ) -> None:
         super().__init__(settings, lambda text: notify(text.replace(_FOLDER, "")), dispatcher)
         self._formats, self._peer, self._job_id = formats, peer, job_id
+        self.account = _DriversAccount(peer, job_id)
+
+    def _name_host(self, url: SplitResult) -> None:
+        """The driver has done so."""
 
     async def _format(self, role: Role, spec: ModelSpec) -> str:
         return self._formats[role, str(spec)]
@@ -134,13 +142,41 @@ class _Admitted(Connection):
 
     @asynccontextmanager
     async def turn(self, slots: int, usage: Usage) -> AsyncIterator[None]:
-        admitted = asyncio.get_running_loop().create_future()
-        call = self.peer.ask("turn", self.job_id, self.url, slots, hear=admitted.set_result)
-        try:
+        async with AsyncExitStack() as stack:
             with usage.waiting:
-                await asyncio.wait([admitted, call.result], return_when=asyncio.FIRST_COMPLETED)
-            if call.result.done():
-                call.result.result()
+                await stack.enter_async_context(
+                    _held(self.peer, "turn", self.job_id, self.url, slots)
+                )
             yield
-        finally:
-            call.cancel()
+
+
+@dataclass(frozen=True, slots=True)
+class _DriversAccount:
+    """Implements `Account`. The bounds and the transcript are kept for all hosts together."""
+
+    peer: Peer
+    job_id: int
+
+    def admit(self, request: Exchange, tokens: int) -> AbstractAsyncContextManager[Admission]:
+        return _held(self.peer, "admit", self.job_id, _on_driver(request), tokens)
+
+    def record(self, exchange: Exchange) -> None:
+        self.peer.tell("exchange", self.job_id, _on_driver(exchange))
+
+
+def _on_driver(exchange: Exchange) -> Exchange:
+    return replace(exchange, model=exchange.model.removeprefix(_FOLDER))
+
+
+@asynccontextmanager
+async def _held(peer: Peer, method: str, *arguments: object) -> AsyncIterator[Any]:
+    """What the driver grants, for as long as the call to it lasts."""
+    granted = asyncio.get_running_loop().create_future()
+    call = peer.ask(method, *arguments, hear=granted.set_result)
+    try:
+        await asyncio.wait([granted, call.result], return_when=asyncio.FIRST_COMPLETED)
+        if call.result.done():
+            call.result.result()
+        yield granted.result()
+    finally:
+        call.cancel()

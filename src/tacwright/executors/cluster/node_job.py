@@ -93,8 +93,9 @@ class NodeJob:
         bundle = await self._stack.enter_async_context(
             open_prover(settings, notify, self.mirror, models)
         )
+        self.mirror.cache = bundle.cache
         if planned := bundle.planned:
-            self.mirror.cache, self._team = planned.cache, planned.team
+            self._team = planned.team
             bundle = bundle.replanned(
                 team=teams.spanning(planned.team, self._peer, job_spec.job_id)
             )

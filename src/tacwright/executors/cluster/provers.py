@@ -27,6 +27,7 @@ from tacwright.executors.cluster.replicas import Replicas
 from tacwright.executors.cluster.wire import Call, Lost, Request
 from tacwright.executors.executor import Provers
 from tacwright.lean.header import import_header, normalize
+from tacwright.models.transcript import Exchange
 from tacwright.provers import ProverBundle, open_prover
 from tacwright.runs.records import Result
 from tacwright.runs.trace import Trace
@@ -85,8 +86,13 @@ class ClusterJobs:
             if search := self._open.get(job_id):
                 search.keep(host, change)
 
-        host.peer.listeners["subgoals"] = keep
+        def record(job_id: int, exchange: Exchange) -> None:
+            if search := self._open.get(job_id):
+                search.account.record(exchange)
+
+        host.peer.listeners.update(subgoals=keep, exchange=record)
         host.peer.methods.update(
+            admit=lambda request, job_id, *rest: self._open[job_id].admit(request, *rest),
             turn=lambda request, job_id, *rest: self._open[job_id].turn(request, *rest),
             place_prover=lambda request, job_id, *rest: self._open[job_id].place_prover(
                 host, request, *rest
@@ -132,7 +138,8 @@ class _ClusterJob:
         self._plan = read_text(bundle.settings.plan) if bundle.settings.plan else None
         weights = bundle.settings.learnt_weights
         self._weights = read_text(weights) if weights else None
-        self._store = bundle.planned.cache.store if bundle.planned else None
+        self._store = bundle.cache.store if bundle.cache else None
+        self.account = models.account
         self._singly = replace(bundle, settings=bundle.settings.model_copy(update={"provers": 1}))
 
     def room(self, jobs: int) -> int:
@@ -183,6 +190,12 @@ class _ClusterJob:
         """It lasts until the host cancels it, or is lost."""
         async with self._models.turn_at(url, slots):
             request.say(None)
+            await asyncio.Event().wait()
+
+    async def admit(self, request: Request, exchange: Exchange, tokens: int) -> None:
+        """As `turn`."""
+        async with self.account.admit(exchange, tokens) as admission:
+            request.say(admission)
             await asyncio.Event().wait()
 
     async def place_prover(

@@ -9,16 +9,17 @@ from functools import lru_cache
 from itertools import takewhile
 
 from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.holes import Edit
 from tacwright.core.outcomes import CommandVerdict, Diagnostic, Outcome, Verdict
 from tacwright.core.text import WORD, mask
 from tacwright.fill.commands import declared_in, end_of, section_variables
 from tacwright.fill.repair.declaration import DeclarationRepair
-from tacwright.fill.repair.version import Version
-from tacwright.fill.results import FileResult, HoleResult, Progress
+from tacwright.fill.repair.version import DeclarationVersion
+from tacwright.fill.results import FileResult, HoleResult, Progress, costs
 from tacwright.fill.selection import Place, Selection, Span
 from tacwright.fill.settle import Settler
 from tacwright.fill.source import Source
-from tacwright.lean.document import Command, Document, Edit
+from tacwright.lean.document import Command, Document
 from tacwright.lean.header import normalize
 from tacwright.lean.lakefile import name_parts
 from tacwright.lean.survey import survey_version
@@ -133,13 +134,13 @@ class FileRepair:
                 found = await repair.mend(text[:stop] + b"\n", start)
             except LeanFailure as error:
                 found = Verdict(Outcome.CRASHED, str(error))
-            if isinstance(found, Version) and (
+            if isinstance(found, DeclarationVersion) and (
                 lost := _changed_variables(text, start, stop, found)
             ):
                 detail = f"a proof was found, but `{lost}` is an argument only if the proof uses it"
                 found = Verdict(Outcome.REJECTED, detail)
-            blank = replace(blank, seconds=time.monotonic() - started)
-            if not isinstance(found, Version):
+            blank = replace(blank, seconds=time.monotonic() - started, **costs(repair.usage))
+            if not isinstance(found, DeclarationVersion):
                 admitted = repair.admitted and repair.admitted[start:-1].decode()
                 failed = replace(blank, outcome=found.outcome, detail=found.detail)
                 if found.counterexample is not None:
@@ -204,7 +205,7 @@ class FileRepair:
         return text
 
 
-def _changed_variables(text: bytes, start: int, stop: int, new: Version) -> str:
+def _changed_variables(text: bytes, start: int, stop: int, new: DeclarationVersion) -> str:
     """A definition, unlike a theorem, takes those section variables that its body names."""
     old, now = (mask(part.decode()).code for part in (text[start:stop], new.text.bytes[start:]))
     if re.search(WORD.format("theorem|lemma|example"), old):

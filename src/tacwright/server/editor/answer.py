@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tacwright.core.errors import InputError, Notify
+from tacwright.core.holes import Hole
 from tacwright.core.limits import FILE_BYTES
 from tacwright.core.outcomes import Outcome
 from tacwright.fill.job import FileJob
@@ -16,7 +17,6 @@ from tacwright.fill.leads import place_sketch
 from tacwright.fill.results import HoleResult
 from tacwright.fill.settle import Settler
 from tacwright.fill.source import Source
-from tacwright.lean.document import Hole
 from tacwright.lean.pool import ImportFailure
 from tacwright.server.calls import ToolCall
 from tacwright.server.editor.address import Wire

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tacwright.builtin.discovery.tester import refute
 from tacwright.core.errors import InputError
+from tacwright.core.library import FoundLemma
 from tacwright.fill.commands import command_at
 from tacwright.fill.hole import HoleTarget
 from tacwright.fill.job import FileJob
@@ -12,7 +13,6 @@ from tacwright.fill.query import HoleQuery
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
 from tacwright.lean.inspection import (
-    FoundLemma,
     goals_at,
     lemmas_called,
     lemmas_matching,
@@ -20,7 +20,7 @@ from tacwright.lean.inspection import (
     remarks,
 )
 from tacwright.lean.session import open_session
-from tacwright.provers import likely_lemmas
+from tacwright.searchers import likely_lemmas
 from tacwright.server.calls import ToolCall
 from tacwright.server.mcp.results import (
     CounterexampleResult,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from tacwright.core.errors import InputError, LeanFailure
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Status, Subgoal
 from tacwright.core.script import outermost_tactics
@@ -14,7 +15,6 @@ from tacwright.core.usage import Usage
 from tacwright.fill.hole import HoleTarget
 from tacwright.fill.query import HoleQuery
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Hole
 from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.chain import STATING, Chain, Invalid
 from tacwright.planning.chain import place as state_step

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Hole
 from tacwright.core.plans import Planning, Status
 from tacwright.fill.memory import Memory
 from tacwright.fill.query import HoleQuery
 from tacwright.fill.results import FileResult, HoleResult, Progress
 from tacwright.fill.schedule import HoleScheduler, Located
 from tacwright.fill.selection import Place, Selection
-from tacwright.lean.document import Hole
 from tacwright.provers import ProverBundle
 from tacwright.server.calls import ToolCall
 from tacwright.server.mcp.results import HoleOutcome, ProveResult

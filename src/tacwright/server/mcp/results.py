@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome
 from tacwright.core.plans import Status
 from tacwright.fill.results import FileResult, HoleResult
-from tacwright.lean.document import Hole
 from tacwright.server.workspace import OpenFile
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.errors import InputError
+from tacwright.core.holes import Hole
+from tacwright.core.layout import bare_tactics
 from tacwright.core.states import State, TacticBudget
 from tacwright.fill.query import HoleQuery
 from tacwright.fill.results import FileResult
 from tacwright.lean.audit import Allowances
-from tacwright.lean.document import Hole
-from tacwright.lean.layout import bare_tactics
 from tacwright.lean.session import LeanSession, open_session
 from tacwright.server.calls import ToolCall
 from tacwright.server.mcp.proving import result_for

@@ -86,7 +86,7 @@ private partial def sorryTokens (stx : Syntax) : Array Syntax :=
   else stx.getArgs.flatMap sorryTokens
 
 /-- The goal at a site, whether it is a proposition, and whether an error left its mark on it. -/
-private def examine (site : Hooks.Site) (limits : Limits) : IO (String × Bool × Bool) :=
+def examine (site : Hooks.Site) (limits : Limits) : IO (String × Bool × Bool) :=
   site.frame.runIO limits <| Tactic.withMainContext do
     let target ← Tactic.getMainTarget
     return (toString (← Meta.ppGoal (← Tactic.getMainGoal)), ← Meta.isProp target, target.hasSyntheticSorry)

@@ -50,15 +50,7 @@ private def verify : RequestM Json := do
 private def openSession : RequestM Json := do
   let command ← command
   let site ← known "hole" (command.sitesAt (← field Nat "start"))[← field Nat "site"]?
-  let session ← Session.open site.frame (← field Allowances "allow") (← field Bool "negate") (← limits)
-  let (key, objection) ← session.root.runIO (← limits) do
-    return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
-  let opened := {
-    session, before := command.before, kept := ← IO.mkRef {},
-    text := (← document).text, states := ← IO.mkRef {(0, session.root)} }
-  let id ← field Nat "session"
-  (← read).sessions.modify (·.insert id opened)
-  return json% { key: $(toString key), objection: $objection }
+  OpenSession.open site.frame command.before (← document).text (← field Nat "session")
 
 /-- Runs a tactic. The states that it leaves are stored under `into`, `into + 1` and so on. -/
 private def step : RequestM Json := do

@@ -61,6 +61,15 @@ def session : RequestM OpenSession := do known "session" (← (← read).session
 
 def state : RequestM Frame := do known "state" (← (← session).states.get)[← field Nat "state"]?
 
+/-- Opens the first goal of `frame` as the session `id`. -/
+def OpenSession.open (frame : Frame) (before : Snapshot) (text : String) (id : Nat) : RequestM Json := do
+  let session ← Session.open frame (← field Allowances "allow") (← field Bool "negate") (← limits)
+  let (key, objection) ← session.root.runIO (← limits) do
+    return (← stateKey session.root.env session.root.goals, ← session.objectionTo? #[← Tactic.getMainTarget])
+  let opened := { session, before, text, kept := ← IO.mkRef {}, states := ← IO.mkRef {(0, session.root)} }
+  (← read).sessions.modify (·.insert id opened)
+  return json% { key: $(toString key), objection: $objection }
+
 def onMainGoal (action : MVarId → MetaM α) : RequestM α := do
   (← state).runIO (← limits) do action (← Tactic.getMainGoal)
 

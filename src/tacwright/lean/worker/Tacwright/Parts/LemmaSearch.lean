@@ -47,20 +47,31 @@ private def likeness (wanted : Name) (own : Array UInt64) (name : Name) : Float 
 private def best (scored : Array (Name × Float)) (count : Nat) : Array Name :=
   (scored.qsort fun a b => a.2 > b.2 || a.2 == b.2 && a.1.lt b.1).take count |>.map (·.1)
 
+/-- Those of a namespace that ends like that of `wanted`. Other namespaces have too many to look through. -/
+private def definitionsBeside (env : Environment) (wanted : Name) (namespaces : List Name) : Array Name :=
+  env.constants.fold (init := #[]) fun found name info =>
+    let space := (privateToUserName name).getPrefix
+    let isBeside := if wanted.isAtomic then space.isAnonymous || namespaces.contains space else wanted.getPrefix.isSuffixOf space
+    if isBeside && (info matches .defnInfo _ | .ctorInfo _) && !(privateToUserName name).isInternalDetail && !isAuxRecursor env name
+    then found.push name else found
+
 -- With `near`, the names need only resemble `name`. Otherwise they hold each of its words.
 initialize serve "lemmas_named" do
   let (text, near, count) := (← field String "name", ← field Bool "near", ← field Nat "count")
+  let withDefinitions ← field Bool "definitions"
   let wanted := (text.splitOn ".").foldl Name.str .anonymous
   let (own, words) := (trigrams (lastPart wanted), text.toLower.splitOn " ")
   beforeCommand fun lemmas => do
     let namespaces := (← getCurrNamespace) :: (← getOpenDecls).filterMap fun | .simple name _ => name | _ => none
-    let scored := lemmas.filterMap fun { name, .. } => do
+    let env ← getEnv
+    let others := if withDefinitions then definitionsBeside env wanted namespaces else #[]
+    let scored := (lemmas.map (·.name) ++ others).filterMap fun name => do
       let shown := privateToUserName name
       let isOpen := namespaces.any shown.getPrefix.isPrefixOf && !shown.getPrefix.isAnonymous
       let score := likeness wanted own shown + if isOpen && wanted.isAtomic then 0.25 else 0
       guard (if near then score ≥ 0.55 else words.all (Compat.mentions (toString shown).toLower))
       return (name, score)
-    described (best scored count)
+    described (best scored count).eraseReps
 
 private def readPattern (text : String) : TermElabM Expr := do
   let stx ← ofExcept (Parser.runParserCategory (← getEnv) `term text "<pattern>")

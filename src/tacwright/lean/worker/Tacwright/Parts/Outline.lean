@@ -18,7 +18,7 @@ private def role? (env : Environment) (stx : Syntax) : Option String :=
   else if isIn `term then "term"
   else none
 
-private partial def nodes (env : Environment) (stx : Syntax) : Array Json :=
+partial def nodes (env : Environment) (stx : Syntax) : Array Json :=
   if stx.isOfKind choiceKind then nodes env stx[0] else
   let children := if stx.isQuot then #[] else stx.getArgs.flatMap (nodes env)
   match role? env stx, stx.getRange? with

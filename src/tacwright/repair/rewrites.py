@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import pairwise
 
 from tacwright.core.outline import Fault, ProofPart
-from tacwright.fill.repair.patches import Patch, ProofText
+from tacwright.repair.patches import Patch, ProofText
 
 UNKNOWN = re.compile(
     r"(?:[Uu]nknown (?:identifier|constant)|environment does not contain) [`']([^`\s]+)[`']"
 )
 _DEPRECATED = re.compile(r"[`']([^`\s]+)[`'] has been deprecated[:,] [Uu]se [`']([^`\s]+)[`']")
 _OTHER_ARM = re.compile(r"alternative name [`']([^`\s]+)[`']: Expected (.*)", re.IGNORECASE)
+_MISMATCH = re.compile(r"type mismatch|tactic .apply. failed", re.IGNORECASE)
+_NO_FIELD = re.compile(r"`([^`]+)` is not a field of structure")
+_MISSING_FIELDS = re.compile(r"Fields missing: (.*)")
 _NEEDLESS = re.compile(r"no goals|made no progress|(?:redundant|unused|invalid) alternative", re.I)
 _RESPELT = (
     (r"\b(simp|simp_all|simpa|dsimp|grind) only\b", r"\1"),
@@ -27,6 +31,30 @@ _RESPELT = (
 )
 """The nearest relatives of a tactic, the one that does most like it first."""
 _LONGEST_LIST = 8
+
+
+def doubted_name(
+    text: ProofText, fault: Fault, path: Sequence[ProofPart]
+) -> tuple[str, Fault] | None:
+    """With its place: one that is unknown, or the head of a term that has the wrong type."""
+    if found := UNKNOWN.search(fault.text):
+        return found[1], fault
+    term = path[-1] if path else None
+    while term and term.kind in ("exact", "refine", "apply", "app") and term.children:
+        term = term.children[0]
+    if term and term.role == "name" and _MISMATCH.match(fault.text):
+        return text.of(term), Fault(term.start, term.stop, fault.text)
+    return None
+
+
+def other_fields(text: ProofText, faults: Sequence[Fault]) -> Iterator[Patch]:
+    """A field of a structure may have been renamed. The likeliest of the missing ones is first."""
+    listed = (found[1] for fault in faults if (found := _MISSING_FIELDS.match(fault.text)))
+    missing = [name for names in listed for name in re.findall("`([^`]+)`", names)]
+    for fault in faults:
+        if found := _NO_FIELD.match(fault.text):
+            for name in get_close_matches(found[1], missing, cutoff=0):
+                yield Patch(fault.start, fault.stop, name)
 
 
 def renamings(text: ProofText, fault: Fault, old: str, near: Sequence[str]) -> Iterator[Patch]:

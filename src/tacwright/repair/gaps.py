@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from tacwright.core.outline import Fault, ProofPart
+from tacwright.core.outline import Fault, Outline, ProofPart
 from tacwright.core.text import mask
-from tacwright.fill.repair.patches import Patch, ProofText, names_in
+from tacwright.repair.patches import Patch, ProofText, names_in
 
 _MISSING_ARM = re.compile(r"[Aa]lternative [`']([^`\s]+)[`'] has not been provided")
 _MISSING_CASES = re.compile(r"[Mm]issing cases?:\n(.*?)(?:\n\n|\Z)", re.DOTALL)
@@ -121,6 +121,17 @@ def whole(text: ProofText, root: ProofPart, margin: int) -> Patch:
     return Patch(start, root.stop, f" := by{lines}", old.hints)
 
 
+def field_value(text: ProofText, outline: Outline, name_stop: int) -> Patch | None:
+    """For the value of the field of a structure whose name ends there."""
+    parts = (part for node in outline.nodes for part in node.descendants())
+    for part in (one for one in parts if one.start > name_stop):
+        if part.role == "arm":
+            return text.replace(part.children[-1].start, part.stop, "sorry")
+        if mask(text.between(name_stop, part.start)).code.rstrip().endswith(":="):
+            return text.replace(part.start, part.stop, "sorry")
+    return None
+
+
 def unparsed(text: ProofText, byte: int, start: int, stop: int) -> Iterator[Patch]:
     """Puts a step that fails in place of the one that Lean cannot read, going by layout alone.
 
@@ -144,6 +155,12 @@ def unparsed(text: ProofText, byte: int, start: int, stop: int) -> Iterator[Patc
                 found = re.match(deeper, text.between(first, stop), re.MULTILINE)
                 assert found
                 yield text.replace(first, first + len(found[0].encode()), "fail")
+
+
+def outermost_start(text: ProofText, byte: int) -> int:
+    """Of the tactic at column 0 that has that byte, going by layout alone."""
+    starts = re.finditer(rb"^(?![\s|])", text.bytes[: byte + 1], re.MULTILINE)
+    return max((found.start() for found in starts if found.start() <= byte), default=0)
 
 
 def _unwrapped(pattern: str) -> str:

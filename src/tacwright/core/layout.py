@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tacwright.core.holes import Edit, Hole
 from tacwright.core.script import bullet, indent
 from tacwright.core.text import mask
-from tacwright.lean.document import Edit, Hole
 
 WIDTH = 100
 _OPENS_BLOCK = re.compile(r"(\bby|=>|\bdecreasing_by|\ball_goals)\s*$")

@@ -1,0 +1,1 @@
+"""A general chat model as a prover, with the built-in one in the gaps of its proofs."""

@@ -1,0 +1,1 @@
+"""Mends a proof that fails, be it in a user's file or a model's reply."""
