@@ -12,15 +12,14 @@ import argparse
 import json
 import re
 import textwrap
-import threading
 from collections import Counter
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
 
 from damage import DAMAGES
 from holes import THEOREM, StockLean, hole, paragraph_of, proofs_in, stands_alone
+from relay import relay
 from strength import Row, Run
 
 from tacwright.cli.output import tell
@@ -102,45 +101,23 @@ def make(lean: StockLean, run: Run, options: argparse.Namespace, flags: list[str
     return dict(kinds)
 
 
-class Replies(BaseHTTPRequestHandler):
-    """Answers for the last hole that a prompt names."""
-
-    cases: Row
-    asked: Counter[str]
-
-    def do_GET(self) -> None:
-        self.send_json({"data": [{"id": "damaged"}]})
-
-    def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        name = re.findall(r"theorem (hole_\d+)", body["messages"][-1]["content"])[-1]
-        self.asked[name] += 1
-        proof = self.cases[name]["reply"]
-        value = proof if proof.startswith("begin") else f"by\n{textwrap.indent(proof, '  ')}"
-        reply = f"```lean4\ntheorem {name} : _ := {value}\n```"
-        self.send_json({"choices": [{"message": {"content": reply}, "finish_reason": "stop"}]})
-
-    def send_json(self, value: Row) -> None:
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps(value).encode())
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
 def recover(lean: StockLean, run: Run, files: dict[str, Row], flags: list[str]) -> Row:
     def measure(name: str) -> Row:
-        Replies.cases, Replies.asked = files[name]["cases"], Counter()
+        asked = Counter[str]()
+
+        def answer(messages: list[dict[str, str]]) -> str:
+            hole = re.findall(r"theorem (hole_\d+)", messages[-1]["content"])[-1]
+            asked[hole] += 1
+            proof = files[name]["cases"][hole]["reply"]
+            value = proof if proof.startswith("begin") else f"by\n{textwrap.indent(proof, '  ')}"
+            return f"```lean4\ntheorem {hole} : _ := {value}\n```"
+
         (file := run.folder / name).write_text(files[name]["text"], "utf-8")
-        with ThreadingHTTPServer(("127.0.0.1", 0), Replies) as server:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            model = f"damaged@http://127.0.0.1:{server.server_port}/v1"
+        with relay("damaged", answer) as model:
             own = "--prover", model, "--format", "chat", "--concurrency", 1
             printed = run.tacwright("prove", file, "--write", "--json", *own, *flags)
-            server.shutdown()
         score = lean.score(files[name]["text"], proofs_in(file.read_text("utf-8")))
-        proved = [hole for hole in score.proved if Replies.asked[hole] == 1]
+        proved = [hole for hole in score.proved if asked[hole] == 1]
         return {"proved": proved, "holes": [json.loads(line) for line in printed.splitlines()]}
 
     cases, proved, claimed = Counter[str](), Counter[str](), 0

@@ -17,6 +17,7 @@ from tacwright.core.models import ProofWriter
 from tacwright.core.plans import SubgoalStore
 from tacwright.core.plugin import Plugin
 from tacwright.core.settings import (
+    MODEL_FREE,
     ProverSettings,
     ProveSettings,
     RecipeSettings,
@@ -162,12 +163,16 @@ async def _chat(
 def _reviewer(settings: ProverSettings, cache: SubgoalCache | None = None) -> DraftReviewer:
     """The gaps go to the built-in prover, whichever policies the settings name."""
     own = {"policy": ("builtin",), "timeout": min(settings.timeout, settings.search_timeout)}
-    unset = ("prover", "critic", "order", "width", "alpha", "temperature", "split_goals")
+    unset = ["prover", "critic", "order", "alpha", "temperature", "split_goals"]
+    if set(settings.policies) - set(MODEL_FREE):
+        unset.append("width")  # It is then the number of a model's samples.
     plain = settings.model_copy(update={**own, **dict.fromkeys(unset), "strategy": "best-first"})
     searcher, off = builtin_search(plain, silent), mechanisms_off(settings)
     discovers = plain.discovers and mechanisms.PLANNER not in off
     prover = _tested(BuiltinProver(searcher, off) if discovers else searcher, off)
-    return DraftReviewer(prover, searcher.policy, plain.timeout, cache)
+    return DraftReviewer(
+        prover, searcher.policy, plain.timeout, cache, mechanisms.TESTER not in off
+    )
 
 
 async def _provers(settings: ProverSettings, models: Models, notify: Notify) -> list[Prover]:

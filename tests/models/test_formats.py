@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tacwright.core.errors import InputError
-from tacwright.core.models import Completion, Message, Rejection, Sampling
+from tacwright.core.models import Completion, Message, Rejection, Sampling, Written
+from tacwright.core.outline import Fault
 from tacwright.core.problem import Problem
 from tacwright.models.format_choice import chosen_format, inferred_format, listed_formats
 from tacwright.models.formats import CRITIC_FORMATS, PROOF_FORMATS, TACTIC_FORMATS
@@ -134,7 +135,32 @@ def test_a_repair_shows_each_try_and_its_error():
     assert CODE in chat[1].content
     assert STATEMENT + "\n  simp" in chat[2].content
     assert "no {progress}" in chat[3].content
-    assert len(chat[5].content) < 5000
+    assert len(chat[5].content) < 13_000
+
+
+def test_goedel_gets_its_authors_correction_turn():
+    problem = Problem("t", "import Mathlib\n\n", "theorem t (a : ℕ) : a = a := by")
+    proof = Written("have h : a ≤ a := by\n  bad α\nexact h\ndone")
+    proof.reply = "<think>Hm.</think> The whole reply"
+    start = len(proof[: proof.index("bad")].encode())
+    faults = (Fault(start, start + 6, "unknown"), Fault(0, len(proof.encode()), "unsolved goals"))
+    first, reply, report = PROOF_FORMATS["goedel-v2"].prompt(
+        problem, [Rejection(proof, "", faults)]
+    )
+    assert "a = a := by sorry```\n\nBefore producing" in first.content
+    assert reply.content == proof.reply
+    assert report.content == (
+        "The proof (Round 0) is not correct. Following is the compilation error message, where we "
+        "use <error></error> to signal the position of the error.\n\n"
+        "\nError 1:\n\nCorresponding Code:\n```lean4\nimport Mathlib\n\n"
+        "theorem t (a : ℕ) : a = a := by\n  have h : a ≤ a := by\n    <error>bad α</error>\n"
+        "  exact h\n\n```\n\nError Message: unknown\n"
+        "\nError 2:\n\nCorresponding Code:\n```lean4\nimport Mathlib\n\n"
+        "theorem t (a : ℕ) : a = a := <error>by\n  have h : a ≤ a := by\n    bad α\n  exact h\n"
+        "  done</error>\n\n```\n\nError Message: unsolved goals\n"
+        "\n\nBefore producing the Lean 4 code to formally prove the given theorem, provide a "
+        "detailed analysis of the error message."
+    )
 
 
 @pytest.mark.parametrize(

@@ -64,11 +64,16 @@ def messages(
 
 def _about_last(last: LastAttempt, tokens: int) -> str:
     review = last.review
-    shown = review and f"Your last proof now stands so:\n{fenced(shortened(review.script, tokens))}"
+    has_steps = review and review.script.strip() != "sorry"
+    shown = (
+        review
+        and has_steps
+        and f"Your last proof now stands so:\n{fenced(shortened(review.script, tokens))}"
+    )
     return paragraphs(
         shown or "",
         shortened(feedback(review), tokens) if review else "",
         last.complaint,
         "Write the whole proof again. Keep what works, and take another way where the same step "
-        "keeps failing. Cite the lemmas that are proved already by name, and do not restate them.",
+        "keeps failing.",
     )

@@ -251,7 +251,7 @@ class _Talk:
         is_part = review.script.strip() != "sorry" and goal.depth < self._prover.depth
         are_stuck = all(
             (gap.is_own or _target(gap) in goal.open_before)
-            and not (gap.refutation or gap.hole.obstacle)
+            and not (gap.refutation or gap.doubt or gap.hole.obstacle)
             and goal.taken_up.isdisjoint(gap.hole.goals)
             for gap in review.gaps
         )

@@ -36,6 +36,8 @@ class OpenGap:
     """Why its goal is false, if it is."""
     is_own: bool = True
     """Whether the writer left it open. If not, it stands for steps that failed."""
+    doubt: str = ""
+    """Why its goal is probably false."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,8 @@ from tacwright.lean.document import Document
 from tacwright.lean.header import import_header
 from tacwright.lean.process import Reply
 
+_CLUTTER = re.compile(r"(?<=\S)\.\{[\w, ]+\}|✝")
+"""Universe parameters, and the mark on a variable that Lean has bound by itself."""
 _NOTATION = re.compile(
     r"^(?:@\[.*\] )?(?:(?:scoped|local) )?(?:notation|infix[lr]?|prefix|postfix)\b.*", re.MULTILINE
 )
@@ -37,7 +39,7 @@ class LeanLibrary:
         if not (reply := await self.ask({"op": "scope", "tactics": tactics})):
             return Scope(self.document.lean_version, (*import_header(before).strip().splitlines(),))
         commands = (*reply["commands"], *_NOTATION.findall(before))
-        return Scope(reply["version"], commands, tuple(reply["missing"]))
+        return Scope(reply["version"], commands, tuple(reply["unparsed"]))
 
     async def statements(self, names: Sequence[str]) -> list[FoundLemma]:
         return await self._lemmas(op="lemmas_described", names=names)
@@ -53,4 +55,7 @@ class LeanLibrary:
 
     async def _lemmas(self, **request: object) -> list[FoundLemma]:
         place = {"document": self.document.key, "command": self.hole.command}
-        return [FoundLemma(**one) for one in (await self.ask(request | place)).get("lemmas", ())]
+        found = (await self.ask(request | place)).get("lemmas", ())
+        return [
+            FoundLemma(**one | {"statement": _CLUTTER.sub("", one["statement"])}) for one in found
+        ]

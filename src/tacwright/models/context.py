@@ -35,7 +35,7 @@ class Section(Enum):
     DEFINITIONS = "Definitions"
     LEMMAS = "Lemmas that exist and may help"
     PROOFS = "Proofs of similar statements"
-    PROVED = "Proved already"
+    PROVED = "Proved already. Cite these by name, and do not restate them"
     REFUTED = "Shown to be false"
     STUCK = "Where the automatic prover got stuck"
 

@@ -25,6 +25,8 @@ def feedback(review: Review) -> str:
         said = f"The `sorry` on line {gap.hole.line} is still open"
         if gap.refutation:
             said = f"The goal of the `sorry` on line {gap.hole.line} is FALSE: {gap.refutation}"
+        elif gap.doubt:
+            said += f", and its goal is probably false: {gap.doubt}"
         elif gap.hole.obstacle:
             said += f": {gap.hole.obstacle.detail}"
         again = goals in shown

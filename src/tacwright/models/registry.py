@@ -163,7 +163,9 @@ class Models:
         return Accounted(model, spec.model, self.account) if is_kept else model
 
     def _name_host(self, url: SplitResult) -> None:
-        is_here = url.hostname in ("localhost", "127.0.0.1", "::1")
+        from tacwright.models.served.client import is_loopback
+
+        is_here = is_loopback(url.hostname or "")
         if url.netloc not in self._hosts_named and (self._settings.model or not is_here):
             self._hosts_named.add(url.netloc)
             self._notify(f"Goals and other text from your project will be sent to {url.netloc}.")

@@ -44,9 +44,11 @@ class DraftReviewer:
     seconds: float
     """For the search in one gap."""
     cache: SubgoalCache | None = None
+    tests: bool = True
+    """Whether the tester may look at the gaps."""
 
     def start(self, turn: Pass, usage: Usage) -> GapProver:
-        return GapProver(self.prover, turn, usage, self.cache)
+        return GapProver(self.prover, turn, usage, self.cache, self.tests)
 
     async def explain(self, session: Session, text: str, timer: Timer) -> Review | None:
         return await DraftMender(self, session, timer, None).review(text)
@@ -82,7 +84,9 @@ class DraftMender(Mender[Version]):
                 self._mistakes = [await self._mistake(version, f) for f in version.faults]
             else:
                 version = await self._make_readable(await self._check(_with_sorries(text)))
-                version = await self._fill_own(await self._mend_each(version))
+                version = await self._without_open_lemmas(version)
+                version = await self._without_open_lemmas(await self._mend_each(version))
+                version = await self._without_open_lemmas(await self._fill_own(version))
         except _NoDrafts:
             return None
         return self._reviewed(version)
@@ -90,15 +94,29 @@ class DraftMender(Mender[Version]):
     async def with_proof(self, review: Review, gap: Hole, proofs: Sequence[str]) -> Review:
         """With a proof of each goal of one of its gaps, if they fit there."""
         version = await self._check(review.script)
-        return self._reviewed(await self._placed(version, gap, proofs) or version)
+        version = await self._placed(version, gap, proofs) or version
+        return self._reviewed(await self._without_open_lemmas(version))
+
+    async def _without_open_lemmas(self, version: Version) -> Version:
+        """If the rest is a whole proof without them, and without the lemmas that need them."""
+        shorter = version
+        while places := [*(f.start for f in shorter.faults), *(h.start for h in shorter.holes)]:
+            path = shorter.outline.around(min(places), min(places))
+            if len(path) < 2 or len(path[0].children) < 2 or "have" not in path[1].kind.lower():
+                return version
+            shorter = await self._patched(shorter, shorter.text.remove(path[1], path[0].children))
+        return shorter
 
     def _reviewed(self, version: Version) -> Review:
-        false = self._prover.refutations if self._prover else {}
+        false, doubted = (
+            (self._prover.refutations, self._prover.doubts) if self._prover else ({}, {})
+        )
         left = (
             OpenGap(
                 hole,
                 next((false[goal] for goal in hole.goals if goal in false), ""),
                 self._searched.isdisjoint(hole.goals),
+                next(filter(None, map(doubted.get, hole.goals)), ""),
             )
             for hole in version.holes
         )

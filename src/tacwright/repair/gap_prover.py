@@ -1,12 +1,13 @@
 """Proves or refutes the gaps of a draft, each as a problem of its own."""
 
 import hashlib
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from tacwright.core.defaults import HEARTBEATS
-from tacwright.core.discovery import UNCONFIRMED
+from tacwright.core.discovery import UNCONFIRMED, Counterexample
 from tacwright.core.holes import Hole
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import SubgoalKey
@@ -22,6 +23,9 @@ from tacwright.search.tidy import tidy
 
 WHOLE_PROOF = TacticBudget(HEARTBEATS, 60.0)
 _TIDY_SECONDS = 1.0
+_TESTING = (160, 0.25)
+"""Rounds and seconds."""
+_LEMMA = re.compile(r"^have ([\w'.]+)", re.MULTILINE)
 _LEAST_GAIN = 1.5
 """A search that has failed is repeated only with so many times as long, or with other hints."""
 
@@ -69,8 +73,11 @@ class GapProver:
     turn: Pass
     usage: Usage
     cache: SubgoalCache | None = None
+    tests: bool = True
     refutations: dict[str, str] = field(default_factory=dict)
     """Why a goal is false, by its printed text."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Likewise, where a hypothesis could be tried on only some values."""
     _proofs: dict[str, str] = field(default_factory=dict)
     _failures: dict[tuple[str, tuple[str, ...]], float] = field(default_factory=dict)
 
@@ -82,6 +89,11 @@ class GapProver:
             return known
         if seconds <= _LEAST_GAIN * self._failures.get((goal, hints), 0.0):
             return None
+        found = await _counterexample(target) if self.tests else None
+        if found and found.sure:
+            self.refutations[goal] = str(found)
+            return None
+        self.doubts[goal] = str(found or "")
         # A memo's states belong to the root that they were reached from.
         turn = Pass(self.turn.number, self.turn.seed, seconds, stop=self.turn.stop, hints=hints)
         attempt = await self.prover.attempt(target, turn, self.usage)
@@ -113,6 +125,17 @@ class GapProver:
                 if (await target.audit(session, Proof(proof))).passed:
                     return proof
         return None
+
+
+async def _counterexample(target: GapTarget) -> Counterexample | None:
+    """Without the draft's lemmas, which no test could be sure of. If they are true, they rule out
+    no values; and if they are not, the draft is no proof anyway."""
+    lemmas = _LEMMA.findall(target.text)
+    async with target.open() as session:
+        clearing = "\n".join(["skip", *(f"try clear {name}" for name in reversed(lemmas))])
+        for state in (await session.run(session.root, clearing, TacticBudget())).states:
+            return (await session.explorer.test(state, *_TESTING)).counterexample
+    return None
 
 
 def refutation(verdict: Verdict) -> str:

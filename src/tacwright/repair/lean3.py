@@ -66,17 +66,18 @@ def _relaid(script: str, semicolon: str) -> str:
     """The open brackets, and the binders that still wait for their commas."""
     for token in _TOKEN.finditer(code):
         word, at = token[0], token.start()
-        before, after = code[code.rfind("\n", 0, at) + 1 : at], code[token.end() :]
+        done, after = "".join(pieces[:at]), code[token.end() :]
+        before = done.rpartition("\n")[2]
         among_tactics = not inside or inside[-1] in ("·", "begin")
         new = word
         if word == "{" and among_tactics and not before.strip(" {·") and ":=" not in after[:1]:
             # After `have h : P,` the block is its proof.
-            is_proof = "".join(pieces[:at]).rstrip().endswith(":= by")
+            is_proof = done.rstrip().endswith(":= by")
             inside.append("·")
             new = (" " if is_proof else "·") + " " * (after[:1] not in " \n")
         elif word == "begin":
             inside.append(word)
-            new = "" if "".join(pieces[:at]).rstrip().endswith("by") else "by"
+            new = "" if done.rstrip().endswith("by") else "by"
         elif word in OPENING or re.fullmatch(_BINDERS, word):
             inside.append(word)
         elif word in CLOSING or word == "end":
@@ -104,12 +105,12 @@ def _joined(found: re.Match[str]) -> str:
 
 def _separator(before: str, after: str) -> str:
     """What a comma among tactics becomes."""
-    tactic = re.split(r"[{;]", before)[-1]
+    tactic = re.split(r"(?<!\S)·\s|;", before)[-1]
     if re.match(r"\s*(?:have|suffices|obtain)\b", tactic) and ":=" not in tactic:
         return " by" if "suffices" in tactic and after.split()[:1] == ["{"] else " := by"
     if not after.partition("\n")[0].strip(" }"):
         return ""
-    return "," if _TAKES_LIST.match(tactic) and "{" not in before else ";"
+    return "," if _TAKES_LIST.match(tactic) and "·" not in before else ";"
 
 
 def respelt(text: ProofText, byte: int) -> Iterator[Patch]:

@@ -64,13 +64,15 @@ class Mender(ABC, Generic[V]):
         if block and step and len(block.children) > 1 and not gaps.is_unsolved(fault):
             guesses.append(text.remove(step, block.children))
         onward = None
+        own_stop = min((p.stop for p in path if p.role == "argument" or p.kind == "app"), default=0)
         for patch in dict.fromkeys([*likely, *guesses]):
             if text.patched(patch) != text.bytes:
                 new = await self._patched(version, patch)
                 if not (faults := new.new_faults(version, patch, fault)):
                     self._guessed_blindly |= bool(new.faults) and patch not in likely
                     return new
-                if patch in likely and not onward and _gets_further(new, patch, faults[0]):
+                is_further = _gets_further(new, max(patch.end, patch.moved(own_stop)), faults[0])
+                if patch in likely and not onward and is_further:
                     onward = new
         everything = text.patched(gaps.whole(text, root, margin))
         narrow, wide = (
@@ -159,7 +161,7 @@ def holes_around(version: Version, path: Sequence[ProofPart]) -> tuple[list[Patc
     return narrow, [patch for patch in gaps.wide(text, path) if patch not in narrow]
 
 
-def _gets_further(version: Version, patch: Patch, fault: Fault) -> bool:
-    """Whether the next error is about something after the patch."""
+def _gets_further(version: Version, end: int, fault: Fault) -> bool:
+    """Whether the next error is about something after the term that was changed."""
     is_at_the_end = gaps.is_unsolved(fault) or gaps.lacks_arm(fault)
-    return not version.unparsed and (fault.start >= patch.end or is_at_the_end)
+    return not version.unparsed and (fault.start >= end or is_at_the_end)

@@ -27,6 +27,6 @@ initialize serve "scope" do
   let variables := scope.varDecls.toList.filterMap (·.raw.getSubstring? false false |>.map (s!"variable {·}"))
   let lines := imports.toList ++ (if scope.currNamespace.isAnonymous then [] else [s!"namespace {scope.currNamespace}"]) ++ opens ++ variables
   let missing := tactics.filter fun text => !(parseTactics root.env root.coreContext text).isOk
-  return json% { version: $Lean.versionStringCore, commands: $(lines.eraseDups), missing: $missing }
+  return json% { version: $Lean.versionStringCore, commands: $(lines.eraseDups), unparsed: $missing }
 
 end Tacwright.Definitions

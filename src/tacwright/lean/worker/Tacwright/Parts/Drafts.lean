@@ -37,12 +37,12 @@ private def parse (frame : Frame) (text : String) : Except Fault Syntax := do
 
 /-- Blames the words that bring in what no proof may rest on. -/
 private def logObjections (session : Session) (stx : Syntax) (goals : List MVarId) : Tactic.TacticM Unit := do
-  let used := (← goals.toArray.mapM (instantiateMVars <| .mvar ·)).flatMap (·.getUsedConstants)
+  let used := (← goals.toArray.mapM (instantiateMVars <| .mvar ·)).flatMap (·.getUsedConstants) |>.toList.eraseDups
   for node in stx.topDown do
     if node.isOfKind ``Parser.Tactic.nativeDecide && !session.allow.native then
       logErrorAt node "`native_decide` is not accepted, because it trusts the compiler"
     for name in used do
-      if node.isIdent && node.getId.isSuffixOf name && session.root.env.contains name then
+      if node.isIdent && !node.getId.isAnonymous && node.getId.isSuffixOf name && session.root.env.contains name then
         if let some objection ← session.objection? session.root.env #[name] then logErrorAt node objection
 
 private def run (session : Session) (frame : Frame) (text : String) (limits : Limits) : IO Draft := do
