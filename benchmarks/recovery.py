@@ -18,7 +18,7 @@ from pathlib import Path
 from random import Random
 
 from damage import DAMAGES
-from holes import THEOREM, StockLean, hole, paragraph_of, proofs_in, stands_alone
+from holes import THEOREM, LeanStopped, StockLean, hole, paragraph_of, proofs_in, stands_alone
 from relay import relay
 from strength import Row, Run
 
@@ -26,6 +26,7 @@ from tacwright.cli.output import tell
 from tacwright.lean.toolchain import find_toolchain
 
 _LINES = range(5, 31)
+_SECONDS = 90
 _TRIES = 2
 """Of each kind of damage, since some do no harm."""
 
@@ -62,7 +63,10 @@ def damaged(lean: StockLean, source: str, count: int) -> dict[int, dict[str, str
     copies: dict[int, dict[int, str]] = {at: {} for at in chosen}
     for number, (at, kind, text) in enumerate(versions):
         copies[at] |= {number: text} if kind != "Lean 3" else {}
-    proved = lean.score(with_copies(source, copies), {}).proved if chosen else []
+    try:
+        proved = lean.score(with_copies(source, copies), {}, _SECONDS).proved if chosen else []
+    except LeanStopped:  # Some wrong closers never end.
+        return {}
     found: dict[int, dict[str, str]] = {}
     for number, (at, kind, text) in enumerate(versions):
         if (f"hole_{number}" in proved) == (kind == "author"):

@@ -51,7 +51,7 @@ def test_a_critic_overrules_the_policys_favourite(tmp_path):
 
 def test_whole_proofs_are_judged_against_the_original_and_repaired(tmp_path):
     replies = {
-        "mended": ["theorem mended : True := by\n  exact True.intro", "exact ⟨h.2, h.1⟩"],
+        "mended": ["theorem mended : True := by\n  exact (0 : Nat)", "exact ⟨h.2, h.1⟩"],
         "term": ["theorem term (p : Prop) (h : p) : p ∧ p :=\n  ⟨h,\n    h⟩"],
         "helped": [
             "lemma aux {a : Prop} (x : a) :\n  a ∧ a := by\n  exact ⟨x, x⟩\n\n"

@@ -55,7 +55,7 @@ def test_tactic_prompts(name, expected):
         ("stp", OPEN + HEADER + STATEMENT),
         ("deepseek-v1.5", OPEN + CODE + "\n"),
         ("deepseek-v2", (Message("user", OPEN + CODE + "\n  sorry\n```\n\n" + PLAN),)),
-        ("goedel-v2", (Message("user", OPEN + CODE + "\n  sorry```\n\n" + PLAN),)),
+        ("goedel-v2", (Message("user", OPEN + CODE + " sorry```\n\n" + PLAN),)),
         (
             "kimina",
             (

@@ -25,7 +25,7 @@ def little_patience(monkeypatch):
 async def tactics(server, notes=None, **settings):
     async with opened(notes, format="chat", width=1, **settings) as models:
         policy = await models.policy(server.spec())
-        return [one.tactic for one in await policy.ask(CHAT, Random(0), Usage())]
+        return [one.tactic for one in await policy.ask([CHAT], Random(0), Usage())]
 
 
 def in_turn(*replies):

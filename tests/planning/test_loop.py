@@ -38,7 +38,7 @@ async def test_a_plan_proves_what_search_alone_cannot(rig, context):
     assert stock_complaints(context, CLIMB.header + CLIMB.statement + PROOF) == []
     assert rig.policy.asked == ["f 0 + 2 ≤ f 2", "f 0 < f 1", "f 1 < f 2", "f 0 + 2 ≤ f 2"]
     (request,) = rig.requests
-    assert "Rises f = ∀ (n : Nat), f n < f (n + 1)" in last_message(request)
+    assert "def Rises" in last_message(request)
     assert "hf : Rises f\n⊢ f 0 + 2 ≤ f 2" in last_message(request)
     (plan,) = attempt.planning.plans
     assert plan.prompt_tokens == attempt.usage.prompt_tokens > 0
@@ -210,7 +210,7 @@ async def test_a_useless_planner_is_given_up_on(rig, reply, why):
 
 
 @pytest.mark.parametrize(
-    ("limits", "requests"), [({"replans": 2}, 3), ({"requests": 2}, 2), ({"tokens": 1_300}, 1)]
+    ("limits", "requests"), [({"replans": 2}, 3), ({"requests": 2}, 2), ({"tokens": 1_750}, 1)]
 )
 async def test_each_limit_on_the_planner_holds(rig, limits, requests):
     numbers = itertools.count(5)

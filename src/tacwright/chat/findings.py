@@ -3,7 +3,7 @@
 from tacwright.core.plans import Status
 from tacwright.core.script import script
 from tacwright.core.states import Policy, Session
-from tacwright.models.context import Entry, Section
+from tacwright.models.context import ContextEntry, Section
 from tacwright.repair.gap_prover import WHOLE_PROOF
 from tacwright.search.attempt import Attempt
 from tacwright.search.sketch import best_sketch
@@ -20,20 +20,22 @@ def proved_lemmas(attempt: Attempt) -> str:
     )
 
 
-async def setbacks(session: Session, attempt: Attempt, policy: Policy) -> list[Entry]:
+async def setbacks(session: Session, attempt: Attempt, policy: Policy) -> list[ContextEntry]:
     """The lemmas that it refuted or could not prove, and how far its best partial proof got."""
     entries = []
     for plan in attempt.planning.accepted if attempt.planning else ():
         for step in plan.subgoals[:-1]:
             if step.status is Status.FALSE:
-                entries.append(Entry(Section.REFUTED, f"{step.statement} -- {step.detail}", 6))
+                entries.append(
+                    ContextEntry(Section.REFUTED, f"{step.statement} -- {step.detail}", 6)
+                )
             elif step.status is Status.STUCK:
                 said = f"-- It guessed this lemma, and could not prove it:\n{step.statement}"
-                entries.append(Entry(Section.STUCK, said, 6))
+                entries.append(ContextEntry(Section.STUCK, said, 6))
     graph = attempt.graph if attempt.graph and attempt.graph.root.state == session.root else None
     if graph and (sketch := await best_sketch(session, graph, policy, _SKETCH_SECONDS)):
         text = "\n".join(script(sketch))
         draft = await session.drafts(session.root).check(text, WHOLE_PROOF.seconds)
         goals = "\n\n".join(goal for gap in (draft.gaps if draft else ()) for goal in gap.goals)
-        entries.append(Entry(Section.STUCK, f"{text}\n/- This leaves:\n{goals}\n-/", 7))
+        entries.append(ContextEntry(Section.STUCK, f"{text}\n/- This leaves:\n{goals}\n-/", 7))
     return entries

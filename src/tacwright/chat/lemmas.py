@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from tacwright.core.script import outermost_tactics
 from tacwright.core.states import Session
 from tacwright.core.text import mask
-from tacwright.models.context import Entry, Section
+from tacwright.models.context import ContextEntry, Section
 from tacwright.planning.parse import read_steps
 from tacwright.planning.steps import Claim, fresh_name, renamed, with_hint, words
 from tacwright.repair.gap_prover import WHOLE_PROOF
@@ -24,8 +24,8 @@ class ProvedLemmas:
         """What `offer` takes back."""
         return "\n".join(map(with_hint, self.claims))
 
-    def entries(self) -> list[Entry]:
-        return [Entry(Section.PROVED, claim.text, 20) for claim in self.claims]
+    def entries(self) -> list[ContextEntry]:
+        return [ContextEntry(Section.PROVED, claim.text, 20) for claim in self.claims]
 
     async def offer(self, session: Session, script: str) -> None:
         """Takes those of the `have`s at the start of a script that stand without its gaps."""

@@ -18,7 +18,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.states import Proof, Session, TacticBudget
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
-from tacwright.models.context import ContextBuilder, Entry, Section
+from tacwright.models.context import ContextBuilder, ContextEntry, Section
 from tacwright.models.feedback import summary
 from tacwright.models.replies import restated_proof
 from tacwright.planning.subgoal import untagged
@@ -101,7 +101,7 @@ class _Goal:
     session: Session
     lemmas: ProvedLemmas
     depth: int = 0
-    findings: list[Entry] = field(default_factory=list)
+    findings: list[ContextEntry] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     last: LastAttempt | None = None
     open_before: set[str] = field(default_factory=set)
@@ -119,7 +119,7 @@ class _Talk:
         self.samples: list[Sample] = []
         self._gaps = prover.reviewer.start(turn, usage)
         self._store = prover.reviewer.cache.store if prover.reviewer.cache else None
-        self._share, self._key = 1.0, ""
+        self._share, self._key = prover.context.share_of(prover.asker.tokens), ""
         self._shown = Planning()
 
     async def begin(self, target: Target, first: Attempt) -> _Goal:
@@ -178,9 +178,9 @@ class _Talk:
             draft = restated_proof(reply.text, known, reply.truncated, unused_lemmas=True)
             return reply, draft and opening + draft.removeprefix(opening)
 
-    async def _about_gaps(self, goal: _Goal) -> list[Entry]:
+    async def _about_gaps(self, goal: _Goal) -> list[ContextEntry]:
         """The lemmas that bear on the gaps of the last draft."""
-        review, entries = goal.last and goal.last.review, list[Entry]()
+        review, entries = goal.last and goal.last.review, list[ContextEntry]()
         if not review:
             return entries
         drafts = goal.session.drafts(goal.session.root)
@@ -236,7 +236,7 @@ class _Talk:
         for gap in review.gaps:
             if gap.refutation:
                 said = f"{_target(gap)} -- {gap.refutation}"
-                goal.findings.append(Entry(Section.REFUTED, said, 8))
+                goal.findings.append(ContextEntry(Section.REFUTED, said, 8))
         is_sound = review.runs and not any(gap.refutation for gap in review.gaps)
         if not goal.depth and is_sound and review.gaps and review.script.strip() != "sorry":
             self._shown = Planning(sketch=review.script)
@@ -274,7 +274,7 @@ class _Talk:
                     failed = (
                         f"-- You failed at this too, in {len(inner.notes)} tries:\n{_target(gap)}"
                     )
-                    goal.findings.append(Entry(Section.STUCK, failed, 8))
+                    goal.findings.append(ContextEntry(Section.STUCK, failed, 8))
                     return []
                 proofs.append(await self._gaps.keep(session, proof))
         return proofs

@@ -20,14 +20,14 @@ class Leads:
     would_close: tuple[str, ...] = ()
 
 
-class Costs(TypedDict):
+class ModelCosts(TypedDict):
     requests: int
     prompt_tokens: int
     completion_tokens: int
 
 
-def costs(usage: "Usage | HoleResult") -> Costs:
-    return Costs(
+def costs(usage: "Usage | HoleResult") -> ModelCosts:
+    return ModelCosts(
         requests=usage.requests,
         prompt_tokens=usage.prompt_tokens,
         completion_tokens=usage.completion_tokens,

@@ -11,7 +11,7 @@ from tacwright.core.errors import BudgetSpent, ModelFailure
 from tacwright.core.models import Completion, LanguageModel, Prompt, Sampling, token_estimate
 from tacwright.core.searching import Chatting
 from tacwright.core.usage import Usage
-from tacwright.models.transcript import Exchange, Recorder, Replay
+from tacwright.models.transcript import Exchange, Recorder, TranscriptReplay
 
 LEAST_REPLY_TOKENS = 128
 """No request is worth making with fewer left for its reply."""
@@ -38,7 +38,7 @@ class RunAccount:
         self._requests_left, self._tokens_left = requests or math.inf, tokens or math.inf
         self._set_aside = 0
         self._ended = asyncio.Event()
-        self._replay = Replay(settings.replay) if settings.replay else None
+        self._replay = TranscriptReplay(settings.replay) if settings.replay else None
         self._recorder = Recorder(settings.transcript) if settings.transcript else None
 
     @asynccontextmanager

@@ -4,6 +4,7 @@ The background of a problem is the same in all of its prompts and comes first, s
 can cache it. What is known of one state, and has been tried there, comes after.
 """
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Section(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ContextEntry:
     section: Section
     text: str
     """Lean."""
@@ -49,9 +50,9 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Background:
+class PromptBackground:
     text: str
-    shown: frozenset[Entry]
+    shown: frozenset[ContextEntry]
     tokens: int
     """The whole budget that it was made for."""
 
@@ -67,9 +68,15 @@ class ContextBuilder:
     """The likeliest first."""
     borrow: bool = True
     """Whether to show the proofs of other theorems."""
-    _backgrounds: OrderedDict[tuple[State, int], Background] = field(default_factory=OrderedDict)
+    _backgrounds: OrderedDict[tuple[State, int], PromptBackground] = field(
+        default_factory=OrderedDict
+    )
 
-    async def background(self, session: Session, share: float = 1.0) -> Background:
+    def share_of(self, tokens: int) -> float:
+        """One with which prompts leave most of so many tokens for replies and later prompts."""
+        return min(1.0, 2.0 ** math.floor(math.log2(max(tokens, 1) / (3 * self.tokens))))
+
+    async def background(self, session: Session, share: float = 1.0) -> PromptBackground:
         """Of the session's root. A `share` below 1 is for a model whose context is too small."""
         root, tokens = session.root, int(share * self.tokens)
         if (root, tokens) not in self._backgrounds:
@@ -80,14 +87,14 @@ class ContextBuilder:
                 opening += " The file has no imports: there is core Lean, and no Mathlib."
             opening += f" These tactics do not exist here: {missing}." * bool(missing)
             entries = [
-                Entry(Section.SCOPE, "\n".join(scope.commands), 100),
-                Entry(Section.DECLARATION, session.library.declaration() or "", 50),
+                ContextEntry(Section.SCOPE, "\n".join(scope.commands), 100),
+                ContextEntry(Section.DECLARATION, session.library.declaration() or "", 50),
                 *await self._entries(session, root, _LEMMAS),
                 *(await _similar_proofs(session) if self.borrow else ()),
             ]
             text, shown = _fitted(entries, int(_BACKGROUND_SHARE * tokens))
             whole = paragraphs(opening.strip(), text)
-            self._backgrounds[root, tokens] = Background(whole, shown, tokens)
+            self._backgrounds[root, tokens] = PromptBackground(whole, shown, tokens)
             if len(self._backgrounds) > _KEPT:
                 self._backgrounds.popitem(last=False)
         return self._backgrounds[root, tokens]
@@ -96,18 +103,18 @@ class ContextBuilder:
         self,
         session: Session,
         states: Sequence[State],
-        background: Background,
-        findings: Iterable[Entry] = (),
+        background: PromptBackground,
+        findings: Iterable[ContextEntry] = (),
     ) -> str:
         """The findings, and what bears on `states` but is not in the background."""
         entries = [*findings, *[e for s in states for e in await self.about(session, s)]]
         new = [entry for entry in entries if entry not in background.shown]
         return _fitted(new, background.tokens - token_estimate(background.text), "More ")[0]
 
-    async def about(self, session: Session, state: State) -> list[Entry]:
+    async def about(self, session: Session, state: State) -> list[ContextEntry]:
         return await self._entries(session, state, _STATE_LEMMAS)
 
-    async def _entries(self, session: Session, state: State, count: int) -> list[Entry]:
+    async def _entries(self, session: Session, state: State, count: int) -> list[ContextEntry]:
         definitions = await session.glossary(state, libraries=True)
         lemmas = (await self.lemmas(session, state))[:count]
         stated = await session.library.statements([one.full_name or one.name for one in lemmas])
@@ -119,14 +126,14 @@ class ContextBuilder:
         ]
         return [
             *(
-                Entry(Section.DEFINITIONS, text, 9 / (1 + n / 8))
+                ContextEntry(Section.DEFINITIONS, text, 9 / (1 + n / 8))
                 for n, text in enumerate(definitions)
             ),
-            *(Entry(Section.LEMMAS, text, 5 / (1 + n / 8)) for n, text in enumerate(lines)),
+            *(ContextEntry(Section.LEMMAS, text, 5 / (1 + n / 8)) for n, text in enumerate(lines)),
         ]
 
 
-async def _similar_proofs(session: Session) -> list[Entry]:
+async def _similar_proofs(session: Session) -> list[ContextEntry]:
     """Those of this file are shown whole. Of an imported one, the index has only a branch."""
     nearest: dict[str, NearbyStep] = {}
     steps = (await session.nearby(session.root, _NEIGHBOURS)).steps
@@ -139,13 +146,15 @@ async def _similar_proofs(session: Session) -> list[Entry]:
             branch = (nearest[name].rest or nearest[name].tactic).replace("\n", "\n  ")
             source = f"theorem {stated.statement} := by\n  -- A part of its proof:\n  {branch}"
         texts.append(source or "")
-    return [Entry(Section.PROOFS, text, 4 / (1 + n / 2)) for n, text in enumerate(texts)]
+    return [ContextEntry(Section.PROOFS, text, 4 / (1 + n / 2)) for n, text in enumerate(texts)]
 
 
-def _fitted(entries: Sequence[Entry], tokens: int, more: str = "") -> tuple[str, frozenset[Entry]]:
+def _fitted(
+    entries: Sequence[ContextEntry], tokens: int, more: str = ""
+) -> tuple[str, frozenset[ContextEntry]]:
     """The text of the most relevant that fit, and which those are."""
     distinct = [entry for entry in dict.fromkeys(entries) if entry.text]
-    kept: dict[Entry, str] = {}
+    kept: dict[ContextEntry, str] = {}
     left = tokens
     for entry in sorted(distinct, key=lambda entry: -entry.relevance):
         text = shortened(entry.text, int(_LARGEST_SHARE * tokens))

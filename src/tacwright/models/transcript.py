@@ -48,7 +48,7 @@ class Recorder:
             raise InputError(f"--transcript {self._folder}: {cause}") from None
 
 
-class Replay:
+class TranscriptReplay:
     """A prompt tells what searches found in their time, so it may differ from run to run."""
 
     def __init__(self, folder: Path) -> None:

@@ -41,7 +41,8 @@ class ChatPlanner:
         usage: Usage,
     ) -> list[str]:
         """Raises `Invalid` for a reply with no plan in it, since the next may have one."""
-        background = await self.context.background(session, _SHORT_SHARE if progress.shorten else 1)
+        share = min(self.context.share_of(progress.tokens), _SHORT_SHARE if progress.shorten else 1)
+        background = await self.context.background(session, share)
         stuck = [one.state for one in progress.setbacks[-1:] if one.state and one.kind != "false"]
         additions = await self.context.additions(session, stuck, background)
         messages = messages_for(problem, background.text, additions, progress)
