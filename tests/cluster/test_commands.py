@@ -96,6 +96,20 @@ def test_a_node_and_then_the_driver_are_killed_and_the_totals_stand(head, tmp_pa
     assert (resumed["attempts"], resumed["proved"], len(resumed["sittings"])) == (60, 20, 2)
 
 
+def test_the_driver_keeps_a_chat_models_bounds_and_transcript(head, tmp_path):
+    header = "def f (n : Nat) := n * n\n"
+    record = {"header": header, "formal_statement": "theorem t (n : Nat) : n ≤ f n := by"}
+    dataset = write_records(tmp_path / "set.jsonl", [record])
+    replies = iter(["No idea.", "```lean\nunfold f\nexact Nat.le_mul_self n\n```"])
+    with ScriptedServer(lambda _: next(replies)) as server:
+        options = {"model": server.spec(), "policy": "portfolio", "ray": head.address()}
+        options |= {"run": tmp_path / "run", "transcript": tmp_path / "talk"}
+        with pytest.raises(TacwrightError, match="--run-requests"):
+            evaluate(dataset, run_requests=1, **options)
+        assert evaluate(dataset, **options)["proved"] == len(server.requests) - 1 == 1
+    assert len(list((tmp_path / "talk").iterdir())) == 2
+
+
 def test_a_node_that_differs_says_how(context, tmp_path):
     files = {"lakefile.toml": 'name = "shop"\n', "A.lean": "def a := 1\n", "B.lean": ""}
     ours = write_files(tmp_path / "ours", files)
