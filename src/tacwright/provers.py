@@ -1,6 +1,7 @@
 """Puts together the prover that settings describe."""
 
 import functools
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from tacwright.core.plans import SubgoalStore
 from tacwright.core.plugin import Plugin
 from tacwright.core.settings import (
     MODEL_FREE,
+    EvalSettings,
     ProverSettings,
     ProveSettings,
     RecipeSettings,
@@ -148,15 +150,17 @@ async def _chat(
 ) -> Callable[[Prover], Prover]:
     """Puts `--model` after a prover."""
     model, sampling = await models.chat_model(settings.model or "")
+    asks_others = settings.planner or settings.searches_with_models
     bounds = settings.hole_requests, settings.hole_tokens
     return functools.partial(
         ChatProver,
+        own_seconds=math.inf if asks_others else settings.search_timeout,
         reviewer=_reviewer(settings, cache),
         asker=Asker(model, sampling, not settings.max_tokens, *bounds),
         context=models.context,
         turns=settings.turns,
         depth=settings.depth,
-        outlasts_budget=isinstance(settings, ProveSettings),
+        outlasts_budget=not isinstance(settings, EvalSettings),
     )
 
 

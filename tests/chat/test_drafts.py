@@ -79,6 +79,12 @@ DAMAGED = {
         "exact ⟨Nat.le_of_lt h, Nat.ne_of_gt (Nat.zero_lt_of_lt h)⟩",
         "exact ⟨Nat.le_of_lt h,",
     ),
+    "a hypothesis with the name of a later lemma": (
+        BOTH,
+        "have lem (x y : Nat) (h1 : x < y) : x ≤ y := by\n  sorry\n"
+        "have h1 (n : Nat) : n = n := rfl\nexact ⟨lem a b h, by omega⟩",
+        "x ≤ y := by\n  omega",
+    ),
     "one gap for two goals": (BOTH, "constructor <;> sorry", "constructor <;> omega"),
     "Lean 3 with an induction": (
         APPEND,

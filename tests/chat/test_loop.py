@@ -116,6 +116,44 @@ async def test_a_stuck_gap_becomes_a_problem_of_its_own_to_a_bounded_depth(talk)
     assert (hole.outcome, len(prompts)) == ("proved", 1)
 
 
+async def test_a_pooled_fact_does_not_get_into_a_later_induction(talk):
+    first = reply("have h : xs.length = xs.length := rfl\n  exact nothing h")
+    step = "have h := general xs []\n  rw [h]\n  sorry"
+    (hole,), prompts = await talk([first, reply(step, GENERAL + INDUCTION)])
+    assert "have h : xs.length" in prompts[1].partition("Proved already")[2]
+    assert hole.outcome == "proved" and "length" not in hole.proof
+
+
+async def test_a_lemma_that_the_run_has_proved_reaches_later_prompts(context, tmp_path):
+    def script(request):
+        if "⊢ onto ys acc" in request.prompt:
+            return f"```lean\n{INDUCTION}\n```"
+        return reply("simp [general]") if "theorem general" in request.prompt else "No idea."
+
+    second = "theorem both (xs : List Nat) : onto xs [] = rev xs ∧ rev (rev xs) = xs := sorry\n"
+    (tmp_path / "A.lean").write_text(f"{DEFINITIONS}{GENERAL}sorry\n{second}", "utf-8")
+    with ScriptedServer(script) as server:
+        options = {**BOUNDED, "model": server.spec(), "turns": 1, "policy": "portfolio"}
+        await prove_async(tmp_path / "A.lean", **options)
+    asked = [request.prompt for request in server.requests if "theorem both" in request.prompt]
+    assert "theorem general (ys acc" in asked[-1]
+
+
+async def test_a_limit_that_the_server_refuses_is_taken_back(context, tmp_path):
+    replies = iter([Choice("```lean\nsimp [", truncated=True), GOOD])
+
+    def script(request):
+        is_over = request.body["max_tokens"] > 8192
+        return (
+            error(400, "the valid range of that value is [1, 8192]") if is_over else next(replies)
+        )
+
+    (tmp_path / "A.lean").write_text(FILE, "utf-8")
+    with ScriptedServer(script) as server:
+        (result,) = await prove_async(tmp_path / "A.lean", model=server.spec(), **BOUNDED)
+    assert (result.holes[0].outcome, len(server.requests)) == ("proved", 3)
+
+
 async def test_a_hole_inside_a_proof_is_shown_in_its_declaration_with_names(talk):
     text = f"{DEFINITIONS}theorem t : ∀ xs, onto xs [] = rev xs := by\n  intro _\n  sorry\n"
     (hole,), (prompt,) = await talk([GOOD.replace("simp [general]", "simp [general xs]")], text)
@@ -151,8 +189,11 @@ async def test_a_small_context_and_a_long_thought_are_made_room_for(context, tmp
 
     (tmp_path / "A.lean").write_text(FILE, "utf-8")
     with ScriptedServer(script) as server:
-        (result,) = await prove_async(tmp_path / "A.lean", model=server.spec(), **BOUNDED)
+        options = {"model": server.spec(), **BOUNDED}
+        (result,) = await prove_async(tmp_path / "A.lean", transcript=tmp_path / "talk", **options)
     assert result.holes[0].outcome == "proved" and "reached its limit" in server.requests[-1].prompt
+    (again,) = await prove_async(tmp_path / "A.lean", replay=tmp_path / "talk", **options)
+    assert again.edited == result.edited
 
 
 def test_a_run_names_its_host_first_and_is_replayed_with_no_server(tmp_path):

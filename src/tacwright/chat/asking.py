@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from tacwright.core.errors import ModelFailure, PromptTooLong
 from tacwright.core.models import Completion, LanguageModel, Message, Sampling, token_estimate
 from tacwright.core.usage import Usage
 from tacwright.models.account import LEAST_REPLY_TOKENS
@@ -26,6 +27,8 @@ class Asker:
     requests: int
     tokens: int
     """Both are for one hole."""
+    _accepted: int = 0
+    """The greatest limit on a reply that the server has taken."""
 
     async def ask(
         self, messages: tuple[Message, ...], seed: int, turn: Pass, usage: Usage
@@ -43,9 +46,18 @@ class Asker:
         try:
             sampling = replace(self.sampling, max_tokens=room, seed=seed)
             replies = await self.model.generate(messages, sampling, usage)
+        except ModelFailure as error:
+            if isinstance(error, PromptTooLong) or room <= (self._accepted or room):
+                raise
+            # The server allows no reply so long.
+            self.sampling, self.may_grow = replace(self.sampling, max_tokens=self._accepted), False
+            replies = None
         finally:
             spent.tokens += usage.prompt_tokens + usage.completion_tokens - before - prompt - room
+        if replies is None:
+            return await self.ask(messages, seed, turn, usage)
         reply = replies[0] if replies else Completion("", None, 0)
+        self._accepted = max(self._accepted, room)
         if reply.truncated and self.may_grow and not has_code_block(reply):
             grown = max(self.sampling.max_tokens, min(GROWTH * room, MOST_TOKENS))
             self.sampling = replace(self.sampling, max_tokens=grown)

@@ -21,9 +21,10 @@ from tacwright.core.usage import Usage
 from tacwright.models.context import ContextBuilder, ContextEntry, Section
 from tacwright.models.feedback import summary
 from tacwright.models.replies import restated_proof
+from tacwright.planning.chain import within
 from tacwright.planning.subgoal import untagged
 from tacwright.repair.drafts import DraftMender, DraftReviewer
-from tacwright.repair.gap_prover import GapTarget, refutation
+from tacwright.repair.gap_prover import WHOLE_PROOF, GapTarget, refutation
 from tacwright.search.attempt import Attempt, OutOfTime, Pass, Prover, Sample, Timer
 from tacwright.search.tactic_prover import in_session
 
@@ -42,6 +43,8 @@ _GAVE_OUT = (Outcome.TIMEOUT, Outcome.EXHAUSTED, Outcome.REJECTED)
 @dataclass(frozen=True, slots=True)
 class ChatProver:
     own: Prover
+    own_seconds: float
+    """The most that it may take."""
     reviewer: DraftReviewer
     asker: Asker
     context: ContextBuilder
@@ -51,7 +54,7 @@ class ChatProver:
     """Whether it goes on without the model once the run's budget is spent. A benchmark may not."""
 
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
-        seconds = min(self.reviewer.seconds, turn.seconds * (1 if turn.brief else _OWN_SHARE))
+        seconds = min(self.own_seconds, turn.seconds * (1 if turn.brief else _OWN_SHARE))
         first = await self.own.attempt(target, replace(turn, seconds=seconds), usage)
         if turn.brief or first.verdict.outcome not in _GAVE_OUT or refutation(first.verdict):
             return first
@@ -128,7 +131,7 @@ class _Talk:
         self._key = hashlib.sha256(terms.encode()).hexdigest()[:32]
         self._shown = first.planning or self._shown
         goal = _Goal(target, session, ProvedLemmas())
-        await goal.lemmas.offer(session, proved_lemmas(first))
+        await goal.lemmas.offer(session, proved_lemmas(first), self.timer)
         goal.findings = await setbacks(session, first, policy(self._turn))
         return goal
 
@@ -147,7 +150,7 @@ class _Talk:
         """With the other passes at the problem, and with later runs."""
         if self._store and not goal.depth:
             if (kept := self._store.plan(self._key) or "") != goal.lemmas.text:
-                await goal.lemmas.offer(goal.session, kept)
+                await goal.lemmas.offer(goal.session, kept, self.timer)
             if kept != goal.lemmas.text:
                 self._store.keep_plan(self._key, goal.lemmas.text)
 
@@ -156,7 +159,8 @@ class _Talk:
         session, context = goal.session, self._prover.context
         problem, printed, opening = await _stated(goal)
         findings = [*goal.lemmas.entries(), *goal.findings, *await self._about_gaps(goal)]
-        seed = self._turn.random(session.name, parse_goal(printed).target, f"{goal.depth}:{number}")
+        place = session.name, parse_goal(printed).target, f"{goal.depth}:{number}"
+        seed = self._turn.random(*place).getrandbits(30)
         while True:
             background = await context.background(self._session, self._share)
             states = [session.root] * bool(goal.depth)
@@ -165,7 +169,7 @@ class _Talk:
             asked = messages(background.text, problem, printed, more, *about)
             self._turn.watch(replace(self._shown, drafting=self._turn.spending.requests + 1))
             try:
-                work = self._prover.asker.ask(asked, seed.getrandbits(30), self._turn, self._usage)
+                work = self._prover.asker.ask(asked, seed, self._turn, self._usage)
                 reply = await self.timer.wait(work)
             except PromptTooLong:
                 if self._share <= _LEAST_SHARE:
@@ -196,7 +200,7 @@ class _Talk:
         if reply.truncated:
             verdict = Verdict(Outcome.REJECTED, "Your last reply reached its limit. Think less.")
         if draft:
-            draft = goal.lemmas.supplied(draft)
+            draft = await self._with_lemmas(goal, draft)
             review = await self._review(goal, draft)
             draft = review.script if review else draft
             verdict = Verdict(Outcome.REJECTED, summary(review) if review else "")
@@ -215,6 +219,14 @@ class _Talk:
         goal.notes.append(f"{idea.rstrip('.')}: {' '.join(verdict.detail.split())[:400]}")
         return None
 
+    async def _with_lemmas(self, goal: _Goal, draft: str) -> str:
+        """One that is right as it is written stays so."""
+        if (supplied := goal.lemmas.supplied(draft)) != draft:
+            budget = within(WHOLE_PROOF, _MENDING_SHARE * self.timer.left)
+            if (await goal.session.run(goal.session.root, draft, budget)).closes:
+                return draft
+        return supplied
+
     async def _review(self, goal: _Goal, draft: str) -> Review | None:
         timer = Timer(goal.session, self._usage, _MENDING_SHARE * self.timer.left)
         mender = DraftMender(self._prover.reviewer, goal.session, timer, self._gaps)
@@ -225,14 +237,14 @@ class _Talk:
         for gap in reversed(self._subgoals(goal, review)):
             if not (proofs := await self._take_up(goal, review, gap)):
                 break
-            review = await mender.with_proof(review, gap.hole, proofs)
+            review = await mender.with_proof(review, gap.hole, proofs, self.timer)
             await self._learn_from(goal, review)
         goal.open_before |= {_target(gap) for gap in review.gaps}
         return review
 
     async def _learn_from(self, goal: _Goal, review: Review) -> None:
         if not review.is_complete:
-            await goal.lemmas.offer(goal.session, review.script)
+            await goal.lemmas.offer(goal.session, review.script, self.timer)
         for gap in review.gaps:
             if gap.refutation:
                 said = f"{_target(gap)} -- {gap.refutation}"
@@ -269,7 +281,7 @@ class _Talk:
                 try:
                     proof = await self.prove(inner, min(_SUBGOAL_TURNS, self._prover.turns))
                 finally:
-                    await goal.lemmas.offer(goal.session, inner.lemmas.text)
+                    await goal.lemmas.offer(goal.session, inner.lemmas.text, self.timer)
                 if not proof:
                     failed = (
                         f"-- You failed at this too, in {len(inner.notes)} tries:\n{_target(gap)}"

@@ -13,7 +13,9 @@ from tacwright.lean.process import Reply
 _CLUTTER = re.compile(r"(?<=\S)\.\{[\w, ]+\}|✝")
 """Universe parameters, and the mark on a variable that Lean has bound by itself."""
 _NOTATION = re.compile(
-    r"^(?:@\[.*\] )?(?:(?:scoped|local) )?(?:notation|infix[lr]?|prefix|postfix)\b.*", re.MULTILINE
+    r"^(?:@\[.*\] )?(?:(?:scoped|local) )?(?:notation|infix[lr]?|prefix|postfix)\b.*"
+    r"|^open scoped (?!.* in$).*",
+    re.MULTILINE,
 )
 
 

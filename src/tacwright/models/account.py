@@ -65,6 +65,7 @@ class RunAccount:
             self._ended = asyncio.Event()
 
     def record(self, exchange: Exchange) -> None:
+        self._requests_left -= exchange.requests - 1
         self._tokens_left -= exchange.prompt_tokens + exchange.completion_tokens
         if self._recorder:
             self._recorder.save(exchange)
@@ -91,7 +92,8 @@ class Accounted:
             exchange = replace(request, prompt_tokens=token_estimate(prompt))
             try:
                 if admission.replayed:
-                    exchange, own.requests = replace(admission.replayed, prompt=prompt), 1
+                    exchange = replace(admission.replayed, prompt=prompt)
+                    own.requests = exchange.requests
                 else:
                     exchange = await self._ask(exchange, sampling, own)
             finally:
@@ -108,6 +110,8 @@ class Accounted:
         return replace(
             request,
             completions=tuple(completions),
+            answered=True,
+            requests=usage.requests or 1,
             prompt_tokens=usage.prompt_tokens or request.prompt_tokens,
             completion_tokens=usage.completion_tokens or written,
         )

@@ -5,10 +5,11 @@ can cache it. What is known of one state, and has been tried there, comes after.
 """
 
 import math
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from weakref import WeakKeyDictionary
 
 from tacwright.core.goal import Lemma
 from tacwright.core.models import token_estimate
@@ -19,7 +20,6 @@ _BACKGROUND_SHARE = 0.7
 _LARGEST_SHARE = 0.3
 """Of a budget: what one entry may take of it."""
 _LEMMAS, _STATE_LEMMAS, _PROOFS, _NEIGHBOURS = 40, 12, 3, 24
-_KEPT = 256
 _TACTICS = (
     *("omega", "grind", "fun_induction f", "linarith", "nlinarith", "ring", "ring_nf", "norm_num"),
     *("positivity", "field_simp", "gcongr", "aesop", "tauto", "by_contra h", "push_neg"),
@@ -68,9 +68,10 @@ class ContextBuilder:
     """The likeliest first."""
     borrow: bool = True
     """Whether to show the proofs of other theorems."""
-    _backgrounds: OrderedDict[tuple[State, int], PromptBackground] = field(
-        default_factory=OrderedDict
+    _backgrounds: WeakKeyDictionary[Session, dict[int, PromptBackground]] = field(
+        default_factory=WeakKeyDictionary
     )
+    """Another session at the same goal may be allowed more lemmas."""
 
     def share_of(self, tokens: int) -> float:
         """One with which prompts leave most of so many tokens for replies and later prompts."""
@@ -79,7 +80,8 @@ class ContextBuilder:
     async def background(self, session: Session, share: float = 1.0) -> PromptBackground:
         """Of the session's root. A `share` below 1 is for a model whose context is too small."""
         root, tokens = session.root, int(share * self.tokens)
-        if (root, tokens) not in self._backgrounds:
+        made = self._backgrounds.setdefault(session, {})
+        if tokens not in made:
             scope = await session.library.scope(_TACTICS)
             missing = ", ".join(f"`{tactic.split()[0]}`" for tactic in scope.missing)
             opening = f"This is Lean {scope.version}." if scope.version else ""
@@ -94,10 +96,8 @@ class ContextBuilder:
             ]
             text, shown = _fitted(entries, int(_BACKGROUND_SHARE * tokens))
             whole = paragraphs(opening.strip(), text)
-            self._backgrounds[root, tokens] = PromptBackground(whole, shown, tokens)
-            if len(self._backgrounds) > _KEPT:
-                self._backgrounds.popitem(last=False)
-        return self._backgrounds[root, tokens]
+            made[tokens] = PromptBackground(whole, shown, tokens)
+        return made[tokens]
 
     async def additions(
         self,

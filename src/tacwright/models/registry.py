@@ -242,6 +242,7 @@ class Models:
         from tacwright.models.served.scorer import open_scorer
 
         server = await self._server(spec.url)
+        self._name_host(urlsplit(spec.url))
         await server.prepare(spec.model)
         return await open_scorer(server, spec.model, format.last_token, format.prompt(()))
 

@@ -21,6 +21,10 @@ class Exchange:
     """It follows from the run's seed, the problem and the turn, whatever else the prompt says."""
     prompt: Prompt
     completions: tuple[Completion, ...] = ()
+    answered: bool = False
+    """False if the request failed, or was cancelled."""
+    requests: int = 1
+    """More if the server had to be asked for each sample."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
@@ -57,7 +61,8 @@ class TranscriptReplay:
         if not (files := sorted(folder.glob("*.json"))):
             raise InputError(f"--replay {folder}: there is no transcript; --transcript writes one")
         for exchange in map(_read, files):
-            self._by_seed[exchange.model, exchange.seed].append(exchange)
+            if exchange.answered:
+                self._by_seed[exchange.model, exchange.seed].append(exchange)
 
     def answer(self, request: Exchange) -> Exchange | None:
         """That of the same prompt, or else the next for the same seed."""

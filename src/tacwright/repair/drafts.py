@@ -5,6 +5,7 @@ What cannot be mended becomes a `sorry`, so that the steps after it still count.
 
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tacwright.core.drafts import Mistake, OpenGap, Review
@@ -23,10 +24,11 @@ from tacwright.repair.gap_prover import WHOLE_PROOF, GapProver, GapTarget
 from tacwright.repair.mender import MOST_FAULTS, NEAR_NAMES, Mender, holes_around
 from tacwright.repair.patches import Patch, ProofText, names_in
 from tacwright.repair.version import Version
-from tacwright.search.attempt import Pass, Prover, Timer
+from tacwright.search.attempt import OutOfTime, Pass, Prover, Timer
 
-_GIVING_UP = re.compile(WORD.format(r"admit|(?:exact|apply|rw|try)\?"))
-_LEAST_CHECK_SECONDS = 10.0
+_SEARCHING = re.compile(WORD.format(r"(?:exact|apply|rw|try)\?"))
+_OVERTIME_SHARE, _LEAST_OVERTIME = 0.25, 1.0
+"""Once the time for searches is spent, this is left for making gaps of the other errors."""
 _WHOLE_SHARE = 0.5
 """Of a gap's time, for the whole goal with the names in a proof of which nothing could be kept."""
 
@@ -75,27 +77,38 @@ class DraftMender(Mender[Version]):
         """The goals of the gaps that stand for failing steps."""
         self._near: dict[str, list[FoundLemma]] = {}
         self._seconds = reviewer.seconds
+        self._overtime = max(_OVERTIME_SHARE * timer.left, _LEAST_OVERTIME - min(timer.left, 0))
+        self._latest: Version
+        """The last version that was settled on, which counts if the time runs out."""
 
     async def review(self, text: str) -> Review | None:
         """None if the back end cannot tell."""
         try:
-            if self._prover is None:
-                version = await self._check(text)
-                self._mistakes = [await self._mistake(version, f) for f in version.faults]
-            else:
-                version = await self._make_readable(await self._check(_with_sorries(text)))
-                version = await self._without_open_lemmas(version)
-                version = await self._without_open_lemmas(await self._mend_each(version))
-                version = await self._without_open_lemmas(await self._fill_own(version))
+            version = self._latest = await self._check(
+                _with_sorries(text) if self._prover else text
+            )
         except _NoDrafts:
             return None
-        return self._reviewed(version)
+        with suppress(OutOfTime):
+            if self._prover is None:
+                for fault in version.faults:
+                    self._mistakes.append(await self._mistake(version, fault))
+            else:
+                for stage in (self._make_readable, self._mend_each, self._fill_own):
+                    self._latest = await stage(self._latest)
+                    self._latest = await self._without_open_lemmas(self._latest)
+        told = {mistake.fault for mistake in self._mistakes}
+        untold = (fault for fault in self._latest.faults if fault not in told)
+        self._mistakes += [Mistake(_text(self._latest), fault) for fault in untold]
+        return self._reviewed(self._latest)
 
-    async def with_proof(self, review: Review, gap: Hole, proofs: Sequence[str]) -> Review:
+    async def with_proof(
+        self, review: Review, gap: Hole, proofs: Sequence[str], timer: Timer
+    ) -> Review:
         """With a proof of each goal of one of its gaps, if they fit there."""
-        version = await self._check(review.script)
-        version = await self._placed(version, gap, proofs) or version
-        return self._reviewed(await self._without_open_lemmas(version))
+        self._timer = timer
+        version = await self._placed(await self._check(review.script), gap, proofs)
+        return self._reviewed(await self._without_open_lemmas(version)) if version else review
 
     async def _without_open_lemmas(self, version: Version) -> Version:
         """If the rest is a whole proof without them, and without the lemmas that need them."""
@@ -124,7 +137,8 @@ class DraftMender(Mender[Version]):
         return Review(script, tuple(self._mistakes), tuple(left), not version.faults)
 
     async def _check(self, text: str) -> Version:
-        seconds = min(WHOLE_PROOF.seconds, max(self._timer.left, _LEAST_CHECK_SECONDS))
+        if (seconds := min(WHOLE_PROOF.seconds, self._timer.left + self._overtime)) <= 0:
+            raise OutOfTime
         if (draft := await self._drafts.check(text, seconds)) is None:
             raise _NoDrafts
         unparsed = () if draft.outline.parses else draft.outline.errors
@@ -144,8 +158,7 @@ class DraftMender(Mender[Version]):
                 return version
             if not (new := await self._read_on(version, version.unparsed[0])):
                 break
-            version = new
-        self._mistakes += [Mistake(_text(version), fault) for fault in version.unparsed]
+            version = self._latest = new
         return version
 
     async def _read_on(self, version: Version, fault: Fault) -> Version | None:
@@ -179,7 +192,7 @@ class DraftMender(Mender[Version]):
                 self._mark(number, mended=True)
             elif not (new := await self._admit(version, root, number)):
                 break
-            version = new
+            version = self._latest = new
         return version
 
     async def _note(self, version: Version, fault: Fault) -> int:
@@ -239,6 +252,7 @@ class DraftMender(Mender[Version]):
             self._share_time(index + 1)
             hole = next((hole for hole in version.holes if hole.start == own[index].start), None)
             version = (hole and await self._fill_one(version, hole, 1.0, hints)) or version
+            self._latest = version
         return version
 
     def _share_time(self, tasks: int) -> None:
@@ -322,7 +336,7 @@ def _is_term(version: Version, patch: Patch) -> bool:
 
 
 def _with_sorries(text: str) -> str:
-    """In place of the tactics that give up, or that search and so belong in no finished proof."""
-    for found in reversed([*_GIVING_UP.finditer(mask(text).code)]):
+    """In place of the tactics that search, and so belong in no finished proof."""
+    for found in reversed([*_SEARCHING.finditer(mask(text).code)]):
         text = f"{text[: found.start()]}sorry{text[found.end() :]}"
     return text

@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from tacwright.core.defaults import HEARTBEATS
 from tacwright.core.discovery import UNCONFIRMED, Counterexample
@@ -13,7 +14,7 @@ from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import SubgoalKey
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
-from tacwright.core.script import script
+from tacwright.core.script import outermost_tactics, script
 from tacwright.core.states import Drafts, Failure, Proof, Session, TacticBudget
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
@@ -25,7 +26,7 @@ WHOLE_PROOF = TacticBudget(HEARTBEATS, 60.0)
 _TIDY_SECONDS = 1.0
 _TESTING = (160, 0.25)
 """Rounds and seconds."""
-_LEMMA = re.compile(r"^have ([\w'.]+)", re.MULTILINE)
+GENERAL_LEMMA = re.compile(r"have ([\w'.]+)\s*(?:[({\[⦃]|:\s*∀)")
 _LEAST_GAIN = 1.5
 """A search that has failed is repeated only with so many times as long, or with other hints."""
 
@@ -128,9 +129,15 @@ class GapProver:
 
 
 async def _counterexample(target: GapTarget) -> Counterexample | None:
-    """Without the draft's lemmas, which no test could be sure of. If they are true, they rule out
-    no values; and if they are not, the draft is no proof anyway."""
-    lemmas = _LEMMA.findall(target.text)
+    """Without the draft's general lemmas, which no test could be sure of.
+
+    If they are true, they rule out no values. If they are not, the draft is no proof anyway.
+    """
+    *before, _ = outermost_tactics(target.text.encode()[: target.gap.stop].decode())
+    opening = takewhile(lambda tactic: tactic.startswith("have "), before)
+    names = (found[1] for found in map(GENERAL_LEMMA.match, opening) if found)
+    # The name of one that is shadowed stands for a real hypothesis.
+    lemmas = [name for name in names if f"{name}✝" not in target.gap.goals[target.site]]
     async with target.open() as session:
         clearing = "\n".join(["skip", *(f"try clear {name}" for name in reversed(lemmas))])
         for state in (await session.run(session.root, clearing, TacticBudget())).states:

@@ -23,7 +23,9 @@ initialize serve "scope" do
   let (opened, tactics) := (← session, ← field (Array String) "tactics")
   let (root, scope) := (opened.session.root, opened.before.state.scopes.head!)
   let imports := root.env.header.imports.filter (·.module != `Init) |>.map (s!"import {·.module}")
-  let opens := scope.openDecls.reverse.filterMap fun | .simple name _ => some s!"open {name}" | _ => none
+  let opens := scope.openDecls.reverse.map fun
+    | .simple name _ => s!"open {name}"
+    | .explicit short name => s!"open {name.getPrefix} ({short})"
   let variables := scope.varDecls.toList.filterMap (·.raw.getSubstring? false false |>.map (s!"variable {·}"))
   let lines := imports.toList ++ (if scope.currNamespace.isAnonymous then [] else [s!"namespace {scope.currNamespace}"]) ++ opens ++ variables
   let missing := tactics.filter fun text => !(parseTactics root.env root.coreContext text).isOk
