@@ -99,6 +99,12 @@ DAMAGED = {
         "assume hq,\nsplit,\n{ exact hp },\n{ exact k hq }",
         "| intro n hn => ?_",
     ),
+    "Lean 3's names and placeholders, several in a step": (
+        BOTH,
+        "refine ⟨_, λ z, _⟩,\n{ exact nat.le_trans (nat.le_succ a) h },\n"
+        "{ exact nat.not_lt_zero a (nat.lt_of_lt_of_eq h z) }",
+        "refine ⟨?_, λ z => ?_⟩\n· exact Nat.le_trans (Nat.le_succ a) h",
+    ),
     "a tactic of Mathlib's": ("(a : Nat) : ∃ b, a + a = 2 * b", "use a\nring", "refine ⟨a, ?_⟩"),
     "a local lemma given to grind": (
         "(f : Nat → Nat) (h : ∀ n, f n = n) : f 1 = 1",

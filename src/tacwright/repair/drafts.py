@@ -185,6 +185,9 @@ class DraftMender(Mender[Version]):
         for _ in range(MOST_FAULTS):
             if version.unparsed or not version.faults or not version.outline.nodes:
                 break
+            if new := await self._in_lean_4(version):
+                version = self._latest = new
+                continue
             fault, root = version.faults[0], version.outline.nodes[0]
             number = await self._note(version, fault)
             self._share_time(len(version.faults) + len(self._own_gaps(version)))
@@ -194,6 +197,20 @@ class DraftMender(Mender[Version]):
                 break
             version = self._latest = new
         return version
+
+    async def _in_lean_4(self, version: Version) -> Version | None:
+        """A habit shows in many places at once, so no change to one of them would seem to help."""
+        fault, script = version.faults[0], _text(version)
+        for text in (
+            lean3.with_namespace(script, fault),
+            lean3.with_new_goals(version.text, version.faults),
+        ):
+            new = await self._check(text) if text != script else None
+            if new and not new.unparsed:
+                there = (other.text for other in new.faults if other.start == fault.start)
+                if not any(map(rewrites.UNKNOWN.search, there)):
+                    return new
+        return None
 
     async def _note(self, version: Version, fault: Fault) -> int:
         """The place in `_mistakes` of what is said about an error."""

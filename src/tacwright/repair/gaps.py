@@ -24,6 +24,12 @@ def lacks_arm(fault: Fault) -> bool:
     return bool(_MISSING_ARM.search(fault.text))
 
 
+def lacks_case(fault: Fault, path: Sequence[ProofPart]) -> bool:
+    """Whether a branch is missing, as opposed to one that falls short."""
+    follows_branch = is_unsolved(fault) and bool(path) and path[-1].kind in _BRANCHES
+    return follows_branch or lacks_arm(fault) or bool(_MISSING_CASES.search(fault.text))
+
+
 def steps_of(path: Sequence[ProofPart]) -> list[tuple[ProofPart, ProofPart]]:
     """Each block on the path with its step there, the innermost first."""
     return [pair for pair in pairwise(path) if pair[0].role == "block"][::-1]

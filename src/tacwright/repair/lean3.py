@@ -135,7 +135,7 @@ def _camel(word: str) -> str:
 
 
 def renamings(text: ProofText, fault: Fault, step: ProofPart | None) -> Iterator[Patch]:
-    """For text that parses as Lean 4, and meant something else in Lean 3."""
+    """For a step that parses as Lean 4, and meant something else in Lean 3."""
     if found := UNKNOWN.search(fault.text):
         written = text.between(fault.start, fault.stop)
         new = {"ℕ": "Nat", "ℤ": "Int", "tt": "true", "ff": "false"}.get(found[1])
@@ -143,8 +143,24 @@ def renamings(text: ProofText, fault: Fault, step: ProofPart | None) -> Iterator
             yield Patch(fault.start, fault.stop, written.replace(found[1], name, 1))
     if step and text.of(step) == "split":
         yield Patch(step.start, step.stop, "constructor")
-    if step and step.kind == "refine" and text.between(fault.start, fault.stop) == "_":
-        yield Patch(fault.start, fault.stop, "?_")
+
+
+def with_namespace(script: str, fault: Fault) -> str:
+    """If the error is about `nat.foo`, with `Nat.` for each `nat.`."""
+    found = UNKNOWN.search(fault.text)
+    space, dot, _ = found[1].partition(".") if found else ("", "", "")
+    return (
+        re.sub(rf"(?<![\w'.]){re.escape(space)}\.", f"{_camel(space)}.", script) if dot else script
+    )
+
+
+def with_new_goals(text: ProofText, faults: Sequence[Fault]) -> str:
+    """With `?_` for each `_` that Lean cannot fill in. In Lean 3, `refine` made goals of those."""
+    script = text.bytes
+    unfilled = (f for f in faults if f.text.startswith("don't know how to synthesize placeholder"))
+    for start in sorted({f.start for f in unfilled if script[f.start : f.stop] == b"_"})[::-1]:
+        script = b"%s?%s" % (script[:start], script[start:])
+    return script.decode()
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ V = TypeVar("V", bound=Version)
 
 MOST_FAULTS = 24
 NEAR_NAMES = 6
-NARROW, _BRIDGE, _WIDE = (0.25, 0.15), 0.15, (0.3, 0.15, 0.15, 0.1)
+_CASE, NARROW, _BRIDGE, _WIDE = 0.9, (0.25, 0.15), 0.15, (0.3, 0.15, 0.15, 0.1)
 """The shares of the time for each kind of search at one error, in their order."""
 
 
@@ -79,6 +79,10 @@ class Mender(ABC, Generic[V]):
             [patch for patch in patches if text.patched(patch) != everything]
             for patches in holes_around(version, path)
         )
+        if gaps.lacks_case(fault, path):
+            # No wider hole is easier, since each has that case in it.
+            filled = await self._fill_first(version, fault, narrow, [_CASE])
+            return filled or onward or await self._fill_first(version, fault, wide, _WIDE[:1])
         return (
             await self._fill_first(version, fault, narrow, NARROW)
             or (await self._bridge(version, fault, block, step) if block and step else None)
