@@ -1,10 +1,15 @@
 """`tacwright.toml` gives defaults, and flags win."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tacwright.config import settings_for
 from tacwright.core.errors import InputError
 from tacwright.core.settings import EvalSettings, ProveSettings
+from tacwright.evaluation.rounds import learning_figures
+from tacwright.runs.reader import read_run
 
 
 @pytest.fixture
@@ -91,3 +96,19 @@ def test_a_fault_in_a_flag_does_not(read, chosen):
     with pytest.raises(InputError) as caught:
         read("width = 1", **chosen)
     assert "tacwright.toml" not in str(caught.value)
+
+
+def test_a_learning_run_stands_for_its_best_checkpoint(read, tmp_path):
+    for name in ("iterate", "eval"):
+        shutil.copytree(
+            Path(__file__).parent / "release/afa51c8" / name, tmp_path / "project" / name
+        )
+    with read_run(tmp_path / "project/iterate") as run:
+        best = tmp_path / "project/iterate" / learning_figures(run)["rounds"][-1]["best_checkpoint"]
+    assert read(None, policy=("project/iterate", "builtin")).policy == (str(best), "builtin")
+    assert read('policy = "iterate"').policy == (str(best),)
+    with pytest.raises(InputError, match="a run of `eval`, which has no checkpoint"):
+        read(None, policy=("project/eval",))
+    shutil.rmtree(best)
+    with pytest.raises(InputError, match=r"its best checkpoint, rounds/\d+/policy, is gone"):
+        read(None)

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from tacwright.core.errors import InputError
-from tacwright.core.plugin import with_plugins
+from tacwright.core.plugin import Plugin, with_plugins
 from tacwright.core.settings import LEARNT_FILE, MODEL_FREE, MODEL_ROLES, ProverSettings
 from tacwright.datasets.files import read_toml
+from tacwright.runs.best import best_checkpoint
+from tacwright.runs.schema import DATABASE
 
 S = TypeVar("S", bound=ProverSettings)
 
@@ -23,7 +25,14 @@ def settings_for(kind: type[S], command: str, near: Path | None, chosen: dict[st
     start = Path(chosen.get("project") or near or ".")
     settings = _configured(kind, command, _find(NAME, start, Path.cwd()), with_plugins(chosen))
     # Weights belong to one project, so those of the working folder are not for another's files.
-    return settings.model_copy(update={"weights": settings.weights or _find(LEARNT_FILE, start)})
+    weights = settings.weights or _find(LEARNT_FILE, start)
+    policy = tuple(_checkpoint(name, "--policy") for name in settings.policy)
+    prover = settings.prover and _checkpoint(settings.prover, "--prover")
+    return settings.model_copy(update={"weights": weights, "policy": policy, "prover": prover})
+
+
+def _checkpoint(name: str, flag: str) -> str:
+    return name if isinstance(name, Plugin) or name in MODEL_FREE else best_checkpoint(name, flag)
 
 
 def _configured(kind: type[S], command: str, path: Path | None, chosen: dict[str, Any]) -> S:
@@ -80,7 +89,9 @@ def _anchored(values: dict[str, Any], folder: Path, kind: type[S]) -> dict[str, 
             return [model(each) for each in name]
         if not isinstance(name, str) or not name or "://" in name:
             return name
-        is_folder = name.startswith(("./", "../")) or _is_file(folder / name / "config.json")
+        is_folder = name.startswith(("./", "../")) or any(
+            _is_file(folder / name / mark) for mark in ("config.json", DATABASE)
+        )
         return str(folder / name) if is_folder else name
 
     def anchor(key: str, value: object) -> object:

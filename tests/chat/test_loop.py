@@ -82,6 +82,16 @@ async def test_a_turn_has_the_last_proof_in_full_and_the_others_as_notes(talk):
     assert second.startswith(stable) and third.startswith(stable)
 
 
+@pytest.mark.parametrize("role", ["model", "planner"])
+async def test_a_model_is_told_where_the_search_got_stuck(context, tmp_path, role):
+    (tmp_path / "A.lean").write_text(FILE, "utf-8")
+    with ScriptedServer(lambda _: "No idea.") as server:
+        options = {**BOUNDED, "width": None, "turns": 1, "plan_requests": 1, role: server.spec()}
+        await prove_async(tmp_path / "A.lean", **options)
+    stuck = server.requests[0].prompt.partition("got stuck:")[2]
+    assert "⊢ onto" in stuck.partition("This leaves:")[2]
+
+
 async def test_the_prompt_stops_growing(talk):
     replies = [reply(f"exact nothing{n}", idea=f"idea {n}") for n in range(10, 22)]
     (hole,), prompts = await talk(replies, turns=12)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tacwright.chat.asking import Asker, HoleBudgetSpent, idea_in
-from tacwright.chat.findings import proved_lemmas, setbacks
 from tacwright.chat.lemmas import ProvedLemmas, lemma_names
 from tacwright.chat.prompts import LastAttempt, messages
 from tacwright.core.drafts import OpenGap, Review
@@ -22,6 +21,7 @@ from tacwright.models.context import ContextBuilder, ContextEntry, Section
 from tacwright.models.feedback import summary
 from tacwright.models.replies import restated_proof
 from tacwright.planning.chain import within
+from tacwright.planning.findings import proved_lemmas, setbacks
 from tacwright.planning.subgoal import untagged
 from tacwright.repair.drafts import DraftMender, DraftReviewer
 from tacwright.repair.gap_prover import WHOLE_PROOF, GapTarget, refutation

@@ -37,6 +37,7 @@ class Section(Enum):
     LEMMAS = "Lemmas that exist and may help"
     PROOFS = "Proofs of similar statements"
     PROVED = "Proved already. Cite these by name, and do not restate them"
+    PROVABLE = "Lemmas that the automatic prover can prove"
     REFUTED = "Shown to be false"
     STUCK = "Where the automatic prover got stuck"
 

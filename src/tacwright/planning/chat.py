@@ -1,7 +1,9 @@
 """A chat model in the role of the planner."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from random import Random
+from typing import Self
 
 from tacwright.core.models import (
     UNCHOSEN,
@@ -15,12 +17,14 @@ from tacwright.core.planner import NoPlan, PlanProgress
 from tacwright.core.problem import Problem
 from tacwright.core.states import Session
 from tacwright.core.usage import Usage
-from tacwright.models.context import ContextBuilder
+from tacwright.models.context import ContextBuilder, ContextEntry
 from tacwright.planning.chain import Invalid
+from tacwright.planning.findings import provable, setbacks
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import LEAST_TOKENS, OUT_OF_TOKENS
 from tacwright.planning.prompts import messages_for
 from tacwright.planning.steps import with_hint
+from tacwright.search.attempt import Attempt
 
 _REPLY_TOKENS, _SHORT_REPLY_TOKENS = 16_384, 1_024
 _SHORT_SHARE = 1 / 8
@@ -31,6 +35,11 @@ _SHORT_SHARE = 1 / 8
 class ChatPlanner:
     model: LanguageModel
     context: ContextBuilder = field(default_factory=ContextBuilder)
+    findings: Sequence[ContextEntry] = ()
+
+    async def informed(self, session: Session, attempt: Attempt) -> Self:
+        """The same, knowing what the direct search of a problem has found."""
+        return replace(self, findings=[*provable(attempt), *await setbacks(session, attempt)])
 
     async def plan(
         self,
@@ -44,7 +53,7 @@ class ChatPlanner:
         share = min(self.context.share_of(progress.tokens), _SHORT_SHARE if progress.shorten else 1)
         background = await self.context.background(session, share)
         stuck = [one.state for one in progress.setbacks[-1:] if one.state and one.kind != "false"]
-        additions = await self.context.additions(session, stuck, background)
+        additions = await self.context.additions(session, stuck, background, self.findings)
         messages = messages_for(problem, background.text, additions, progress)
         room = progress.tokens - token_estimate(messages)
         if room < LEAST_TOKENS:

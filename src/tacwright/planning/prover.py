@@ -17,6 +17,7 @@ from tacwright.core.usage import Usage
 from tacwright.planning.attempt_state import AttemptState
 from tacwright.planning.cache import SubgoalCache
 from tacwright.planning.chain import Chain, Invalid, Link
+from tacwright.planning.chat import ChatPlanner
 from tacwright.planning.given import GivenPlans
 from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import (
@@ -79,6 +80,8 @@ class _Run:
         self.store = prover.cache.store
         self.talk = Conversation(prover.planner, progress, empty.scope) if prover.planner else None
         self.notes: list[str] = []
+        self.searched: Attempt | None = None
+        """The last direct search."""
         terms = f"{prover.planner and prover.planner.name}\n{empty.scope}\n{as_text(given)}"
         self.key = hashlib.sha256(terms.encode()).hexdigest()[:32]
         # Passes that run side by side must neither take nor clear each other's plans.
@@ -99,6 +102,7 @@ class _Run:
         )
         if direct.proof:
             return direct
+        await self.inform()
         await self.begin()
         while progress.chain and (trouble := await self.advance(progress.chain)):
             await self.replan(progress.chain, trouble)
@@ -122,11 +126,23 @@ class _Run:
         turn = replace(progress.turn, seconds=seconds, seed=progress.turn.seed + again)
         race = await progress.team.race(progress.target, turn, progress.usage)
         progress.pay([race])
-        last = race.attempts[-1]
+        last = self.searched = race.attempts[-1]
         if last.proof is None:
             timed_out = (a for a in race.attempts if a.verdict.outcome is Outcome.TIMEOUT)
             return progress.attempt(progress.failure or next(timed_out, last).verdict)
         return progress.attempt(last.verdict, last.proof, last.strategy)
+
+    async def inform(self) -> None:
+        config, progress = self.prover.planner, self.progress
+        if (
+            config
+            and isinstance(config.planner, ChatPlanner)
+            and self.searched
+            and progress.may_go_on
+        ):
+            async with progress.session() as session:
+                planner = await config.planner.informed(session, self.searched)
+            self.talk = Conversation(replace(config, planner=planner), progress, self.empty.scope)
 
     async def begin(self) -> None:
         """Takes up a plan that worked or was cut off, else the given one, else asks for one."""

@@ -40,7 +40,7 @@ class _Partial:
 
 
 async def best_sketch(
-    session: Session, graph: Graph, policy: Policy, seconds: float
+    session: Session, graph: Graph, policy: Policy | None, seconds: float
 ) -> Proof | None:
     """Its open goals have the tactic `sorry`. None if it would do nothing for the reader.
 
@@ -58,7 +58,7 @@ class _Sketcher:
         self._session, self._graph, self._deadline = session, graph, deadline
         self._sound: dict[Node, list[Edge]] = {}
 
-    async def close_easy_cases(self, policy: Policy) -> None:
+    async def close_easy_cases(self, policy: Policy | None) -> None:
         """Goes through the open goals that sound steps lead to, the likeliest first."""
         order = itertools.count()
         waiting = [(0.0, next(order), self._graph.root, _DEEPEST)]
@@ -66,7 +66,7 @@ class _Sketcher:
             _, _, node, depth = heapq.heappop(waiting)
             if node in self._sound or node.proved:
                 continue
-            if not node.edges:
+            if policy and not node.edges:
                 await self._try_closers(node, policy)
             self._sound[node] = [e for e in node.edges if depth and await self._is_sound(e)]
             for child in (child for edge in self._sound[node] for child in edge.children):
