@@ -186,6 +186,17 @@ async def test_each_bound_ends_the_asking_and_is_named(talk, bound, count):
     assert f"(--{next(iter(bound)).replace('_', '-')})" in hole.detail
 
 
+async def test_a_repair_asks_only_for_the_whole_proof(talk):
+    broken = f"{DEFINITIONS}{STATEMENT} := by\n  induction xs\n  · rfl\n  · exact gone\n"
+    (hole,), (prompt,) = await talk([GOOD], broken, repair=True)
+    assert (hole.outcome, hole.requests) == ("proved", 1) and STATEMENT in prompt
+
+
+async def test_on_the_repl_the_model_still_hears_of_its_error(talk, repl):
+    (hole,), (_, second) = await talk([USELESS, GOOD], repl=repl)
+    assert hole.outcome == "proved" and "onto" in second and "`nothing`" in second
+
+
 async def test_a_holes_bound_is_for_all_of_its_passes(talk):
     (hole,), prompts = await talk([USELESS], passes=3, hole_requests=4, assume_sorried=True)
     assert hole.requests == len(prompts) == 4
@@ -230,6 +241,8 @@ def test_a_run_names_its_host_first_and_is_replayed_with_no_server(tmp_path):
 async def test_a_bad_transcript_is_named(talk, tmp_path):
     with pytest.raises(TacwrightError, match="there is no transcript"):
         await talk([GOOD], replay=tmp_path / "none")
+    with pytest.raises(TacwrightError, match="need a model"):
+        await talk([GOOD], model=None, transcript=tmp_path / "none")
     (tmp_path / "1.json").write_text('{"version": 2}')
     with pytest.raises(TacwrightError, match=r"1\.json: it is no part of a transcript: version"):
         await talk([GOOD], replay=tmp_path)

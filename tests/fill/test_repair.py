@@ -147,7 +147,14 @@ async def test_a_definition_of_the_wrong_type_gives_way_to_its_namesake(repair):
         "def Step.early (n : Nat) : Int := n\ndef Step.earlyNat (n : Nat) : Nat := n * 1234\n"
         "theorem t : ∃ n : Nat, n = 2468 := by\n  refine ⟨?_, ?_⟩\n  exact Step.early 2\n  rfl\n"
     )
-    assert (await repair(text)).edited == text.replace("early 2", "earlyNat 2")
+    text += (
+        "def Box (α : Type) := α\ndef Box.of (n : Nat) : Box Int := (n : Int)\n"
+        "def Box.ofNat (n : Nat) : Box Nat := n * 1234\n"
+        "theorem u : ∃ b : Box Nat, b = (2468 : Nat) := by\n"
+        "  refine ⟨?_, ?_⟩\n  exact .of 2\n  rfl\n"
+    )
+    mended = text.replace("early 2", "earlyNat 2").replace(".of 2", ".ofNat 2")
+    assert (await repair(text)).edited == mended
 
 
 async def test_places_are_those_of_the_file_as_it_was_read_and_its_bytes_stay(context, repair):

@@ -257,6 +257,12 @@ async def test_a_fault_of_the_statement_is_not_blamed_on_the_proof(
     assert (await audit_proof(pool, context, statement, " constructor")).outcome is outcome
 
 
+async def test_an_example_in_a_public_section_is_audited_like_any_other(pool, context):
+    header = "public section\nexample : "
+    assert (await audit_proof(pool, context, header + "1 < 2 := by", " decide")).valid
+    assert not (await audit_proof(pool, context, header + "2 < 1 := by", " sorry")).valid
+
+
 async def test_the_verdict_lists_the_axioms(pool, context):
     plain = await audit_proof(pool, context, "example : 1 = 1 :=", " rfl")
     classical = await audit_proof(pool, context, "example (p) : p ∨ ¬p :=", " Classical.em p")

@@ -217,6 +217,8 @@ class ProverSettings(Chatting, Searching, Settings):
                 raise ValueError(f"{flag} needs a chat model, which {name} is not")
         if self.model and self.prover:
             raise ValueError("--model and --prover both write whole proofs; give one of them")
+        if self.starts_afresh and not self.uses_models:
+            raise ValueError("--transcript and --replay need a model")
         if self.model and "timeout" not in self.model_fields_set:
             object.__setattr__(self, "timeout", MODEL_PASS_SECONDS)
         if self.provers > 1 and not self.plans:

@@ -97,8 +97,10 @@ class Mender(ABC, Generic[V]):
         text, own = version.text, step or path[0]
         for patch in [*rewrites.successor(text, fault), *rewrites.other_arms(text, fault)]:
             yield patch
-        if doubted := rewrites.doubted_name(text, fault, path):
-            name, place = doubted
+        # A call of the wrong type makes errors in its arguments too.
+        around = [f for f in version.faults if f.start <= fault.start and fault.stop <= f.stop]
+        doubted = (rewrites.doubted_name(text, one, version.path(one)) for one in around)
+        for name, place in dict.fromkeys(filter(None, doubted)):
             near = await self._names_near(version, name)
             names = [lemma.name for lemma in near if not (lemma.deprecated or lemma.sorried)]
             for patch in rewrites.renamings(text, place, name, names):

@@ -39,10 +39,14 @@ def doubted_name(
     """With its place: one that is unknown, or the head of a term that has the wrong type."""
     if found := UNKNOWN.search(fault.text):
         return found[1], fault
-    term = path[-1] if path else None
+    term = path[-1] if path and _MISMATCH.match(fault.text) else None
+    if fault.text.startswith("typeclass instance problem is stuck"):
+        # If a call does not fit its expected type, the types in its arguments stay unknown.
+        step = max((n for n, part in enumerate(path) if part.role == "tactic"), default=0)
+        term = next((part for part in path[step:] if part.kind == "app"), None)
     while term and term.kind in ("exact", "refine", "apply", "app") and term.children:
         term = term.children[0]
-    if term and term.role == "name" and _MISMATCH.match(fault.text):
+    if term and (term.role == "name" or term.kind == "dotIdent"):
         return text.of(term), Fault(term.start, term.stop, fault.text)
     return None
 
@@ -62,7 +66,9 @@ def renamings(text: ProofText, fault: Fault, old: str, near: Sequence[str]) -> I
     written = text.between(fault.start, fault.stop)
     last = old.rpartition(".")[2]
     for new in near:
-        if old in written:
+        if old.startswith("."):
+            yield Patch(fault.start, fault.stop, f".{new.rpartition('.')[2]}")
+        elif old in written:
             yield Patch(fault.start, fault.stop, written.replace(old, new, 1))
         elif last in written:
             head, _, tail = written.rpartition(last)

@@ -110,7 +110,7 @@ private def elabExample : Command.CommandElab := fun stx => do
   unless body.isOfKind ``Parser.Command.example do throwUnsupportedSyntax
   let name := mkNode ``Parser.Command.declId #[mkIdentFrom body[0] `_example true, mkNullNode]
   let definition := mkNode ``Parser.Command.definition #[body[0], name, body[1], body[2], mkNullNode]
-  let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtom "private"]]
+  let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtomFrom body[0] "private" (canonical := true)]]
   let modifiers :=
     if modifiers[2].isNone && (← Command.getScope).isPublic then modifiers.setArg 2 hidden
     else modifiers

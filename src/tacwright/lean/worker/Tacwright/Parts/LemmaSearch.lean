@@ -51,7 +51,11 @@ private def best (scored : Array (Name × Float)) (count : Nat) : Array Name :=
 private def definitionsBeside (env : Environment) (wanted : Name) (namespaces : List Name) : Array Name :=
   env.constants.fold (init := #[]) fun found name info =>
     let space := (privateToUserName name).getPrefix
-    let isBeside := if wanted.isAtomic then space.isAnonymous || namespaces.contains space else wanted.getPrefix.isSuffixOf space
+    let isBeside :=
+      if wanted.isAtomic then space.isAnonymous || namespaces.contains space
+      -- In `.foo`, the namespace is that of the expected type.
+      else if wanted.getPrefix == .str .anonymous "" then (lastPart name).startsWith (lastPart wanted)
+      else wanted.getPrefix.isSuffixOf space
     if isBeside && (info matches .defnInfo _ | .ctorInfo _) && !(privateToUserName name).isInternalDetail && !isAuxRecursor env name
     then found.push name else found
 
