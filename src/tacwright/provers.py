@@ -216,7 +216,9 @@ async def _planner(
         return None
     if isinstance(name, Plugin):
         return PlannerConfig(PluginPlanner(UserCode(name, "planner", notify)), name, *limits)
-    chat = ChatPlanner(await models.language_model(name), models.context)
+    chat = ChatPlanner(
+        await models.language_model(name), models.context, _reviewer(settings).policy
+    )
     return PlannerConfig(chat, parse_model(name, "--planner").model, *limits)
 
 

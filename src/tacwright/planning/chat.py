@@ -1,6 +1,6 @@
 """A chat model in the role of the planner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Self
@@ -15,7 +15,7 @@ from tacwright.core.models import (
 )
 from tacwright.core.planner import NoPlan, PlanProgress
 from tacwright.core.problem import Problem
-from tacwright.core.states import Session
+from tacwright.core.states import Policy, Session
 from tacwright.core.usage import Usage
 from tacwright.models.context import ContextBuilder, ContextEntry
 from tacwright.planning.chain import Invalid
@@ -24,7 +24,7 @@ from tacwright.planning.parse import read_steps
 from tacwright.planning.planner import LEAST_TOKENS, OUT_OF_TOKENS
 from tacwright.planning.prompts import messages_for
 from tacwright.planning.steps import with_hint
-from tacwright.search.attempt import Attempt
+from tacwright.search.attempt import Attempt, Pass
 
 _REPLY_TOKENS, _SHORT_REPLY_TOKENS = 16_384, 1_024
 _SHORT_SHARE = 1 / 8
@@ -35,11 +35,14 @@ _SHORT_SHARE = 1 / 8
 class ChatPlanner:
     model: LanguageModel
     context: ContextBuilder = field(default_factory=ContextBuilder)
+    policy: Callable[[Pass], Policy] | None = None
+    """Closes the easy cases of a partial proof, so that the model is shown only the others."""
     findings: Sequence[ContextEntry] = ()
 
     async def informed(self, session: Session, attempt: Attempt) -> Self:
         """The same, knowing what the direct search of a problem has found."""
-        return replace(self, findings=[*provable(attempt), *await setbacks(session, attempt)])
+        stuck = await setbacks(session, attempt, self.policy(Pass()) if self.policy else None)
+        return replace(self, findings=[*provable(attempt), *stuck])
 
     async def plan(
         self,
