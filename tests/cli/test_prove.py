@@ -79,6 +79,9 @@ def test_json_has_one_line_for_each_hole_and_nothing_else(prove):
         "remembered": False,
         "broken": None,
         "replaces": None,
+        "requests": 0,
+        "prompt_tokens": 0,
+        "completion_tokens": 0,
     }
     assert (left["declaration"], left["outcome"], left["proof"]) == ("wrong", "disproved", None)
     assert left["counterexample"] == {"f": "fun _ => 1", "n": "0"}

@@ -148,12 +148,12 @@ async def test_a_definition_of_the_wrong_type_gives_way_to_its_namesake(repair):
         "theorem t : ∃ n : Nat, n = 2468 := by\n  refine ⟨?_, ?_⟩\n  exact Step.early 2\n  rfl\n"
     )
     text += (
-        "def Box (α : Type) := α\ndef Box.of (n : Nat) : Box Int := (n : Int)\n"
-        "def Box.ofNat (n : Nat) : Box Nat := n * 1234\n"
+        "def Box (α : Type) := α\ndef Box.holding (n : Nat) : Box Int := (n : Int)\n"
+        "def Box.holdingNat (n : Nat) : Box Nat := n * 1234\n"
         "theorem u : ∃ b : Box Nat, b = (2468 : Nat) := by\n"
-        "  refine ⟨?_, ?_⟩\n  exact .of 2\n  rfl\n"
+        "  refine ⟨?_, ?_⟩\n  exact .holding 2\n  rfl\n"
     )
-    mended = text.replace("early 2", "earlyNat 2").replace(".of 2", ".ofNat 2")
+    mended = text.replace("early 2", "earlyNat 2").replace(".holding 2", ".holdingNat 2")
     assert (await repair(text)).edited == mended
 
 
