@@ -4,9 +4,15 @@ import re
 from dataclasses import dataclass, replace
 
 from tacwright.core.errors import ModelFailure, PromptTooLong
-from tacwright.core.models import Completion, LanguageModel, Message, Sampling, token_estimate
+from tacwright.core.models import (
+    LEAST_REPLY_TOKENS,
+    Completion,
+    LanguageModel,
+    Message,
+    Sampling,
+    token_estimate,
+)
 from tacwright.core.usage import Usage
-from tacwright.models.account import LEAST_REPLY_TOKENS
 from tacwright.models.thinking import GROWTH, MOST_TOKENS, has_code_block
 from tacwright.search.attempt import Pass
 

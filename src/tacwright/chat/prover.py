@@ -10,7 +10,7 @@ from tacwright.chat.prompts import LastAttempt, messages
 from tacwright.core.drafts import OpenGap, Review
 from tacwright.core.errors import BudgetSpent, ModelFailure, PromptTooLong
 from tacwright.core.models import Completion
-from tacwright.core.outcomes import FAILURES, Outcome, Verdict
+from tacwright.core.outcomes import FAILURES, UNSETTLED, Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.printed import parse_goal
 from tacwright.core.problem import Problem
@@ -37,7 +37,6 @@ _MOST_SUBGOALS = 4
 _GAPS_LOOKED_UP = 3
 _LEAST_SHARE = 1 / 8
 """Of `--context-tokens`, for a model whose context is small."""
-_GAVE_OUT = (Outcome.TIMEOUT, Outcome.EXHAUSTED, Outcome.REJECTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +55,7 @@ class ChatProver:
     async def attempt(self, target: Target, turn: Pass, usage: Usage) -> Attempt:
         seconds = min(self.own_seconds, turn.seconds * (1 if turn.brief else _OWN_SHARE))
         first = await self.own.attempt(target, replace(turn, seconds=seconds), usage)
-        if turn.brief or first.verdict.outcome not in _GAVE_OUT or refutation(first.verdict):
+        if turn.brief or first.verdict.outcome not in UNSETTLED or refutation(first.verdict):
             return first
         rest = replace(turn, seconds=turn.seconds - first.seconds)
         attempt = await in_session(target, usage, partial(self._talk, target, rest, usage, first))

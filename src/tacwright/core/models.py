@@ -26,6 +26,8 @@ def token_estimate(prompt: Prompt) -> int:
     return sum(len(text.encode(errors="replace")) for text in texts) // 3
 
 
+LEAST_REPLY_TOKENS = 128
+"""No request is worth making with fewer left for its reply."""
 UNCHOSEN = ("temperature", "top_p")
 
 

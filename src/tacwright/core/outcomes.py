@@ -32,6 +32,9 @@ class Outcome(StrEnum):
 FAILURES = (Outcome.CRASHED, Outcome.MODEL_ERROR, Outcome.UNAUDITED)
 """The machinery's. Such an attempt says nothing of its problem, and a run makes it again."""
 
+UNSETTLED = (Outcome.TIMEOUT, Outcome.EXHAUSTED, Outcome.REJECTED)
+"""The prover did its work, and the problem is still open."""
+
 NO_STATEMENT = "the text ends before any statement"
 """The detail of a verdict on a proof with nothing to prove, in the worker's words."""
 

@@ -8,13 +8,17 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from tacwright.core.errors import BudgetSpent, ModelFailure
-from tacwright.core.models import Completion, LanguageModel, Prompt, Sampling, token_estimate
+from tacwright.core.models import (
+    LEAST_REPLY_TOKENS,
+    Completion,
+    LanguageModel,
+    Prompt,
+    Sampling,
+    token_estimate,
+)
 from tacwright.core.searching import Chatting
 from tacwright.core.usage import Usage
 from tacwright.models.transcript import Exchange, Recorder, TranscriptReplay
-
-LEAST_REPLY_TOKENS = 128
-"""No request is worth making with fewer left for its reply."""
 
 
 @dataclass(frozen=True, slots=True)

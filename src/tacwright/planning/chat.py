@@ -6,6 +6,7 @@ from random import Random
 from typing import Self
 
 from tacwright.core.models import (
+    LEAST_REPLY_TOKENS,
     UNCHOSEN,
     Completion,
     LanguageModel,
@@ -21,7 +22,7 @@ from tacwright.models.context import ContextBuilder, ContextEntry
 from tacwright.planning.chain import Invalid
 from tacwright.planning.findings import provable, setbacks
 from tacwright.planning.parse import read_steps
-from tacwright.planning.planner import LEAST_TOKENS, OUT_OF_TOKENS
+from tacwright.planning.planner import OUT_OF_TOKENS
 from tacwright.planning.prompts import messages_for
 from tacwright.planning.steps import with_hint
 from tacwright.search.attempt import Attempt, Pass
@@ -59,7 +60,7 @@ class ChatPlanner:
         additions = await self.context.additions(session, stuck, background, self.findings)
         messages = messages_for(problem, background.text, additions, progress)
         room = progress.tokens - token_estimate(messages)
-        if room < LEAST_TOKENS:
+        if room < LEAST_REPLY_TOKENS:
             raise NoPlan(OUT_OF_TOKENS)
         most = _SHORT_REPLY_TOKENS if progress.shorten else _REPLY_TOKENS
         sampling = Sampling(

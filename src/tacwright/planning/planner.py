@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tacwright.core.errors import ModelFailure, PromptTooLong
+from tacwright.core.models import LEAST_REPLY_TOKENS
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.planner import NoPlan, Planner, PlanProgress, Setback
 from tacwright.core.plans import Plan, Status, Subgoal
@@ -18,8 +19,6 @@ from tacwright.planning.subgoal import untagged
 from tacwright.search.attempt import OutOfTime
 
 MOST_STEPS = 64
-LEAST_TOKENS = 128
-"""No request is worth making with fewer left for its reply."""
 OUT_OF_TOKENS = "the tokens ran out (--plan-tokens)"
 _TRIES = 4
 """For one plan: a request, and three corrections."""
@@ -183,7 +182,7 @@ class Conversation:
             return "the replans ran out (--replans)"
         if self._progress.planning.requests >= self._config.requests:
             return "the requests ran out (--plan-requests)"
-        return OUT_OF_TOKENS if self._tokens_left < LEAST_TOKENS else ""
+        return OUT_OF_TOKENS if self._tokens_left < LEAST_REPLY_TOKENS else ""
 
     @property
     def _tokens_left(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from tacwright.builtin.discovery.cases import CaseSolver, Runner
 from tacwright.core.discovery import UNCONFIRMED, Counterexample
 from tacwright.core.errors import LeanFailure
-from tacwright.core.outcomes import Outcome, Verdict
+from tacwright.core.outcomes import UNSETTLED, Outcome, Verdict
 from tacwright.core.states import Proof, State
 from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
@@ -17,7 +17,6 @@ _MOST_ROUNDS = 50_000
 _MOST_OF_THE_TIME = 0.25
 _CERTIFYING_SECONDS = 3.0
 _DEEPEST = 40
-_UNSETTLED = (Outcome.TIMEOUT, Outcome.EXHAUSTED, Outcome.REJECTED)
 _EVALUATING_HEARTBEATS = 2_000
 
 
@@ -43,7 +42,7 @@ class Tested:
         rest = replace(turn, seconds=max(turn.seconds - finding.seconds, turn.seconds / 2))
         attempt = await self.prover.attempt(target, rest, usage)
         attempt = replace(attempt, seconds=attempt.seconds + finding.seconds)
-        if attempt.verdict.outcome not in _UNSETTLED or turn.stop():
+        if attempt.verdict.outcome not in UNSETTLED or turn.stop():
             return attempt
         if finding.testable and not finding.hint:
             finding = await _test(target, *_LAST, turn.seconds)
