@@ -84,7 +84,8 @@ def prompts(context, tmp_path_factory):
 
 @pytest.mark.parametrize("role", ROLES)
 async def test_every_role_is_told_what_the_goal_depends_on_and_nothing_else(prompts, role):
-    prompt = (await prompts(role))[0]
+    # The critic is asked about several states at once, and those requests arrive in any order.
+    prompt = next(prompt for prompt in await prompts(role) if "due t (a" in prompt)
     expected = [
         *("import Shop.Base\nnamespace Till\nopen Shop\nvariable (rate : Nat)", "`linarith`"),
         "def due (t : Till) (more : List Cart) : Nat := t.cart.cost + costs more.reverse",

@@ -85,9 +85,13 @@ example (a : Nat) : a ≤ a + 1 ∧ True := ⟨by tacwright, trivial⟩
 
 
 def test_a_use_draws_on_the_lemma_that_an_earlier_use_has_proved(editor):
+    # The law of `g` is locked by a number that no search finds, so `first` is the only way.
+    # The pause lets the later use ask before the earlier one.
     text = IMPORT + (
-        "opaque G : {g : Nat → Nat // ∀ n, g n = n} := ⟨id, fun _ => rfl⟩\ndef g := G.1\n"
-        "theorem first (n : Nat) : g n = n := by\n  refine (G.2 n).trans ?_\n  tacwright\n"
+        "opaque G : {g : Nat → Nat // ∀ k, k ^ 3 % 1000003 = 298866 → "
+        "∀ n, g n = n} := ⟨id, fun _ _ _ => rfl⟩\ndef g := G.1\n"
+        "theorem first (n : Nat) : g n = n := by\n"
+        "  sleep 1500; refine (G.2 123456 rfl n).trans ?_\n  tacwright\n"
         "example (n : Nat) : g (g n) = n := by tacwright [first]\n"
     )
     _, (severity, line, message) = editor.show(text)

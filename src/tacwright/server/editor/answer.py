@@ -1,9 +1,9 @@
 """Answers one use of the tactic: with an audited proof, or with what stands in its way."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -32,55 +32,69 @@ class _TacticRequest(BaseModel):
     lean: Path
     """The editor's own, so that no other has to be found."""
 
+    def precedes(self, other: "_TacticRequest") -> bool:
+        return self.file == other.file and self.start < other.start
+
 
 class Answerer:
     def __init__(self, notify: Notify) -> None:
         self._notify = notify
         self._workspaces: dict[Path, Workspace] = {}
         self._running: dict[asyncio.Event, _TacticRequest] = {}
+        self._searches: dict[asyncio.Task[Wire], _TacticRequest] = {}
 
     async def answer(self, wire: Wire) -> Wire:
         request = _read(wire)
         text, uses = with_holes(request.text)
-        if not (use := next((use for use in uses if use.start == request.start), None)):
+        if all(use.start != request.start for use in uses):
             raise InputError("`tacwright` must be written out in a proof, and not in a macro")
         if request.lean not in self._workspaces:
             flags = {"lean": request.lean, "install": False}
             self._workspaces[request.lean] = Workspace(flags, self._notify)
-        workspace = self._workspaces[request.lean]
-        async with self._in_turn(request):
-            # A file may rely on what the import brings along.
-            for version in dict.fromkeys([without_import(text), text]):
-                source = Source(request.file.absolute(), version)
-                try:
-                    async with workspace.open_text(source, ToolCall(), use.start) as file:
-                        hole = next((h for h in file.document.holes if h.start == use.start), None)
-                        is_sound = hole and not (hole.obstacle and file.document.errors)
-                        if hole and (is_sound or version == text):
-                            return await self._prove(workspace, file, hole, uses)
-                except ImportFailure as error:
-                    raise InputError(f"{request.file}: {error}") from None
-        raise InputError("Tacwright's Lean does not reach this place; mend the errors before it")
+        return await self._in_turn(request, partial(self._search, request, text, uses))
 
     async def close(self) -> None:
         for workspace in self._workspaces.values():
             await workspace.close()
 
-    @asynccontextmanager
-    async def _in_turn(self, request: _TacticRequest) -> AsyncIterator[None]:
-        """Lean works on several theorems at once, and a later one may need an earlier."""
+    async def _in_turn(
+        self, request: _TacticRequest, search: Callable[[], Coroutine[None, None, Wire]]
+    ) -> Wire:
+        """A later use may need an earlier one, and Lean's requests arrive in any order."""
+        for task, other in self._searches.items():
+            if request.precedes(other):
+                task.cancel()
         self._running[done := asyncio.Event()] = request
         try:
-            while earlier := [
-                event
-                for event, other in self._running.items()
-                if other.file == request.file and other.start < request.start
-            ]:
-                await earlier[0].wait()
-            yield
+            while True:
+                while earlier := [e for e, o in self._running.items() if o.precedes(request)]:
+                    await earlier[0].wait()
+                self._searches[task := asyncio.create_task(search())] = request
+                try:
+                    return await task
+                except asyncio.CancelledError:
+                    if (own := asyncio.current_task()) and own.cancelling():
+                        raise
+                finally:
+                    del self._searches[task]
         finally:
             del self._running[done]
             done.set()
+
+    async def _search(self, request: _TacticRequest, text: str, uses: Sequence[TacticUse]) -> Wire:
+        workspace, start = self._workspaces[request.lean], request.start
+        # A file may rely on what the import brings along.
+        for version in dict.fromkeys([without_import(text), text]):
+            source = Source(request.file.absolute(), version)
+            try:
+                async with workspace.open_text(source, ToolCall(), start) as file:
+                    hole = next((h for h in file.document.holes if h.start == start), None)
+                    is_sound = hole and not (hole.obstacle and file.document.errors)
+                    if hole and (is_sound or version == text):
+                        return await self._prove(workspace, file, hole, uses)
+            except ImportFailure as error:
+                raise InputError(f"{request.file}: {error}") from None
+        raise InputError("Tacwright's Lean does not reach this place; mend the errors before it")
 
     async def _prove(
         self, workspace: Workspace, file: OpenFile, hole: Hole, uses: Sequence[TacticUse]
