@@ -10,13 +10,12 @@ def _one_thread(monkeypatch):
 
 @pytest.fixture(scope="session")
 def llama(tmp_path_factory):
-    """Its rows are packed."""
     return Tiny(tmp_path_factory.mktemp("llama"), tokenizer=byte_tokenizer())
 
 
 @pytest.fixture(scope="session")
 def gpt2(tmp_path_factory):
-    """Its rows are padded. It has dropout, and no padding token."""
+    """It has dropout, and no padding token."""
     return Tiny(tmp_path_factory.mktemp("gpt2"), "gpt2", byte_tokenizer(), pad_token_id=None)
 
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "report": "Print the figures of runs, and write an HTML page.",
     "learn": "Train the built-in prover on your own project.",
     "rules": "List the rules of the built-in prover.",
+    "generate": "Make synthetic problems with deep proofs.",
     "extract": "Make training data of Lean sources.",
     "train": "Train a policy or a critic.",
     "iterate": "Train a prover by expert iteration.",

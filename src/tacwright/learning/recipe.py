@@ -10,6 +10,7 @@ from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.core.searching import Searching
 from tacwright.core.tables import Count, Positive, Seconds, Share, Table, Whole
+from tacwright.datasets.synthetic.settings import Generation
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats
@@ -31,6 +32,7 @@ class Problems(Table):
     library: list[Name] = Field(default_factory=list)
     sources: list[Name] = Field(default_factory=list)
     """Of the pool: folders, files and modules, of which the held-out sets take whole files."""
+    generate: list[Generation] = Field(default_factory=list)
     per_file: Count | None = None
     """With `sources`, the most that it takes from one file."""
     split: Name | None = None
@@ -41,12 +43,14 @@ class Problems(Table):
 
     @property
     def has_source(self) -> bool:
-        return bool(self.dataset or self.library or self.sources)
+        return bool(self.dataset or self.library or self.sources or self.generate)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.dataset and self.library:
             raise ValueError("name either a dataset or a library, not both")
+        if self.generate and (self.dataset or self.library or self.sources):
+            raise ValueError("generate takes the place of a dataset, a library or sources")
         if self.sources and (self.dataset or self.library):
             raise ValueError("sources cannot go with a dataset or a library")
         if not self.dataset and (self.split or self.header or self.checkout):
@@ -90,6 +94,8 @@ class Start(Table):
     """Modules and paths, whose proofs are the initial data."""
     data: list[Path] = Field(default_factory=list)
     """Folders that `extract` made, whose training splits are initial data too."""
+    generate: list[Generation] = Field(default_factory=list)
+    """Synthetic theorems, whose proofs are initial data too."""
     theorems: Count | None = None
     """The most that the initial data takes from those."""
     search: PoolSearch | None = None
@@ -102,7 +108,8 @@ class Start(Table):
             raise ValueError("name either a model or a [start.scratch] table")
         if self.scratch and not self.train:
             raise ValueError("a model from scratch needs [start.train]")
-        if self.train and self.model != BUILTIN and not (self.extract or self.data or self.search):
+        has_data = self.extract or self.data or self.generate or self.search
+        if self.train and self.model != BUILTIN and not has_data:
             raise ValueError("[start.train] has nothing to learn: give extract, data or a search")
         if self.scratch and self.search and not self.search.builtin:
             raise ValueError("search: there is no model yet, so set builtin = true")
@@ -226,6 +233,7 @@ class Recipe(Table):
             "launcher": self.launcher,
             "start.extract": self.start.extract,
             "start.data": self.start.data,
+            "start.generate": self.start.generate,
             "critic.model": critic and critic.model,
             "critic.top": critic and critic.top < 1,
             "critic.bootstrap": critic and critic.bootstrap,

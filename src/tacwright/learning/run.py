@@ -11,6 +11,7 @@ from tacwright.executors.choose import open_executor
 from tacwright.extraction.reader import Extraction, open_extraction
 from tacwright.extraction.run import ExtractSettings, extract
 from tacwright.extraction.theories import extract_theories
+from tacwright.learning.generated import with_generated
 from tacwright.learning.initial import types_in
 from tacwright.learning.journal import Journal
 from tacwright.learning.loop import Loop, Method
@@ -26,7 +27,7 @@ from tacwright.learning.training import require_trainers
 from tacwright.runs.identity import require_same_lean
 from tacwright.runs.writer import Writer, write_run
 
-_SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data")
+_SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data", "start.generate")
 """The keys on which the problem sets depend."""
 _FREE = ("rounds", "minutes", "keep", "launcher", "server", "tests")
 """These may change while a run is under way."""
@@ -60,6 +61,7 @@ async def learn(
             if run.stages():
                 require_same_lean(run, definition_of(EvalSettings(), executor))
             run.follow({"command": recipe.command, **recipe.model_dump(mode="json")})
+            recipe = with_generated(recipe, folder, write=not run.stages())
             journal = Journal(run, recipe.seed, lambda: executor.cpu_seconds, notify)
 
             async def types() -> dict[str, str]:

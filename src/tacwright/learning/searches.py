@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import fmean
 
 from tacwright.core.errors import Notify, SetupError
 from tacwright.core.outcomes import FAILURES, Outcome
@@ -53,6 +54,7 @@ class Searcher:
                 async with asyncio.timeout_at(deadline):
                     await self._attempt(run, settings, deadline)
             summary, timed = summarize(run), {}
+            lengths = [s.best.length for s in run.standings() if s.best and s.best.length]
             if deadline is not None:
                 reached = sum(bool(standing.results) for standing in run.standings())
                 solved = asdict(wilson(summary["proved"], max(reached, 1)))
@@ -63,6 +65,7 @@ class Searcher:
         return {
             **{name: summary[name] for name in _TOLD},
             "tokens": summary["completion_tokens"],
+            "proof_length": round(fmean(lengths), 3) if lengths else None,
             "solved": summary["solved"],
             "pass_at_k": summary["pass_at_k"],
             "pass_at_k_by_strategy": summary["pass_at_k_by_strategy"],

@@ -32,6 +32,7 @@ class Training(Table):
     """Its free settings change nothing but rounding."""
 
     epochs: Positive = setting(1.0, "Passes over the data. It may be a fraction.")
+    steps: Count | None = setting(None, "Optimiser steps, in place of epochs.")
     batch: Count = setting(32, "Examples in a step, over all devices.")
     rate: Positive = setting(2e-5, "The learning rate at its height.", "R")
     final_rate: NonNegative = setting(0.0, "Where the cosine ends.", "R")

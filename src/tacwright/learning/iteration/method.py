@@ -173,7 +173,12 @@ class ExpertIteration:
                 recent = shortest_proofs(self._folders(number, *KEPT))
                 proofs = {name: steps for name, steps in recent.items() if steps == proofs[name]}
             steps = steps_of(proofs)
-            kept, told = await self._filtered(steps, tails, judge) if tails else (steps, {})
+            kept, told = steps, Figures()
+            if tails and tails.random:
+                lots = self._journal.random(number, "filter").sample(range(len(steps)), len(steps))
+                kept = [steps[place] for place in band(lots, tails.low, tails.high)]
+            elif tails:
+                kept, told = await self._filtered(steps, tails, judge)
             random = self._journal.random(number, "initial")
             initial = loop.initial.examples() if finetune.initial else ()
             mixed = [example for example in initial if random.random() < finetune.initial]

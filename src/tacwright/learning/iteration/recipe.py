@@ -22,6 +22,8 @@ class PerplexityFilter(Table):
 
     low: Share = 0.1
     high: Share = 0.1
+    random: bool = False
+    """A control: as many tactics are dropped, but at random."""
 
     @model_validator(mode="after")
     def _leave_some(self) -> Self:

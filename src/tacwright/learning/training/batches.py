@@ -19,7 +19,8 @@ class BatchPlan:
     def __init__(self, items: Sequence[EncodedExample], settings: Training) -> None:
         self._settings = settings
         self.epoch_steps = math.ceil(len(items) / settings.batch)
-        self.steps = max(1, math.ceil(round(settings.epochs * self.epoch_steps, 6)))
+        by_epochs = max(1, math.ceil(round(settings.epochs * self.epoch_steps, 6)))
+        self.steps = settings.steps or by_epochs
         # Pairs of one theorem share rows, which are computed once if the pairs stay together.
         size = max(1, settings.batch // _BUNDLES) if len(items[0].rows) > 1 else 1
         self._bundles: list[list[EncodedExample]] = []
@@ -57,12 +58,11 @@ class TokenLimits:
     """What one pass through the model may hold, in tokens. A single example always fits."""
 
     tokens: int
-    padding: int | None
-    """Beyond this, another pass is cheaper. None if rows are laid end to end, with no padding."""
+    padding: int
+    """Beyond this, another pass is cheaper."""
 
     def split(self, items: Sequence[EncodedExample]) -> Iterator[list[EncodedExample]]:
-        if self.padding is not None:
-            items = sorted(items, key=lambda item: max(row.length for row in item.rows))
+        items = sorted(items, key=lambda item: max(row.length for row in item.rows))
         taken: list[EncodedExample] = []
         rows: set[TokenRow] = set()
         used = width = 0
@@ -80,8 +80,6 @@ class TokenLimits:
             yield taken
 
     def _holds(self, used: int, padded: int) -> bool:
-        if self.padding is None:
-            return used <= self.tokens
         return padded <= self.tokens and padded - used <= self.padding
 
 

@@ -38,6 +38,8 @@ class Trained:
     validation_loss: float | None = None
     validation_accuracy: float | None = None
     """The share of pairs in the right order."""
+    entropy: float | None = None
+    """In nats, of the next token in a reply, over the same steps as `loss`. A critic has none."""
 
 
 @dataclass(frozen=True, slots=True)

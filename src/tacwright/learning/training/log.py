@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tacwright.core.errors import InputError, Notify
+from tacwright.learning.settings import Kind
 from tacwright.learning.training.snapshots import TrainingState
 
 _WAITING_STEPS = 20
@@ -18,10 +19,11 @@ _TELL_SECONDS = 30.0
 
 class Log:
     def __init__(
-        self, folder: Path | None, progress: TrainingState, steps: int, pairs: bool, notify: Notify
+        self, folder: Path | None, progress: TrainingState, steps: int, kind: Kind, notify: Notify
     ) -> None:
         """With no `folder`, nothing is written."""
-        self._progress, self._steps, self._pairs, self._notify = progress, steps, pairs, notify
+        self._progress, self._steps, self._kind, self._notify = progress, steps, kind, notify
+        self._pairs = kind != "policy"
         self._waiting: list[tuple[Tensor, float, int]] = []
         self._read = self._told = time.monotonic()
         self._writer: Any = None
@@ -42,14 +44,16 @@ class Log:
         if not waiting:
             return
         rows = torch.stack([figures for figures, _, _ in waiting]).tolist()
-        for (loss, accuracy, gradient), (_, rate, _) in zip(rows, waiting, strict=True):
+        for (loss, accuracy, entropy, gradient), (_, rate, _) in zip(rows, waiting, strict=True):
             if not math.isfinite(loss + gradient):
                 raise InputError(
                     f"at step {len(losses) + 1}, the loss or its gradient is not a number. "
                     "Train again, into a new folder, at a lower rate"
                 )
             losses.append(loss)
-            self._write("train", loss, accuracy, rate=rate, gradient=gradient)
+            self._progress.entropies.append(entropy)
+            more = {"entropy": entropy} if self._kind != "critic" else {}
+            self._write("train", loss, accuracy, rate=rate, gradient=gradient, **more)
         before, self._read = self._read, time.monotonic()
         self._progress.seconds += self._read - before
         speed = sum(tokens for _, _, tokens in waiting) / (self._read - before)

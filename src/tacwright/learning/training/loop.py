@@ -57,7 +57,7 @@ class _Trainer:
             raise NothingToLearn("there is no example to train on")
         watch.notify(f"Loading {job.base}" if isinstance(job.base, str) else "Making a tokenizer")
         texts = plain_texts(job.examples(job.data), job.format)
-        self._network = to_train(job, texts, processes.device, processes.size)
+        self._network = to_train(job, texts, processes)
         use_cores(self._network.model.num_parameters())
         encoder = Encoder(self._network, job.format, settings.max_length)
         self._data = data = encoder.encode(job.examples(job.data), watch)
@@ -73,7 +73,7 @@ class _Trainer:
         self._plan = BatchPlan(data.items, settings)
         passes = Passes(self._network, settings.micro_batch)
         self._objective = Objective(job.kind, passes, processes, watch, settings.beta)
-        self._optimiser = Optimiser(self._network.model, settings, processes)
+        self._optimiser = Optimiser(self._network.model, settings)
         self._snapshots = Snapshots(folder.unfinished, self._optimiser, processes)
 
     def run(self) -> Trained:
@@ -91,15 +91,14 @@ class _Trainer:
                 + (f"; resuming after step {len(progress.losses):,}" if progress.losses else "")
             )
             logs = folder.logs if processes.leads else None
-            with closing(
-                Log(logs, progress, steps, job.kind != "policy", self._watch.notify)
-            ) as log:
+            with closing(Log(logs, progress, steps, job.kind, self._watch.notify)) as log:
                 self._learn(progress, log)
                 trained = self._outcome(progress, self._validate(log))
-            if processes.leads:
+            whole = self._network.gathered()
+            if whole:
                 staging = folder.unfinished / "model"
                 shutil.rmtree(staging, ignore_errors=True)
-                self._network.save(staging, job.format)
+                whole.save(staging, job.format)
                 folder.finish(staging, trained)
         return trained
 
@@ -130,7 +129,7 @@ class _Trainer:
         log.catch_up()
         if not self._validation:
             return None
-        loss, accuracy = self._objective.measure(self._validation, learn=False).tolist()
+        loss, accuracy, _ = self._objective.measure(self._validation, learn=False).tolist()
         log.validation(loss, accuracy)
         log.restart_clock()
         return loss, accuracy
@@ -139,12 +138,14 @@ class _Trainer:
         plan, seen, tokens = self._plan, 0, 0
         for items in plan.batches():
             seen, tokens = seen + len(items), tokens + _tokens(items)
+        last = math.ceil(plan.steps / 10)
         return Trained(
             examples=min(seen, len(self._data.items)),
             too_long=self._data.too_long,
             tokens=tokens,
             seconds=progress.seconds,
-            loss=fmean(progress.losses[-math.ceil(plan.steps / 10) :]),
+            loss=fmean(progress.losses[-last:]),
+            entropy=None if self._job.kind == "critic" else fmean(progress.entropies[-last:]),
             steps=plan.steps,
             parameters=self._optimiser.size,
             validation_examples=len(self._validation),

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,13 +16,15 @@ from transformers import (
     AutoModelForCausalLM,
     AutoModelForSequenceClassification,
 )
-from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from tacwright.core.errors import ModelUnavailable
 from tacwright.learning.settings import Scratch
 from tacwright.learning.training.job import TrainingJob
+from tacwright.learning.training.memory import Footprint, Shape
+from tacwright.learning.training.processes import ProcessGroup
 from tacwright.learning.training.scratch import new_config, new_tokenizer
+from tacwright.learning.training.sharding import Root, gather, layers_of, shard
 from tacwright.machine import GIB
 from tacwright.models.format_choice import record_format
 from tacwright.models.local.device import choose_device
@@ -30,6 +33,8 @@ from tacwright.models.local.text import Codec, Purpose
 
 _HEAD = "score"
 _SCRATCH = "the new model"
+_FEWEST_TOKENS = 512
+"""A training must have room for a pass of so many."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +45,15 @@ class Network:
     model: Any
     tokenizer: Any
     purpose: Purpose
+    footprint: Footprint
+    root: Root
+    """Passes go through it."""
     stored: torch.dtype = torch.float32
     """The type that its weights are saved in."""
     adapted: Any = None
     """With LoRA, peft's wrapper of `model`."""
-    recomputes: bool = False
+    whole: "Network | None" = None
+    """If `model` is sharded, the leading process has all of it here, in the host's memory."""
 
     @property
     def config(self) -> Any:
@@ -62,6 +71,13 @@ class Network:
             if (named := getattr(owner, "eos_token_id", None)) is not None:
                 return int(named[0] if isinstance(named, list) else named)
         raise ModelUnavailable(f"{self.name}: it has no end-of-sequence token")
+
+    def gathered(self) -> "Network | None":
+        """With all its weights, in the leading process. Every process must ask."""
+        if self.footprint.devices == 1:
+            return self
+        gather(self.model, self.whole and self.whole.model)
+        return self.whole
 
     def save(self, folder: Path, format: str) -> None:
         model = self.adapted.merge_and_unload() if self.adapted else self.model
@@ -90,41 +106,66 @@ def check_base(name: str, scores: bool) -> None:
 
 def to_measure(name: str, device: torch.device) -> Network:
     with loading(name):
-        model, tokenizer = _read(name, _config(name, False), False, choose_device().dtype)
-        return Network(name, model.to(device).eval(), tokenizer, "continue")
+        config, tokenizer = _config(name, False), load_tokenizer(name, source_of(name))
+        model = _read(name, config, False, choose_device().dtype)
+        footprint = Footprint(Shape.of(model), choose_device().dtype.itemsize)
+        return Network(name, model.to(device).eval(), tokenizer, "continue", footprint, Root(model))
 
 
-def to_train(
-    job: TrainingJob, texts: Iterable[str], device: torch.device, processes: int
-) -> Network:
-    """`texts` are read only to make a tokenizer."""
+def outline_of(base: str | Scratch, scores: bool, lora: int | None) -> tuple[Shape, int]:
+    """Its shape and its context. No weights are fetched."""
+    with loading(_SCRATCH if isinstance(base, Scratch) else base):
+        config = new_config(base, None) if isinstance(base, Scratch) else _config(base, scores)
+        shape = Shape.of(_outline(config, scores, lora, torch.float32))
+    return shape, context_of(config, None, "continue")
+
+
+def to_train(job: TrainingJob, texts: Iterable[str], processes: ProcessGroup) -> Network:
+    """`texts` are read only to make a tokenizer. Only the leading process reads the weights."""
     base, settings, scores = job.base, job.settings, job.kind == "critic"
     name, stored = _SCRATCH if isinstance(base, Scratch) else base, torch.float32
+    purpose: Purpose = "score" if scores else "continue"
     tokenizer = new_tokenizer(texts, base) if isinstance(base, Scratch) else None
     # The lock that `loading` holds also keeps another training off the global generator.
     with loading(name), torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.seed % (1 << 63))
         config = new_config(base, tokenizer) if isinstance(base, Scratch) else _config(base, scores)
-        if scores:
-            config.num_labels = 1
         if config.dtype in (torch.bfloat16, torch.float16):
             stored = choose_device().dtype
         # Small updates vanish in 16 bits, so only frozen weights are held in them.
         held = stored if settings.lora else torch.float32
-        _check_size(name, config, scores, held.itemsize if settings.lora else 8 + 8 / processes)
-        if isinstance(base, Scratch):
-            model = _auto(scores).from_config(config)
+        model = _outline(config, scores, settings.lora, held)
+        number, recomputes = choose_device().dtype.itemsize, settings.gradient_checkpointing
+        footprint = Footprint(Shape.of(model), number, processes.size, recomputes)
+        _check_size(name, footprint)
+        tokenizer, whole = tokenizer or load_tokenizer(name, source_of(name)), None
+        if processes.leads:
+            torch.default_generator.manual_seed(settings.seed % (1 << 63))
+            if isinstance(base, Scratch):
+                read = _auto(scores).from_config(config, dtype=held)
+            else:
+                read = _read(base, config, scores, held)
+            adapted = _with_adapters(read, settings.lora, scores) if settings.lora else None
+            whole = Network(name, read, tokenizer, purpose, footprint, Root(read), stored, adapted)
+        if whole and processes.size == 1:
+            network, model = whole, whole.model.to(processes.device)
         else:
-            model, tokenizer = _read(base, config, scores, held)
-        adapted = _with_adapters(model, settings.lora, scores) if settings.lora else None
-        model.to(device).eval()
-    if settings.gradient_checkpointing:
-        for layer in model.modules():
-            if isinstance(layer, GradientCheckpointingLayer):
-                layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
-    purpose: Purpose = "score" if scores else "continue"
-    recomputes = settings.gradient_checkpointing
-    return Network(name, model, tokenizer, purpose, stored, adapted, recomputes)
+            root = shard(model, whole and whole.model, processes)
+            network = Network(name, model, tokenizer, purpose, footprint, root, whole=whole)
+    model.eval()
+    for layer in layers_of(model) if recomputes else ():
+        layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
+    return network
+
+
+def _outline(config: Any, scores: bool, lora: int | None, dtype: torch.dtype) -> Any:
+    """The model with no memory behind its weights."""
+    if scores:
+        config.num_labels = 1
+    with torch.device("meta"):
+        model = _auto(scores).from_config(deepcopy(config), dtype=dtype, trust_remote_code=False)
+        if lora:
+            _with_adapters(model, lora, scores)
+    return model
 
 
 def _auto(scores: bool) -> Any:
@@ -143,11 +184,9 @@ def _config(name: str, scores: bool) -> Any:
     return config
 
 
-def _read(name: str, config: Any, scores: bool, dtype: torch.dtype) -> tuple[Any, Any]:
-    source = source_of(name)
-    tokenizer = load_tokenizer(name, source)
+def _read(name: str, config: Any, scores: bool, dtype: torch.dtype) -> Any:
     model, report = _auto(scores).from_pretrained(
-        source,
+        source_of(name),
         config=config,
         dtype=dtype,
         trust_remote_code=False,
@@ -158,15 +197,13 @@ def _read(name: str, config: Any, scores: bool, dtype: torch.dtype) -> tuple[Any
         raise ModelUnavailable(f"{name}: a {config.model_type} cannot be given a scalar head")
     if missing := sorted(k for k in report["missing_keys"] if not k.startswith(f"{_HEAD}.")):
         raise ModelUnavailable(f"{name}: its weights are incomplete: {missing[0]} is missing")
-    return model, tokenizer
+    return model
 
 
-def _check_size(name: str, config: Any, scores: bool, bytes_each: float) -> None:
+def _check_size(name: str, footprint: Footprint) -> None:
     """Before the download, and before the system would kill the process without a word."""
-    with torch.device("meta"):
-        outline = _auto(scores).from_config(config, trust_remote_code=False)
     device = choose_device()
-    needed, free = outline.num_parameters() * bytes_each, device.free_bytes()
+    needed, free = footprint.training(_FEWEST_TOKENS), device.free_bytes()
     if needed > free:
         raise ModelUnavailable(
             f"{name}: training it needs over {needed / GIB:.1f} GiB, and the {device.kind} device "

@@ -1,21 +1,21 @@
 """Rows through a model. Nothing is computed for an output that nobody reads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import linear, nll_loss
 
 from tacwright.learning.training.batches import TokenLimits
 from tacwright.learning.training.encoding import TokenRow
+from tacwright.learning.training.memory import Footprint
 from tacwright.learning.training.network import Network
-from tacwright.learning.training.packed import packed_states
 from tacwright.models.local.device import choose_device
 
-_CPU_TOKENS, _CPU_PADDING = 1024, 64
+_CPU_TOKENS, _CPU_PADDING = 1024, 128
 _GPU_TOKENS = range(512, 65_536)
 _GPU_PADDING_WEIGHTS = 1 << 39
 """Padding times weights that takes a GPU about as long as starting another pass."""
@@ -23,28 +23,36 @@ _GPU_PADDING_WEIGHTS = 1 << 39
 
 class Passes:
     def __init__(self, network: Network, tokens: int | None = None) -> None:
-        self._model = model = network.model
-        self.device: torch.device = model.device
+        self._model, self._root = network.model, network.root
+        self.device: torch.device = network.model.device
         self._halves = choose_device().dtype == torch.bfloat16
-        on_cpu = self.device.type == "cpu"
-        self._packs = on_cpu and model.config.model_type == "llama" and not network.recomputes
-        if on_cpu:
-            self.room = TokenLimits(tokens or _CPU_TOKENS, None if self._packs else _CPU_PADDING)
+        if self.device.type == "cpu":
+            self.room = TokenLimits(tokens or _CPU_TOKENS, _CPU_PADDING)
         else:
-            padding = _GPU_PADDING_WEIGHTS // model.num_parameters()
-            self.room = TokenLimits(tokens or _gpu_tokens(network), padding)
+            padding = _GPU_PADDING_WEIGHTS // network.footprint.shape.weights
+            self.room = TokenLimits(tokens or _gpu_tokens(network.footprint, self.device), padding)
 
     def logps(self, rows: Sequence[TokenRow]) -> Tensor:
         """Of each row's whole target."""
+        return self.predictions(rows)[0]
+
+    def predictions(self, rows: Sequence[TokenRow]) -> tuple[Tensor, Tensor]:
+        """`logps`, and for each row the sum of the entropies from which its tokens are drawn."""
         with self._precision():
-            logits = self._logits(rows)
+            every = self._root(lambda: self._logits(rows)).float().log_softmax(-1)
         targets = self.tensor(np.concatenate([row.tokens[row.first + 1 :] for row in rows]))
-        return self._sums(-cross_entropy(logits.float(), targets, reduction="none"), rows)
+        entropies = torch.special.entr(every.detach().exp()).sum(-1)
+        logps = -nll_loss(every, targets, reduction="none")
+        return self._sums(logps, rows), self._sums(entropies, rows)
 
     def values(self, rows: Sequence[TokenRow]) -> Tensor:
-        with self._precision():
-            states = self._states(rows)
-        values: Tensor = self._model.score(states.float())[:, 0]
+        def score() -> Tensor:
+            with self._precision():
+                states, head = self._states(rows), self._model.score
+            bias = None if head.bias is None else head.bias.float()
+            return linear(states.float(), head.weight.float(), bias)[:, 0].clone()
+
+        values: Tensor = self._root(score)
         return values
 
     def mean_states(self, rows: Sequence[TokenRow]) -> Tensor:
@@ -65,16 +73,11 @@ class Passes:
         return outputs.new_zeros(len(rows), *outputs.shape[1:]).index_add(0, owners, outputs)
 
     def _states(self, rows: Sequence[TokenRow]) -> Tensor:
-        if self._packs:
-            return packed_states(self._model.base_model, rows)
         tokens, read = self._padded(rows)
         states: Tensor = self._model.base_model(input_ids=tokens, use_cache=False)[0]
         return states.flatten(0, 1).index_select(0, read)
 
     def _logits(self, rows: Sequence[TokenRow]) -> Tensor:
-        head: Callable[[Tensor], Tensor] = self._model.get_output_embeddings()
-        if self._packs:
-            return head(self._states(rows))
         tokens, read = self._padded(rows)
         selected = False
 
@@ -99,11 +102,8 @@ class Passes:
         return self.tensor(tokens), self.tensor(np.concatenate(read))
 
 
-def _gpu_tokens(network: Network) -> int:
+def _gpu_tokens(footprint: Footprint, device: torch.device) -> int:
     """What fills half of the memory that the weights, their gradients and Adam leave."""
-    model, config = network.model, network.config
-    free = torch.cuda.mem_get_info(model.device)[0]
-    free -= 14 * model.num_parameters(only_trainable=True)
-    layers = 4 if network.recomputes else config.num_hidden_layers
-    each = (160 if network.adapted else 80) * config.hidden_size * layers + 12 * config.vocab_size
-    return int(min(max(free // 2 // each, _GPU_TOKENS.start), _GPU_TOKENS.stop))
+    free = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
+    tokens = (free - footprint.state) // 2 // footprint.token
+    return min(max(tokens, _GPU_TOKENS.start), _GPU_TOKENS.stop)

@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from tacwright.core.errors import SetupError
 from tacwright.machine import usable_cores
 from tacwright.models.local.device import choose_device, release
 
-_SHARDING = ("FSDP", "DEEPSPEED", "MEGATRON_LM")
+_OTHER_SHARDING = ("DEEPSPEED", "MEGATRON_LM")
 _FEW_WEIGHTS = 1_000_000
 """Below this, threads mostly wait for each other, and on a busy machine they wait long."""
 
@@ -29,25 +29,21 @@ class ProcessGroup:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def add_up(self, tensors: Iterable[Tensor]) -> None:
-        """Each becomes its sum over the processes."""
+    def add_up(self, tensor: Tensor) -> None:
+        """It becomes its sum over the processes."""
         if self.size > 1:
-            for work in [distributed.all_reduce(tensor, async_op=True) for tensor in tensors]:
-                work.wait()
+            distributed.all_reduce(tensor)
 
-    def spread(self, owned: Iterable[tuple[Tensor, int]]) -> None:
-        """Each tensor becomes what it is in the process of that rank."""
-        if self.size > 1:
-            for work in [distributed.broadcast(*pair, async_op=True) for pair in owned]:
-                work.wait()
+    def most(self, count: int) -> int:
+        """The greatest of any process. None goes on before all have asked."""
+        if self.size == 1:
+            return count
+        tensor = torch.tensor(count, device=self.device)
+        distributed.all_reduce(tensor, distributed.ReduceOp.MAX)
+        return int(tensor)
 
     def any(self, true: bool) -> bool:
-        """In any process. None goes on before all have asked."""
-        if self.size == 1:
-            return true
-        count = torch.tensor([float(true)], device=self.device)
-        self.add_up([count])
-        return bool(count)
+        return bool(self.most(int(true)))
 
     def meet(self) -> None:
         self.any(False)
@@ -74,7 +70,7 @@ def alone() -> Iterator[ProcessGroup]:
 
 @contextmanager
 def joined() -> Iterator[ProcessGroup]:
-    for name in _SHARDING:
+    for name in _OTHER_SHARDING:
         if os.environ.get(f"ACCELERATE_USE_{name}", "").lower() == "true":
             raise SetupError(f"accelerate is set to use {name}, and Tacwright needs --multi_gpu")
     with alone() as processes:

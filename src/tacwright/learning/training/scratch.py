@@ -59,9 +59,11 @@ def new_tokenizer(texts: Iterable[str], shape: Scratch) -> Any:
 
 
 def new_config(shape: Scratch, tokenizer: Any) -> Any:
+    """With no tokenizer, it has the most tokens that one could have."""
+    names = ("pad_token_id", "bos_token_id", "eos_token_id") if tokenizer else ()
     return AutoConfig.for_model(
         "llama",
-        vocab_size=len(tokenizer),
+        vocab_size=len(tokenizer) if tokenizer else shape.vocabulary,
         hidden_size=shape.hidden,
         intermediate_size=-(-shape.hidden // 12) * 32,  # Llama's 8/3, as a multiple of 32.
         num_hidden_layers=shape.layers,
@@ -69,7 +71,5 @@ def new_config(shape: Scratch, tokenizer: Any) -> Any:
         num_key_value_heads=shape.kv_heads,
         max_position_embeddings=shape.context,
         tie_word_embeddings=True,
-        pad_token_id=tokenizer.pad_token_id,
-        bos_token_id=tokenizer.bos_token_id,
-        eos_token_id=tokenizer.eos_token_id,
+        **{name: getattr(tokenizer, name) for name in names},
     )

@@ -136,7 +136,8 @@ def _check_size(name: str, config: Any, kind: Any, device: Device) -> None:
 
 def context_of(config: Any, tokenizer: Any, purpose: Purpose) -> int:
     positions = getattr(config.get_text_config(), "max_position_embeddings", None)
-    stated = [int(n) for n in (positions, tokenizer.model_max_length) if n and 0 < n < _NO_LIMIT]
+    longest = getattr(tokenizer, "model_max_length", None)
+    stated = [int(n) for n in (positions, longest) if n and 0 < n < _NO_LIMIT]
     if not stated:
         return _UNSTATED_CONTEXT
     # Encoders such as RoBERTa keep some positions for themselves.

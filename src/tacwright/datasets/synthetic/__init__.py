@@ -1,0 +1,1 @@
+"""Seeded problems for real Lean, with deep proofs. See docs/experiments.md."""
