@@ -6,7 +6,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
-from support.commands import wait_until
+from support.commands import tacwright, wait_until
 from support.runs import make_run, result
 
 from tacwright import report
@@ -196,6 +196,7 @@ def learning_run(folder, command, rounds, tests=()):
         run.follow({"command": command, "rounds": len(rounds) - 1, "tests": dict(tests)})
         for number, (own, stages) in enumerate(rounds):
             end = {"proved": 1, "pool_proved": 1, "examples": 1200, "tokens": 50 * number, **own}
+            end["best_checkpoint"] = "model"
             for name, figures in {**stages, "end": end, "final": {}}.items():
                 run.end_stage(number, name, {**figures, "seconds": 1.0})
     return folder
@@ -205,8 +206,15 @@ def test_expert_iteration_is_shown_round_by_round(page, tmp_path):
     selection = {"perplexity": {"edges": [1, 2, 4], "counts": [5, 2], "band": [1.25, 3]}}
     inner = {"kind": "inner"}, {"selection": selection, "validation": {"solved": share(0.4)}}
     reset = {"kind": "reset"}, {"resynthesis": {}, "selection": selection}
-    test = {"test": {"solved": share(0.5), "gain": share(0.05)}}
-    rounds = [({"kind": "start"}, {}), *[inner] * 2, reset, *[inner] * 4, ({"kind": "dpo"}, test)]
+    test = {"test": {"solved": share(0.5), "gain": share(0.05, won=2, lost=1)}}
+    start = {"test": {"solved": share(0.45)}, "policy": {"loss": 1.5, "entropy": 0.75}}
+    rounds = [
+        ({"kind": "start"}, start),
+        *[inner] * 2,
+        reset,
+        *[inner] * 4,
+        ({"kind": "dpo"}, test),
+    ]
     guided = {
         "solved": share(0.7),
         "pass_at_k": [share(0.6, k=1), share(0.7, k=2)],
@@ -221,12 +229,18 @@ def test_expert_iteration_is_shown_round_by_round(page, tmp_path):
     assert page.texts("#learning figure h3") == [
         "Held-out problems proved",
         "The critic's accuracy",
+        "Training loss",
+        "Entropy",
         "The pool, round by round",
         "Proved against generated tokens",
         *(f"Perplexity, round {n}" for n in (1, 2, "3 (reset)", 5, 7)),
     ]
-    marks = [len(page.texts(f"#learning figure:nth-child({n}) #reset")) for n in (1, 2, 3)]
+    marks = [len(page.texts(f"#learning figure:nth-child({n}) #reset")) for n in (1, 2, 5)]
     assert marks == [1, 0, 1]
+    held_out, gain = (" ".join(row.split()) for row in page.texts("#runs tbody tr")[1:3])
+    assert held_out.startswith("Held out50.0% 40.0% to 60.0%, of 10the test set, after round 8")
+    assert "+5.0 points" in gain and "won 2 and lost 1, of 10" in gain
+    assert page.texts(".rounds tr:first-child td")[4:6] == ["1.500", "0.750"]
     assert "1.25 to 3.00" in page.texts("#learning figcaption")[-1]
     assert page.texts(".rounds tr:nth-child(4) td")[:4] == ["reset", "1 again", "1", "1,200"]
     first, second = (row.split() for row in page.texts(".tests tbody tr"))
@@ -237,6 +251,30 @@ def test_expert_iteration_is_shown_round_by_round(page, tmp_path):
     assert second[-4:] == ["75.0%", "of", "40", "pairs"]
     states = [text.split()[0] for text in page.texts("#runs tbody tr:first-child td")]
     assert states == ["complete", "incomplete"]
+
+
+def test_a_second_run_is_compared_with_the_first_problem_by_problem(page, tmp_path):
+    first = make_run(
+        tmp_path / "a", {"both": "P", MARKUP: "t", "lost": "P", "new": "t", "own": "P"}
+    )
+    second = make_run(tmp_path / "b", {"both": "P", MARKUP: "P", "lost": "t", "new": "P"})
+    page.open(first, second)
+    (row,) = (row for row in page.texts("#runs tr") if "Against the first run" in row)
+    assert "+25.0 points" in row and "won 2 and lost 1, of 4" in row
+    assert page.texts(".versus dd") == [f"{MARKUP}, new", "lost"]
+    assert page.texts("#markup") == []
+
+
+def test_learning_runs_are_compared_on_held_out_problems_and_never_on_the_pool(tmp_path):
+    tested = {"test": {"solved": share(0.5)}}
+    for name, table in {"a": {"x": "t", "y": "t"}, "b": {"x": "P", "y": "t"}}.items():
+        learning_run(
+            tmp_path / name, "iterate", [({"kind": "start"}, tested), ({"kind": "inner"}, tested)]
+        )
+        make_run(tmp_path / name / "rounds/001/test", table)
+    lines = tacwright("report", "a", "b", "--no-html", cwd=tmp_path).stdout.splitlines()
+    assert lines[0].startswith("a: test set after round 1: 50.0% of 10")
+    assert lines[-1].startswith("  against a: won 1 and lost 0 of 2 held-out problems; +50.0")
 
 
 def test_self_play_shows_its_funnel_pass_rates_and_conjectures(page, tmp_path):

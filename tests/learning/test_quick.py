@@ -1,4 +1,4 @@
-"""The quick recipes, as a user runs them."""
+"""Whole recipes, as a user runs them."""
 
 import hashlib
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.commands import json_lines, running, tacwright, wait_until
 
-QUICK = Path(__file__).parents[2] / "recipes" / "quick"
+MINIATURE = Path(__file__).parents[1] / "cases" / "recipes"
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ QUICK = Path(__file__).parents[2] / "recipes" / "quick"
     [("bfs-prover-v2", "rounds/001/search/run.sqlite"), ("stepprover", None)],
 )
 def test_every_round_proves_and_trains(tmp_path, name, killed_at):
-    command = ("iterate", QUICK / f"{name}.toml", "--run", "run", "--json")
+    command = ("iterate", MINIATURE / f"{name}.toml", "--run", "run", "--json")
     if killed_at:
         with running(*command, cwd=tmp_path) as process:
             wait_until(

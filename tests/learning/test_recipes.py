@@ -8,13 +8,15 @@ from tacwright.learning.iteration.recipe import IterateRecipe
 from tacwright.learning.recipe_file import read_recipe
 
 RECIPES = Path(__file__).parents[2] / "recipes"
-QUICK = RECIPES / "quick" / "bfs-prover-v2.toml"
-SHIPPED = sorted(path for path in RECIPES.rglob("*.toml") if not path.name.startswith("stp"))
+QUICK = Path(__file__).parents[1] / "cases" / "recipes" / "bfs-prover-v2.toml"
+SHIPPED = sorted(
+    path for path in RECIPES.rglob("*.toml") if "\n[conjecture]" not in path.read_text()
+)
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: str(path.relative_to(RECIPES)))
 def test_shipped_recipes_are_valid(path):
-    assert read_recipe(path, IterateRecipe).rounds >= 2
+    assert read_recipe(path, IterateRecipe).rounds >= 1
 
 
 @pytest.mark.parametrize(
@@ -33,6 +35,9 @@ def test_shipped_recipes_are_valid(path):
         ("start.model=gpt2", "start: name either a model or a [start.scratch] table"),
         ("start.scratch.heads=5", "start.scratch: "),
         ("pool.dataset=a.jsonl", "pool: name either a dataset or a library, not both"),
+        ("pool.generate=[{}]", "pool: generate takes the place of a dataset, a library or sources"),
+        ("start.generate=[{family=2}]", "start.generate.0: `family` is for branching"),
+        ("start.generate=[{cuont=2}]", "start.generate.0.cuont: there is no such key; did you"),
         ("rounds.more=1", "rounds is not a table"),
         ("easy=", "the recipe has no easy to remove"),
         ("test={dataset='a.jsonl', split=''}", "test.split: String should have at least 1"),

@@ -155,6 +155,8 @@ async def test_safetensors_are_preferred_to_a_pickle_and_nothing_is_printed(tmp_
 def test_a_gpu_is_chosen_where_there_is_one(monkeypatch, native, dtype):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native)
+    assert choose_device() == Device("cuda", torch.float32)
+    monkeypatch.delenv("TACWRIGHT_FLOAT32")
     assert choose_device() == Device("cuda", dtype)
 
 

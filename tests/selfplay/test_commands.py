@@ -12,7 +12,7 @@ from tacwright.learning.sets import open_set, problems_of
 from tacwright.models.formats import one_line
 from tacwright.runs.reader import read_run
 
-QUICK = Path(__file__).parents[2] / "recipes" / "quick" / "stp.toml"
+MINIATURE = Path(__file__).parents[1] / "cases" / "recipes" / "stp.toml"
 FILE = """\
 def double (n : Nat) := n + n
 
@@ -22,8 +22,8 @@ theorem swap (a b : Nat) : double a + b = b + double a :=
 LATE = "theorem late : True := trivial\n"
 
 
-def test_the_quick_recipe_plays_two_rounds(tmp_path):
-    command = ["selfplay", QUICK, "--run", "a", "--jobs", 1, "--json"]
+def test_a_miniature_recipe_plays_two_rounds(tmp_path):
+    command = ["selfplay", MINIATURE, "--run", "a", "--jobs", 1, "--json"]
     done = tacwright(*command, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     report, run = json.loads(done.stdout), tmp_path / "a"

@@ -92,6 +92,38 @@ async def test_the_stp_format_learns_no_header_theorem_and_no_disproof(play, tmp
     assert not any("earlier" in each.prompt for each in (statement, proved, conjecture))
 
 
+async def test_a_conjecture_that_lacks_its_lemma_can_be_relabelled(play, tmp_path):
+    def script(request):
+        if request.prompt.endswith("<hard theorem>\n theorem"):
+            return f" c {TRUE} := by"
+        proof = "exact Nat.add_comm n 1" if "easy" in request.prompt else "omega"
+        return [f"\n  {proof}", *["\n  fail"] * 3]
+
+    settings = ("trivial=0", "samples=1", "lemma_cap=1", "relabel=true")
+    [told] = await play(script, *(f"conjecture.{setting}" for setting in settings))
+    assert [(s["lemma"], s["selected"]) for s in told["samples"]] == [("Nat.add_comm", True)]
+    assert "<lemma>\ntheorem true: True\n" in examples(tmp_path)[-1].prompt
+
+
+async def test_the_guide_starts_from_an_unproved_statement_and_weighs_by_its_marks(play, tmp_path):
+    marked = {
+        "(n : Nat) : n + 2 = 2 + n": 3,
+        "(n : Nat) (h : 0 < n) : n + 3 = 3 + n": 2,
+        "(n : Nat) : n = n ∧ n = n ∧ n = n ∧ n ≤ n": 0,
+    }
+
+    def script(request):
+        if request.prompt.endswith("<hard theorem>\n theorem"):
+            assert "theorem hard (p : Prop) : p ∨ ¬p := by\n\n<hard" in request.prompt
+            return [f" c {text} := by" for text in marked]
+        return ["\n  omega", *["\n  fail"] * 3]
+
+    await play(script, "conjecture.guide={easiest=0}")
+    learnt = [each for each in examples(tmp_path) if "<lemma>" in each.prompt]
+    assert [each.weight for each in learnt] == pytest.approx([3 / 2.5, 2 / 2.5])
+    assert all(text in each.completion for text, each in zip(marked, learnt, strict=False))
+
+
 async def test_a_tactic_search_is_the_prover_and_teaches_a_critic(play, tmp_path):
     asked = Counter()
 

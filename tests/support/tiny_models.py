@@ -11,8 +11,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from tacwright.models.local import load_model, load_scorer
 
-# Tests compare with float32 on the CPU, to more digits than bfloat16 has.
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# Tests use a GPU if there is one, and compare to more digits than bfloat16 has.
+os.environ["TACWRIGHT_FLOAT32"] = "1"
 
 PAD, START, END, TURN = range(4)
 SPECIAL = ("<pad>", "<s>", "</s>", "<turn>")

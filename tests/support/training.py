@@ -27,6 +27,8 @@ COMPARISONS = [
     Comparison("a", STEPS[0].state, STEPS[2].state),
     Comparison("b", STEPS[3].state, STEPS[4].state, "sibling"),
 ]
+ROUNDING = 1e-4 * torch.cuda.is_available()
+"""Between two equal trainings. A GPU adds up in any order, and a CPU in one."""
 _KINDS = {Preference: "dpo", Comparison: "critic"}
 
 

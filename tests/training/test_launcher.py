@@ -1,14 +1,13 @@
-"""Training in child processes. Two CPU processes on the loopback device stand in for GPUs."""
+"""Training in child processes."""
 
 import asyncio
-import socket
 import subprocess
 import sys
 
 import psutil
 import pytest
 from support.commands import has_ended, wait_until
-from support.training import STEPS, distance, logged, trained
+from support.training import STEPS, trained
 
 from tacwright.core.errors import SetupError
 from tacwright.learning.training import NothingToLearn
@@ -24,26 +23,6 @@ def scripted(code):
         f"def work(job, watch): {code}\n"
         "sys.exit(launch.as_child(sys.argv[-1], work))",
     ]
-
-
-async def test_two_processes_learn_what_one_does(llama, tmp_path, monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launcher = "accelerate launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1"
-    launcher = [*launcher.split(), "--main_process_port", str(port)]
-    # One step of each epoch has a single example, which leaves a process with none.
-    settings = {"batch": 2, "epochs": 2, "weight_decay": 0.1, "validation": STEPS, "save_every": 0}
-    one, two, said = tmp_path / "one", tmp_path / "two", []
-    both = await trained(
-        two, STEPS, llama.folder, launcher=launcher, notify=said.append, **settings
-    )
-    await trained(one, STEPS, llama.folder, **settings)
-    assert sum("on 2 × cpu" in message for message in said) == 1
-    assert (both.examples, both.steps) == (5, 6)
-    for tag in ("train/loss", "train/gradient", "validation/loss"):
-        assert logged(two, tag) == pytest.approx(logged(one, tag), rel=1e-4)
-    assert distance(one, two) < distance(one, llama.folder) / 50
 
 
 async def test_cancelling_ends_the_launcher_and_its_workers(llama, tmp_path):

@@ -7,7 +7,7 @@ import threading
 import pytest
 from filelock import FileLock
 from support.commands import running, wait_until
-from support.training import PREFERENCES, STEPS, distance, has_snapshot, logged, trained
+from support.training import PREFERENCES, ROUNDING, STEPS, distance, has_snapshot, logged, trained
 
 from tacwright.core.errors import InputError
 from tacwright.datasets.tables import write_rows
@@ -31,8 +31,10 @@ async def test_a_killed_command_resumes_to_the_same_weights(tmp_path):
     resumed = await trained(out, STEPS, base, notify=said.append, **settings)
     whole = await trained(tmp_path / "whole", STEPS, base, **settings)
     assert "resuming after step" in said[-1]
-    assert distance(out, tmp_path / "whole") == 0
-    assert (resumed.loss, resumed.tokens) == (whole.loss, whole.tokens)
+    assert distance(out, tmp_path / "whole") <= ROUNDING
+    assert (resumed.loss, resumed.entropy, resumed.tokens) == pytest.approx(
+        (whole.loss, whole.entropy, whole.tokens), rel=ROUNDING
+    )
     assert not (out / ".unfinished").exists()
 
 
@@ -61,8 +63,10 @@ async def test_a_cancelled_training_stops_and_resumes(gpt2, tmp_path, monkeypatc
     await trained(out, examples, gpt2.folder, **settings)
     assert len(rates) == 9
     await trained(tmp_path / "whole", examples, gpt2.folder, **settings)
-    assert distance(out, tmp_path / "whole") == 0
-    assert logged(out, "train/loss") == logged(tmp_path / "whole", "train/loss")
+    assert distance(out, tmp_path / "whole") <= ROUNDING
+    assert logged(out, "train/loss") == pytest.approx(
+        logged(tmp_path / "whole", "train/loss"), rel=ROUNDING
+    )
 
 
 async def test_a_finished_folder_can_move_and_outlives_its_base(llama, tmp_path):

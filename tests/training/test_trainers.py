@@ -1,4 +1,4 @@
-"""Real steps on tiny models, against plain passes of transformers with no padding or packing."""
+"""Real steps on tiny models, against plain passes of transformers with no padding."""
 
 import json
 from contextlib import aclosing

@@ -2,20 +2,21 @@
 
 from typing import Any
 
-from tacwright.cli.flags import ISABELLE, Json, RunFolder, command, flags_of
+from tacwright.cli.dry_run import DryRun
+from tacwright.cli.flags import ISABELLE, Json, command, flags_of
 from tacwright.cli.output import ExitStatus
-from tacwright.cli.recipes import Changes, RecipeFile, run_recipe
+from tacwright.cli.recipes import Changes, RecipeFile, RecipeRun, run_recipe
 from tacwright.core.settings import Settings
 
 
 @command(
     "iterate recipes/quick/bfs-prover-v2.toml --run runs/a --set rounds=4",
     "every round has ended",
-    flags=flags_of(Settings, omit=("timeout", *ISABELLE)),
+    flags=flags_of(DryRun) | flags_of(Settings, omit=("timeout", *ISABELLE)),
 )
 def iterate(
     path: RecipeFile,
-    folder: RunFolder,
+    folder: RecipeRun = None,
     changes: Changes = None,
     as_json: Json = False,
     **flags: Any,

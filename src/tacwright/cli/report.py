@@ -85,7 +85,23 @@ def show(summary: Summary, *, as_json: bool) -> None:
         print_json(summary)
     else:
         kind = _learning_lines if "start" in summary else _run_lines
-        print("\n  ".join((_union_lines if "union" in summary else kind)(summary)), flush=True)
+        lines = (_union_lines if "union" in summary else kind)(summary)
+        print("\n  ".join([*lines, *_versus_lines(summary)]), flush=True)
+
+
+def _versus_lines(summary: Summary) -> Iterator[str]:
+    if other := summary.get("versus"):
+        kind = "held-out problem" if "start" in summary else "problem"
+        counts = (
+            f"won {other['won']} and lost {other['lost']} of {counted(other['problems'], kind)}"
+        )
+        yield "against {}: {}; {} points ({} to {})".format(other["run"], counts, *_points(other))
+    elif "versus" in summary:
+        yield "it has no judged problem in common with the first run"
+
+
+def _points(gain: dict[str, float]) -> list[str]:
+    return [f"{100 * gain[end]:+.1f}" for end in ("rate", "low", "high")]
 
 
 def _run_lines(summary: Summary) -> Iterator[str]:
@@ -125,7 +141,13 @@ def _rule_lines(rules: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _learning_lines(summary: Summary) -> Iterator[str]:
-    yield f"{summary['run']}: {_headline(summary)}"
+    if held := summary["held_out"]:
+        when = f"after round {held['round']}" if held["round"] else "at the start"
+        result = f"{rate_text(held['solved']).strip()}{_held_out_notes(held)}"
+        yield f"{summary['run']}: {held['set']} set {when}: {result}"
+    else:
+        yield f"{summary['run']}: no held-out result"
+    yield f"pool: {_headline(summary)}"
     rounds = [summary["start"], *summary["rounds"]] if summary["start"] else []
     if not summary["complete"]:
         ended, wanted = len(summary["rounds"]), summary["settings"]["rounds"]
@@ -133,6 +155,8 @@ def _learning_lines(summary: Summary) -> Iterator[str]:
     for round in rounds:
         counts = [name for name in ("proved", "conjectures", "examples") if name in round]
         told = ", ".join(f"{round[name]} {name}" for name in counts)
+        trained = round["stages"].get("policy", {})
+        told += "".join(f", {n} {trained[n]:.3f}" for n in ("loss", "entropy") if trained.get(n))
         yield f"round {round['round']} ({round['kind']}): {told}"
         for name, stage in round["stages"].items():
             if name.startswith(("validation", "test")):
@@ -150,8 +174,7 @@ def _held_out_notes(stage: dict[str, Any]) -> str:
     passes = (stage.get("pass_at_k") or [{"k": 1}])[-1]["k"]
     notes = f" in {passes} passes" if passes > 1 else ""
     if gain := stage.get("gain"):
-        points = (f"{100 * gain[end]:+.1f}" for end in ("rate", "low", "high"))
-        notes += "; {} points on the start ({} to {})".format(*points)
+        notes += "; {} points on the start ({} to {})".format(*_points(gain))
     if pairs := stage.get("critic_accuracy", {}).get("all"):
         notes += f"; critic right on {pairs['rate']:.1%} of {counted(pairs['pairs'], 'pair')}"
     return notes

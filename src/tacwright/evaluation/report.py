@@ -8,6 +8,7 @@ from pathlib import Path
 from tacwright.core.errors import InputError
 from tacwright.evaluation.summary import Summary, summarize
 from tacwright.evaluation.union import union
+from tacwright.evaluation.versus import verdicts, versus
 from tacwright.runs.reader import Run, read_run
 
 
@@ -36,4 +37,8 @@ def open_report(folders: Sequence[Path], *, with_union: bool = False) -> Iterato
             seen.add(folder.resolve())
             runs.append(stack.enter_context(read_run(folder)))
             summaries.append(summarize(runs[-1]))
+        if len(runs) > 1:
+            first = verdicts(runs[0], summaries[0])
+            for run, summary in zip(runs[1:], summaries[1:], strict=True):
+                summary["versus"] = versus(verdicts(run, summary), first, summaries[0]["run"])
         yield Report(runs, summaries, union(runs, summaries) if with_union else None)

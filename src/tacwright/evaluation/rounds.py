@@ -18,9 +18,26 @@ def learning_figures(run: Run) -> dict[str, Any]:
         "complete": ending <= stages.get(last, {}).keys(),
         "attempts_left": 0,
         "settings": recipe,
+        "held_out": _held_out(ended),
         "start": ended[0] if ended else None,
         "rounds": ended[1:],
     }
+
+
+def _held_out(rounds: list[Figures]) -> Figures | None:
+    """The latest search of the test set. Until a round has one, validation stands in for it."""
+    found = [
+        (bool(round["round"]), name == "test", round["round"], name)
+        for round in rounds
+        for name in ("validation", "test")
+        if name in round["stages"]
+    ]
+    if not found:
+        return None
+    *_, number, name = max(found)
+    first, latest = (rounds[n]["stages"][name] for n in (0, number))
+    figures = {"solved": latest["solved"], "start": first["solved"], "gain": latest.get("gain")}
+    return {"set": name, "round": number, **figures}
 
 
 def _round(number: int, stages: dict[str, Figures]) -> Figures:

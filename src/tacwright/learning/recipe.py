@@ -168,6 +168,8 @@ class Recipe(Table):
     keep: Whole = 2
     """Checkpoints, besides the start, the best and the latest."""
     launcher: list[Name] = Field(default_factory=list)
+    ray: Name | None = None
+    """As the flag `--ray`, which wins. Searches then use every GPU."""
 
     pool: Problems
     validation: Problems | None = None

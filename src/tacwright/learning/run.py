@@ -29,7 +29,7 @@ from tacwright.runs.writer import Writer, write_run
 
 _SETS = ("pool", "validation", "test", "seed", "start.extract", "start.data", "start.generate")
 """The keys on which the problem sets depend."""
-_FREE = ("rounds", "minutes", "keep", "launcher", "server", "tests")
+_FREE = ("rounds", "minutes", "keep", "launcher", "ray", "server", "tests")
 """These may change while a run is under way."""
 
 
@@ -45,6 +45,8 @@ async def learn(
     """`home` is the recipe's folder. Whatever ends it, the same call resumes."""
     (require_lightgbm if recipe.is_builtin else require_trainers)()
     home = home.absolute()
+    if recipe.ray and not (settings.ray or settings.isabelle):
+        settings = settings.model_copy(update={"ray": recipe.ray})
     require_places(recipe, home)
     _require_checker(recipe, settings)
     if not (recipe.is_builtin or (folder / "rounds").exists()):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +14,7 @@ from tacwright.learning.training import embed
 from tacwright.models.registry import Models
 from tacwright.runs.records import Figures
 from tacwright.selfplay import rules
+from tacwright.selfplay.guide import Marks, guided_weights, marks_of, not_easiest
 from tacwright.selfplay.matching import reweighted
 from tacwright.selfplay.play import SelfPlayContext
 from tacwright.selfplay.proposals import Proposals
@@ -42,6 +43,11 @@ class ConjectureStages:
 
     async def _seed(self, round: int) -> Figures:
         play, table, loop = self.play, self.table, self.play.loop
+        if table.guide:
+            lemma = play.language.trivial_lemma
+            places = loop.unsettled(round)[: table.inputs]
+            targets = (Seed(play.problem(n).id, n, "", TRIVIAL, lemma) for n in places)
+            return {"inputs": write_rows(play.file(round, "seeds"), Seed, targets)}
         found = (proof for n in range(round + 1) for proof in play.rows(n, "search", Solution))
         proofs = [
             replace(proof, lemmas=tuple(filter(play.is_fit_lemma, proof.lemmas)))
@@ -117,23 +123,34 @@ class ConjectureStages:
         problems = map(proposals.posed, sorted(chosen, key=lambda row: places[row.theorem]))
         figures, found = await play.prove(round, "trial", play.recipe.search, problems, places)
         rates = {tally.theorem: tally.rate for tally in found}
+        window = self._in_window(rates)
         for number, row in enumerate(rows):
             if (rate := rates.get(row.theorem)) is not None:
                 fate = FilterStage.PROVED if rate else FilterStage.TRIED
-                if rules.in_window(rate, self.table.low, self.table.high):
+                if row.theorem in window:
                     fate = FilterStage.IN_WINDOW
                 rows[number] = replace(row, fate=fate, rate=rate)
         write_rows(play.file(round, "tried"), Conjecture, rows)
         return figures | {"cut": len(chosen) < wanted}
 
+    def _in_window(self, rates: dict[str, float]) -> set[str]:
+        names, table = list(rates), self.table
+        if table.guide:
+            return {names[n] for n in not_easiest(list(rates.values()), table.guide.easiest)}
+        return {name for name in names if rules.in_window(rates[name], table.low, table.high)}
+
     async def _drop_vacuous(self, round: int) -> Figures:
         """Keeps the proofs that may be learnt. Only their conjectures are worth this search."""
         play, recipe = self.play, self.play.recipe
-        high = max(self.table.high, recipe.retrain.high if recipe.retrain else 0.0)
+        rows = read_rows(play.file(round, "tried"), Conjecture)
+        window = {row.theorem for row in rows if row.reached(FilterStage.IN_WINDOW)}
+        high = recipe.retrain.high if recipe.retrain else 0.0
         groups = rules.by_theorem(
             proof
             for proof in play.rows(round, "trial", Solution)
-            if proof.rate <= high or rules.is_hard(proof.rate, recipe.replay.below)
+            if proof.theorem in window
+            or proof.rate <= high
+            or rules.is_hard(proof.rate, recipe.replay.below)
         )
 
         async def kept(proofs: list[Solution]) -> list[Solution]:
@@ -158,14 +175,21 @@ class ConjectureStages:
 
         left = [number for number, row in enumerate(rows) if row.reached(FilterStage.IN_WINDOW)]
         left = advanced([n for n in left if rows[n].theorem in proofs], FilterStage.NOT_VACUOUS)
-        left = advanced([n for n in left if uses_lemma(rows[n])], FilterStage.USED_LEMMA)
-        scores = [
-            rules.elegance(len(play.language.bare(rows[n].written)), proofs[rows[n].theorem])
-            for n in left
-        ]
-        places = rules.above_quantile(scores, self.table.elegance)
-        left = advanced([left[place] for place in places], FilterStage.ELEGANT)
-        weights = await self._weights(round, [rows[number].written for number in left])
+        using = [n for n in left if uses_lemma(rows[n])]
+        others = sorted(set(left) - set(using)) if self.table.relabel else []
+        for number in (others := others[: rules.most_relabelled(len(using))]):
+            rows[number] = replace(rows[number], relabelled=True)
+        left = advanced(sorted([*using, *others]), FilterStage.USED_LEMMA)
+        if self.table.guide:
+            weights = await self._guided(seeds, [rows[number] for number in left], proofs)
+        else:
+            scores = [
+                rules.elegance(len(play.language.bare(rows[n].written)), proofs[rows[n].theorem])
+                for n in left
+            ]
+            places = rules.above_quantile(scores, self.table.elegance)
+            left = advanced([left[place] for place in places], FilterStage.ELEGANT)
+            weights = await self._weights(round, [rows[number].written for number in left])
         for number, weight in zip(left, weights, strict=True):
             if weight:
                 rows[number] = replace(rows[number], fate=FilterStage.SELECTED, weight=weight)
@@ -176,6 +200,18 @@ class ConjectureStages:
             "funnel": funnel,
             "samples": _shown(rows, seeds),
         }
+
+    async def _guided(
+        self, seeds: Sequence[Seed], rows: list[Conjecture], proofs: Mapping[str, list[Solution]]
+    ) -> list[float]:
+        play, executor = self.play, self.play.loop.executor
+
+        async def mark(row: Conjecture) -> Marks | None:
+            found = min(proofs[row.theorem], key=lambda proof: len(proof.proof))
+            target, posed = play.problem(seeds[row.input].place), play.proved_by(found)
+            return await marks_of(executor, target, posed, found.proof, self.table.timeout)
+
+        return guided_weights(await each(rows, mark, executor.jobs), [row.rate for row in rows])
 
     async def _weights(self, round: int, conjectures: list[str]) -> list[float]:
         play, table, loop = self.play, self.table, self.play.loop

@@ -42,6 +42,12 @@ class FinetuneStages:
         theorems, random = play.loop.initial.theorems(), play.loop.journal.random(0, "triples")
         for triple in triples(theorems, is_usable, start.triples, start.trivial, random):
             lemma = language.trivial_lemma
+            if play.recipe.conjecture and play.recipe.conjecture.guide:
+                # The other way round: from a statement without its proof to an earlier one.
+                later, earlier = language.problem_of(triple.target), triple.seed
+                texts = language.format.example(later, "", lemma, language.as_conjecture(earlier))
+                yield TextExample(earlier.name, *texts)
+                continue
             if triple.lemma != TRIVIAL:
                 lemma = language.as_lemma(play.library[triple.lemma])
             seed, target = language.problem_of(triple.seed), language.as_conjecture(triple.target)
@@ -67,7 +73,6 @@ class FinetuneStages:
             if row.reached(FilterStage.SELECTED):
                 seed = seeds[row.input]
                 problem = language.for_training(play.problem(seed.place))
-                texts = language.format.example(
-                    problem, seed.proof, seed.lemma_statement, row.written
-                )
+                lemma = language.trivial_lemma if row.relabelled else seed.lemma_statement
+                texts = language.format.example(problem, seed.proof, lemma, row.written)
                 yield TextExample(row.theorem, *texts, row.weight)

@@ -50,6 +50,13 @@ class Focus(Table):
         return pattern
 
 
+class Guide(Table):
+    """It takes the place of the window, the lemma, elegance and reweighting."""
+
+    easiest: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    """Of the conjectures that are proved, the share that is dropped for its high pass rates."""
+
+
 class Conjecturing(Table):
     trivial: Share = 0.5
     lemma_cap: Annotated[float, Field(gt=0, le=1)] = 0.1
@@ -70,6 +77,9 @@ class Conjecturing(Table):
     reweight: bool = True
     cap: Annotated[float, Field(ge=1)] = 3.0
     focus: Focus | None = None
+    relabel: bool = False
+    """Whether one whose proof lacks the given lemma is learnt under the trivial lemma."""
+    guide: Guide | None = None
 
     @model_validator(mode="after")
     def _window_is_open(self) -> Self:
@@ -129,7 +139,10 @@ class SelfPlayRecipe(Recipe):
             if search and search.samples > 1 and (self.role == "policy" or search.builtin):
                 raise ValueError(f"{key}.samples is for whole proofs; a tactic search has passes")
         draws = self.search.samples * self.search.passes
-        if self.conjecture and draws * self.conjecture.high < 1:
+        if self.conjecture and self.conjecture.guide:
+            if self.format == "isabelle" or draws < 2:
+                raise ValueError("conjecture.guide needs Lean, and 2 or more for samples × passes")
+        elif self.conjecture and draws * self.conjecture.high < 1:
             raise ValueError(
                 f"search: with {draws} for samples × passes, no pass rate is above 0 and at most "
                 f"conjecture.high, {self.conjecture.high:g}"

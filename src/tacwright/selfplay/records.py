@@ -65,6 +65,8 @@ class Conjecture:
     """Why it came no further, where the next step's name does not say."""
     rate: float = 0.0
     weight: float = 0.0
+    relabelled: bool = False
+    """Whether it is learnt under the trivial lemma, since its proofs lack its seed's."""
 
     def reached(self, fate: FilterStage) -> bool:
         return _ORDER[self.fate] >= _ORDER[fate]

@@ -58,6 +58,11 @@ def uses_lemma(lemma: str, proofs: Iterable[Solution]) -> bool:
     return any(lemma == TRIVIAL or lemma in proof.lemmas for proof in proofs)
 
 
+def most_relabelled(using: int) -> int:
+    """As in the authors' code, given how many conjectures used their lemma."""
+    return max(4096, 20 * using)
+
+
 def elegance(statement_length: int, proofs: Iterable[Solution]) -> float:
     """A long statement with a short proof is seldom worth asking for again."""
     return min(len(proof.proof) for proof in proofs) / statement_length

@@ -3,6 +3,9 @@
 Properties come in pairs, which divide the last letters between them. The rules for one property
 and letter differ in which of a pair they lead to, so all of them apply, and the letter before
 decides which one can be carried on. A problem's depth is the length of its word.
+
+The rules' arrow is a definition. `apply` sees through it and `grind` does not, so `grind` cannot
+close a problem at once when it is given the rules.
 """
 
 from dataclasses import dataclass
@@ -63,11 +66,12 @@ class Branching:
             *("def Word := laws.Word", "def o : Word := laws.o"),
             *(f"def Word.{letter} (x : Word) : Word := laws.{letter} x" for letter in letters),
             *(f"def Word.{holds} (x : Word) : Prop := laws.{holds} x" for holds in properties),
+            *("def Implies (p q : Prop) : Prop := p → q", 'infixr:25 " ⟹ " => Implies'),
             *(f"theorem {holds}0 : o.{holds} := laws.{holds}0" for holds in properties),
         ]
         for name, rule in self._rules.items():
             parts = [*(term("x", need) for need in rule.needs), term("x", rule.letter + rule.holds)]
-            lines.append(f"theorem {name} {{x : Word}} : {' → '.join(parts)} := laws.{name}")
+            lines.append(f"theorem {name} {{x : Word}} : {' ⟹ '.join(parts)} := laws.{name}")
         return "\n".join(lines) + "\n\n"
 
     def draw(self, depth: int, family: int, random: Random) -> Derivation | None:

@@ -2,6 +2,9 @@
 
 The result depends on the order of the rewrites, so a prover must choose. A rewrite changes a length
 by one, so a problem's depth is also the length of its shortest proof by rewriting.
+
+Each rule has a side condition with a default value. `rw` fills that in, and `simp` and `grind` do
+not, so those cannot close a problem at once when they are given the rules.
 """
 
 from itertools import product
@@ -27,18 +30,21 @@ class Rewriting:
     @property
     def header(self) -> str:
         laws = [
-            f"  {pair} : ∀ x, {pair[1]} ({pair[0]} x) = {result} x"
+            f"  {pair} : Key → ∀ x, {pair[1]} ({pair[0]} x) = {result} x"
             for pair, result in self._rules.items()
         ]
-        example = ", ".join(["Unit", *["id"] * len(_LETTERS), *["fun _ => rfl"] * _RULES])
+        example = ", ".join(["Unit", "True", "trivial", *["id"] * len(_LETTERS)])
+        example += ", fun _ _ => rfl" * _RULES
         lines = [
-            *("structure Laws where", "  Word : Type", f"  ({' '.join(_LETTERS)} : Word → Word)"),
+            *("structure Laws where", "  Word : Type", "  Key : Prop", "  key : Key"),
+            f"  ({' '.join(_LETTERS)} : Word → Word)",
             *laws,
             f"opaque laws : Laws := ⟨{example}⟩",
             "def Word := laws.Word",
             *(f"def Word.{letter} (x : Word) : Word := laws.{letter} x" for letter in _LETTERS),
             *(
-                f"theorem {pair} (x : Word) : {_equation(pair, result)} := laws.{pair} x"
+                f"theorem {pair} (k := laws.key) (x : Word) : {_equation(pair, result)} :=\n"
+                f"  laws.{pair} k x"
                 for pair, result in self._rules.items()
             ),
         ]

@@ -37,6 +37,11 @@ class _History:
                 found.append((round["round"], value))
         return found
 
+    def trained(self, name: str) -> list[tuple[int, float]]:
+        """A figure of the policy's training. DPO's loss is on another scale."""
+        apart = {number for number, kind in self.series("kind") if (name, kind) == ("loss", "dpo")}
+        return [point for point in self.series("stages", "policy", name) if point[0] not in apart]
+
     @property
     def resets(self) -> list[int]:
         return [number for number, kind in self.series("kind") if kind == "reset"]
@@ -59,6 +64,12 @@ def _charts(runs: list[_History]) -> Iterator[tuple[str, str, Callable[[Axes], N
         if some := [r for r in runs if any(r.series("stages", s, *keys) for s in _HELD_OUT)]:
             caption = f"Lines are validation and squares are test, with 95% intervals.{_note(some)}"
             yield title, caption, partial(_held_out, runs=some, keys=keys, label=label)
+    for name, title, caption in (
+        ("loss", "Training loss", "Over the last tenth of a round's steps, without rounds of DPO."),
+        ("entropy", "Entropy", "Of the next token, over the last tenth of a round's steps."),
+    ):
+        if some := [run for run in runs if run.trained(name)]:
+            yield title, caption + _note(some), partial(_training, runs=some, name=name)
     yield "The pool, round by round", f"Proved so far.{_note(runs)}", partial(_pool, runs=runs)
     yield "Proved against generated tokens", "A point for each round.", partial(_tokens, runs=runs)
     for run in runs:
@@ -111,6 +122,15 @@ def _pool(axes: Axes, runs: list[_History]) -> None:
         axes.plot(shares, color=run.colour, marker="o", markersize=3)
     axes.set_ylim(0, None)
     _round_axes(axes, runs, "problems proved")
+
+
+def _training(axes: Axes, runs: list[_History], name: str) -> None:
+    for run in runs:
+        rounds, values = zip(*run.trained(name), strict=True)
+        axes.plot(rounds, values, color=run.colour, marker="o", markersize=3)
+    axes.set_ylim(0, None)
+    _round_axes(axes, runs, "nats for a token")
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:.3g}")
 
 
 def _round_axes(axes: Axes, runs: list[_History], label: str) -> None:

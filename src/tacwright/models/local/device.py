@@ -45,7 +45,8 @@ def choose_device() -> Device:
     torch.backends.cuda.enable_cudnn_sdp(False)
     # Never float16: T5 and other models that were trained in bfloat16 overflow in it.
     native = torch.cuda.is_bf16_supported(including_emulation=False)
-    return Device("cuda", torch.bfloat16 if native else torch.float32)
+    halves = native and not os.environ.get("TACWRIGHT_FLOAT32")
+    return Device("cuda", torch.bfloat16 if halves else torch.float32)
 
 
 def leave_cores_to_lean() -> None:

@@ -1,0 +1,1 @@
+"""The experiments that `mechanisms.py` runs."""

@@ -1,0 +1,54 @@
+"""The list of experiments, and which arms each compares."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+
+from experiments import critic, iteration, planner, selfplay
+from experiments.results import Arms
+from experiments.trial import Trial
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    run: Callable[[Trial], Coroutine[None, None, Arms]]
+    comparisons: Sequence[tuple[str, str]]
+    """An arm, and its control."""
+
+
+EXPERIMENTS = {
+    "critic": Experiment(
+        "The critic",
+        critic.run,
+        [
+            (f"{arm}, {budget}", f"{control}, {budget}")
+            for arm, control in [("critic", "α = 0"), ("critic", "best α"), ("hybrid", "best α")]
+            for budget in critic.BUDGETS
+        ],
+    ),
+    "filter": Experiment(
+        "The perplexity filter",
+        iteration.perplexity_filter,
+        [("filter", "no filter"), ("filter", "random"), ("no filter", "start")],
+    ),
+    "reset": Experiment(
+        "The reset", iteration.reset, [("reset", "going on"), ("going on", "start")]
+    ),
+    "dpo": Experiment("DPO", iteration.dpo, [("DPO", "plain"), ("plain", "start")]),
+    "selfplay": Experiment(
+        "Self-play",
+        selfplay.self_play,
+        [
+            ("self-play", "expert iteration"),
+            ("guide", "self-play"),
+            ("self-play, pool", "expert iteration, pool"),
+            ("guide, pool", "self-play, pool"),
+        ],
+    ),
+    "reweighting": Experiment("Reweighting", selfplay.reweighting, [("reweighted", "equal")]),
+    "planner": Experiment(
+        "The planner",
+        planner.run,
+        [("planned", control) for control in ("flat", "no cache", "no replanning")],
+    ),
+}

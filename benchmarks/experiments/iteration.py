@@ -1,0 +1,74 @@
+"""The mechanisms of BFS-Prover and BFS-Prover-V2, each against a round that does without it."""
+
+from pathlib import Path
+from statistics import fmean
+
+from experiments.results import Arm, Arms
+from experiments.trial import Trial, proved_in, series, stage_folder
+from tacwright.evaluation.summary import Summary
+from tacwright.learning.iteration.rules import has_plateaued
+from tacwright.learning.loop import Loop
+from tacwright.runs.reader import read_run
+
+
+async def perplexity_filter(trial: Trial) -> Arms:
+    await trial.trunk()
+    changes = {"filter": (), "no filter": ("filter=",), "random": ("filter.random=true",)}
+    return await _arms(trial, changes)
+
+
+async def reset(trial: Trial) -> Arms:
+    table = trial.recipe().reset
+
+    def is_plateau(loop: Loop, round: int) -> bool:
+        rates = [models.rate or 0.0 for models in loop.checkpoints.rounds]
+        return has_plateaued(rates, table.patience, table.gain) or round == loop.recipe.rounds
+
+    await trial.trunk(fork=is_plateau)
+    return await _arms(trial, {"reset": (), "going on": ("reset=",)})
+
+
+async def dpo(trial: Trial) -> Arms:
+    await trial.trunk(fork=lambda loop, round: round == loop.recipe.rounds)
+    return await _arms(trial, {"DPO": (), "plain": ("dpo=",)})
+
+
+async def _arms(trial: Trial, changes: dict[str, tuple[str, ...]]) -> Arms:
+    arms = {}
+    for name, own in changes.items():
+        summary = await trial.arm(name.replace(" ", "-"), *own)
+        arms[name] = _arm(summary)
+    first = stage_folder(summary, "test", 0)
+    return {"start": Arm(proved_in(first), _tactics(first))} | arms
+
+
+def _arm(summary: Summary) -> Arm:
+    test = stage_folder(summary, "test")
+    curves = {
+        "validation / round": series(summary, "validation"),
+        "tactics in a proof / round": series(summary, "stages", "validation", "proof_length"),
+        "training entropy / round": series(summary, "stages", "policy", "entropy"),
+    }
+    figures = _tactics(test) | {
+        "resets": sum(round["kind"] == "reset" for round in summary["rounds"]),
+        "seconds": summary["seconds"]["wall"],
+    }
+    return Arm(proved_in(test), figures, {label: some for label, some in curves.items() if some})
+
+
+def _tactics(folder: Path) -> dict[str, float]:
+    """Of a search. Its surprisal is the mean of -log p for a token, over distinct tactics."""
+    with read_run(folder) as run:
+        standings = list(run.standings())
+        traces = (run.trace(s.number, r.pass_number) for s in standings for r in s.results)
+        edges = [edge for trace in traces for node in trace.nodes for edge in node.edges]
+    proofs = [(s.best.proof, s.best.length) for s in standings if s.best and s.best.proof]
+    figures = {}
+    if edges:
+        figures["failing_tactics"] = fmean(edge.failure is not None for edge in edges)
+        figures["useless_tactics"] = fmean(edge.tactic.startswith("have") for edge in edges)
+        figures["surprisal"] = -fmean(edge.logp for edge in edges)
+    if proofs:
+        figures["proof_length"] = fmean(length or 0 for _, length in proofs)
+        figures["useless_in_a_proof"] = fmean(proof.count("have") for proof, _ in proofs)
+    return figures
