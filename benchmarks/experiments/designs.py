@@ -29,12 +29,20 @@ EXPERIMENTS = {
     "filter": Experiment(
         "The perplexity filter",
         iteration.perplexity_filter,
-        [("filter", "no filter"), ("filter", "random"), ("no filter", "start")],
+        [
+            ("filter", "random"),
+            *((arm, "no filter") for arm in ("filter", "low tail only", "high tail only")),
+            ("no filter", "start"),
+        ],
     ),
     "reset": Experiment(
-        "The reset", iteration.reset, [("reset", "going on"), ("going on", "start")]
+        "The reset",
+        iteration.reset,
+        [("reset", "going on"), ("uncurated reset", "going on"), ("going on", "start")],
     ),
-    "dpo": Experiment("DPO", iteration.dpo, [("DPO", "plain"), ("plain", "start")]),
+    "dpo": Experiment(
+        "DPO", iteration.dpo, [("DPO", "plain"), ("DPO at beta 1", "plain"), ("plain", "start")]
+    ),
     "selfplay": Experiment(
         "Self-play",
         selfplay.self_play,

@@ -14,7 +14,8 @@ from tacwright.runs.reader import read_run
 async def perplexity_filter(trial: Trial) -> Arms:
     await trial.trunk()
     changes = {"filter": (), "no filter": ("filter=",), "random": ("filter.random=true",)}
-    return await _arms(trial, changes)
+    tails = {"low tail only": ("filter.high=0",), "high tail only": ("filter.low=0",)}
+    return await _arms(trial, changes | tails)
 
 
 async def reset(trial: Trial) -> Arms:
@@ -25,12 +26,15 @@ async def reset(trial: Trial) -> Arms:
         return has_plateaued(rates, table.patience, table.gain) or round == loop.recipe.rounds
 
     await trial.trunk(fork=is_plateau)
-    return await _arms(trial, {"reset": (), "going on": ("reset=",)})
+    whole = "reset.filter={low=0, high=0}"
+    return await _arms(trial, {"reset": (), "uncurated reset": (whole,), "going on": ("reset=",)})
 
 
 async def dpo(trial: Trial) -> Arms:
     await trial.trunk(fork=lambda loop, round: round == loop.recipe.rounds)
-    return await _arms(trial, {"DPO": (), "plain": ("dpo=",)})
+    return await _arms(
+        trial, {"DPO": (), "DPO at beta 1": ("dpo.train.beta=1",), "plain": ("dpo=",)}
+    )
 
 
 async def _arms(trial: Trial, changes: dict[str, tuple[str, ...]]) -> Arms:

@@ -1,8 +1,9 @@
 """The planner, its cache and replanning, against flat search under the same policy.
 
-A theorem joins several rewriting problems end to end. Those are its helper lemmas: they are not in
-its file, and they are its plan. The planner is a script. For half of the theorems it first offers
-a plan with one wrong lemma, and it offers the right plan once it is told of a setback.
+A theorem joins eleven copies of two or three rewriting problems end to end. Those are its helper
+lemmas: they are not in its file, and they are its plan. The planner is a script. For half of the
+theorems it first offers a plan with one wrong lemma, and it offers the right plan once it is told
+of a setback. Before a right lemma that got stuck, it puts what one right rewrite would leave.
 """
 
 import json
@@ -39,8 +40,8 @@ from tacwright.planning.store import SubgoalTables
 from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 
-_THEOREMS, _LEMMAS, _DEPTHS = 24, (2, 3, 4), (3, 5)
-_SECONDS = 3.0
+_THEOREMS, _LEMMAS, _USES, _DEPTHS = 20, (2, 3), 11, (3, 4)
+_SECONDS = 4.0
 """For a theorem. Every arm makes passes of at most half as long, until the time is spent."""
 _LEAST_SECONDS = 0.05
 _ARMS = ("flat", "planned", "no cache", "no replanning")
@@ -77,9 +78,12 @@ class _Policy:
 class _Script:
     right: list[str]
     first: list[str]
+    nearer: dict[str, str]
 
     def __call__(self, problem: Problem, progress: PlanProgress) -> list[str]:
-        steps = self.right if progress.setbacks else self.first
+        stuck, steps = {setback.text for setback in progress.setbacks}, []
+        for step in self.right if progress.setbacks else self.first:
+            steps += [self.nearer[step], step] if step in stuck else [step]
         return [step for step in steps if step not in progress.proven]
 
 
@@ -93,15 +97,20 @@ def _theorems(trial: Trial) -> list[tuple[Problem, _Script]]:
     theorems = []
     for number in range(count):
         lemmas = [drawn.pop() for _ in range(random.choice(_LEMMAS))]
-        sides = zip(*(_EQUATION.findall(p.derivation.goal)[0] for p in lemmas), strict=True)
+        used = random.sample((lemmas * _USES)[:_USES], _USES)
+        sides = zip(*(_EQUATION.findall(p.derivation.goal)[0] for p in used), strict=True)
         name, claim = f"joined_{number}", " = ".join("x" + "".join(side) for side in sides)
         right = [f"have h{n} (x : Word) : {p.derivation.goal}" for n, p in enumerate(lemmas, 1)]
-        first = list(right)
+        first, nearer = list(right), {}
+        for n, (step, lemma) in enumerate(zip(right, lemmas, strict=True), 1):
+            nearer[step] = f"have k{n} (x : Word) : {lemma.derivation.children[0].goal}"
         if number % 2:
             place = random.randrange(len(first))
             first[place] = first[place][:-1] + ("b" if first[place].endswith("a") else "a")
         statement = f"theorem {name} (x : Word) : {claim} := by"
-        theorems.append((Problem(name, lemmas[0].header, statement, name), _Script(right, first)))
+        theorems.append(
+            (Problem(name, lemmas[0].header, statement, name), _Script(right, first, nearer))
+        )
     return theorems
 
 

@@ -62,7 +62,7 @@ async def test_two_cpu_processes_learn_what_one_does(
     alone = await trained(one, examples, base, **settings)
     assert sum("on 2 × cpu" in message for message in said) == 1
     for name in ("examples", "steps", "parameters", "entropy", "validation_loss"):
-        assert getattr(both, name) == pytest.approx(getattr(alone, name), rel=1e-4)
+        assert (getattr(both, name) or 0) == pytest.approx(getattr(alone, name) or 0, rel=1e-4)
     for tag in ("train/loss", "train/gradient"):
         assert logged(two, tag) == pytest.approx(logged(one, tag), rel=1e-3)
     # Each step moves a weight by about the rate, which is 1e-3.
