@@ -3,8 +3,8 @@
     mechanisms.py NAME [--out DIR] [--seeds N...] [--scale X] [--set KEY=VALUE]...
 
 The problems are synthetic. Each seed has its own problems and its own first model, from which all
-arms go on. The same command resumes, and seeds may run side by side, on a core each. Seed 0 is the
-pilot, on which the designs were fixed. docs/experiments.md has the designs and the results.
+arms go on. The same command resumes, and seeds may run side by side, on a core each. The designs
+were fixed on seeds 0 and 1. docs/experiments.md describes them, and has the results.
 """
 
 import argparse
@@ -25,7 +25,7 @@ def main() -> None:
     )
     parser.add_argument("name", choices=EXPERIMENTS)
     parser.add_argument("--out", type=Path, default=Path("runs/experiments"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4])
     parser.add_argument("--scale", type=float, default=1.0, help="of problems and training steps")
     parser.add_argument("--set", action="append", default=[], help="a change to the recipe")
     options = parser.parse_args()

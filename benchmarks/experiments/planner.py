@@ -58,7 +58,7 @@ class _Forgetful(SubgoalTables):
 
 @dataclass(frozen=True)
 class _Policy:
-    """The model has never seen a hypothesis. It is shown none, and those that fit go first."""
+    """The model has never seen a hypothesis. It is asked, without them, if none fits."""
 
     model: ModelPolicy
 
@@ -66,11 +66,13 @@ class _Policy:
         self, session: Session, state: State, random: Random, usage: Usage
     ) -> AsyncIterator[Candidate]:
         goal = parse_goal((await session.goals(state))[0])
-        for name, lemma in goal.hypotheses:
-            if (sides := _EQUATION.search(lemma)) and sides[1] in goal.target:
-                yield Candidate(f"rw [{name}]", 0.0)
+        fitting = [
+            Candidate(f"rw [{name}]", 0.0)
+            for name, lemma in goal.hypotheses
+            if (sides := _EQUATION.search(lemma)) and sides[1] in goal.target
+        ]
         prompt = self.model.format.prompt([f"x : Word\n⊢ {goal.target}"], "", ())
-        for candidate in await self.model.ask([prompt], random, usage):
+        for candidate in fitting or await self.model.ask([prompt], random, usage):
             yield candidate
 
 

@@ -21,7 +21,9 @@ async def self_play(trial: Trial) -> Arms:
     summaries = {"self-play": await trial.arm("self-play")}
     spent = sum(round["tokens"] for round in summaries["self-play"]["rounds"])
     budget = _UNTIL_SPENT, f"tokens={max(spent, 1)}"
-    summaries["expert iteration"] = await trial.arm("expert-iteration", "conjecture=", *budget)
+    # As in the paper, the baseline draws twice as many samples for each statement.
+    plain = "conjecture=", f"search.passes={2 * trial.recipe().search.passes}"
+    summaries["expert iteration"] = await trial.arm("expert-iteration", *plain, *budget)
     # Its conjecturer starts from other examples, so it needs a first model of its own.
     summaries["guide"] = await trial.arm("guide", "conjecture.guide={}", *budget, afresh=True)
     arms = {name: _arm(summary) for name, summary in summaries.items()}
