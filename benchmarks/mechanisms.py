@@ -2,9 +2,9 @@
 
     mechanisms.py NAME [--out DIR] [--seeds N...] [--scale X] [--set KEY=VALUE]...
 
-The problems are synthetic. Each seed has its own problems and its own first model, from which all
-arms go on. The same command resumes, and seeds may run side by side, on a core each. The designs
-were fixed on seeds 0 and 1. docs/experiments.md describes them, and has the results.
+The problems are synthetic. Each seed has its own problems and its own first model. The same
+command resumes, and seeds may run side by side, on a core each. The designs were fixed on seeds 0
+and 1. docs/experiments.md describes them, and has the results.
 """
 
 import argparse

@@ -38,7 +38,12 @@ EXPERIMENTS = {
     "reset": Experiment(
         "The reset",
         iteration.reset,
-        [("reset", "going on"), ("uncurated reset", "going on"), ("going on", "start")],
+        [
+            ("reset", "going on"),
+            ("uncurated reset", "going on"),
+            ("uncurated reset", "longer training"),
+            ("going on", "start"),
+        ],
     ),
     "dpo": Experiment(
         "DPO", iteration.dpo, [("DPO", "plain"), ("DPO at beta 1", "plain"), ("plain", "start")]

@@ -1,10 +1,12 @@
 """The mechanisms of BFS-Prover and BFS-Prover-V2, each against a round that does without it."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from experiments.results import Arm, Arms
 from experiments.trial import Trial, proved_in, series, stage_folder
+from tacwright.datasets.synthetic.problems import generate
 from tacwright.evaluation.summary import Summary
 from tacwright.learning.iteration.rules import has_plateaued
 from tacwright.learning.loop import Loop
@@ -27,7 +29,9 @@ async def reset(trial: Trial) -> Arms:
 
     await trial.trunk(fork=is_plateau)
     whole = "reset.filter={low=0, high=0}"
-    return await _arms(trial, {"reset": (), "uncurated reset": (whole,), "going on": ("reset=",)})
+    longer = "reset=", "train.proofs=all", f"train.steps={trial.written().reset.train.steps}"
+    controls = {"going on": ("reset=",), "longer training": longer}
+    return await _arms(trial, {"reset": (), "uncurated reset": (whole,)} | controls)
 
 
 async def dpo(trial: Trial) -> Arms:
@@ -43,7 +47,22 @@ async def _arms(trial: Trial, changes: dict[str, tuple[str, ...]]) -> Arms:
         summary = await trial.arm(name.replace(" ", "-"), *own)
         arms[name] = _arm(summary)
     first = stage_folder(summary, "test", 0)
-    return {"start": Arm(proved_in(first), _tactics(first))} | arms
+    arms, met = {"start": Arm(proved_in(first), _tactics(first))} | arms, _met_as_subgoals(trial)
+    return {
+        name: replace(arm, proved={key: yes for key, yes in arm.proved.items() if key not in met})
+        for name, arm in arms.items()
+    }
+
+
+def _met_as_subgoals(trial: Trial) -> set[str]:
+    """The problems that lie inside the given proof of another, and so may have been learnt."""
+    recipe, inner = trial.recipe(), set[str]()
+    start, pool = (generate(getattr(recipe, n).generate, trial.seed, n) for n in ("start", "pool"))
+    todo = [child for problem in (*start, *pool) for child in problem.derivation.children]
+    while todo:
+        inner.add((derivation := todo.pop()).goal)
+        todo += derivation.children
+    return {problem.name for problem in pool if problem.derivation.goal in inner}
 
 
 def _arm(summary: Summary) -> Arm:

@@ -1,6 +1,6 @@
 """The planner, its cache and replanning, against flat search under the same policy.
 
-A theorem joins eleven copies of two or three rewriting problems end to end. Those are its helper
+A theorem joins ten copies of two or three rewriting problems end to end. Those are its helper
 lemmas: they are not in its file, and they are its plan. The planner is a script. For half of the
 theorems it first offers a plan with one wrong lemma, and it offers the right plan once it is told
 of a setback. Before a right lemma that got stuck, it puts what one right rewrite would leave.
@@ -40,11 +40,13 @@ from tacwright.planning.store import SubgoalTables
 from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 
-_THEOREMS, _LEMMAS, _USES, _DEPTHS = 20, (2, 3), 11, (3, 4)
+_THEOREMS, _LEMMAS, _USES, _DEPTHS = 20, (2, 3), 10, (3, 4)
 _SECONDS = 4.0
 """For a theorem. Every arm makes passes of at most half as long, until the time is spent."""
 _LEAST_SECONDS = 0.05
 _ARMS = ("flat", "planned", "no cache", "no replanning")
+_WHOLE = "set_option pp.deepTerms true\n\n"
+"""Otherwise Lean prints only the outer fifty letters of a word."""
 _EQUATION = re.compile(r"x([.a-d]*) = x([.a-d]*)")
 
 
@@ -111,7 +113,10 @@ def _theorems(trial: Trial) -> list[tuple[Problem, _Script]]:
             first[place] = first[place][:-1] + ("b" if first[place].endswith("a") else "a")
         statement = f"theorem {name} (x : Word) : {claim} := by"
         theorems.append(
-            (Problem(name, lemmas[0].header, statement, name), _Script(right, first, nearer))
+            (
+                Problem(name, lemmas[0].header + _WHOLE, statement, name),
+                _Script(right, first, nearer),
+            )
         )
     return theorems
 

@@ -67,11 +67,15 @@ class Trial:
     def scaled(self, count: int) -> int:
         return max(2, round(count * self.scale))
 
-    def recipe(self, *changes: str) -> Any:
+    def written(self, *changes: str) -> Any:
+        """The recipe before it is scaled."""
         path = RECIPES / f"{self.name}.toml"
         kind = SelfPlayRecipe if "conjecture" in read_toml(path) else IterateRecipe
-        recipe = read_recipe(path, kind, [f"seed={self.seed}", *self.changes, *changes])
-        return kind.model_validate(self._resized(recipe.model_dump()))
+        return read_recipe(path, kind, [f"seed={self.seed}", *self.changes, *changes])
+
+    def recipe(self, *changes: str) -> Any:
+        recipe = self.written(*changes)
+        return type(recipe).model_validate(self._resized(recipe.model_dump()))
 
     async def trunk(self, *changes: str, fork: Fork = lambda _, round: round == 1) -> None:
         """Runs the rounds that all arms share."""

@@ -48,6 +48,8 @@ class Sizer:
             if not (search.builtin or (recipe.server and not search.needs_critic)):
                 yield self._search(key, search)
         shape, context = self._outline(critic=False)
+        if _value(recipe, "conjecture") and not recipe.server:
+            yield StageSize("conjecture", 1, _allowed(Footprint(shape, _HALF).sampling(1, context)))
         for key in _MEASURING:
             if _value(recipe, key):
                 yield StageSize(key, 1, _allowed(Footprint(shape, _HALF).measuring(context)))

@@ -147,7 +147,7 @@ class SelfPlay:
         }
         if not number:
             return figures
-        table = self._recipe.conjecture
+        table = self._recipe.conjecture or Conjecturing()
         return figures | {
             "conjectures": told("check").get("elaborated", 0),
             "conjectures_proved": told("trial").get("proved", 0),
@@ -156,7 +156,7 @@ class SelfPlay:
                 "statements": told("search")["rates"],
                 "conjectures": told("trial").get("rates", [0] * BINS),
                 "edges": [edge / BINS for edge in range(BINS + 1)],
-                "window": [(table or Conjecturing()).low, (table or Conjecturing()).high],
+                "window": None if table.guide else [table.low, table.high],
             },
             "samples": told("choice").get("samples", []),
         }

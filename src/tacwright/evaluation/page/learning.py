@@ -87,7 +87,8 @@ def _charts(runs: list[_History]) -> Iterator[tuple[str, str, Callable[[Axes], N
         rates = run.series("pass_rates")
         filled = [(n, f) for n, f in rates if any(f["statements"] + f["conjectures"])]
         for number, figures in _spread(filled):
-            caption = "Conjectures are solid and the pool's statements pale. The window is shaded."
+            caption = "Conjectures are solid and the pool's statements pale."
+            caption += " The window is shaded." * bool(figures["window"])
             plot = partial(_pass_rates, figures=figures, colour=run.colour)
             yield f"Pass rates, round {number}", caption, plot
 
@@ -184,7 +185,8 @@ def _pass_rates(axes: Axes, figures: Figures, colour: str) -> None:
     for side, (name, alpha) in enumerate((("conjectures", 1.0), ("statements", 0.4))):
         starts = [low + side * width for low, width in zip(edges, widths, strict=False)]
         axes.bar(starts, figures[name], widths, align="edge", color=colour, alpha=alpha)
-    axes.axvspan(*figures["window"], color=colour, alpha=0.12, linewidth=0)
+    if figures["window"]:
+        axes.axvspan(*figures["window"], color=colour, alpha=0.12, linewidth=0)
     axes.set(xlabel="pass rate", ylabel="problems", yscale="symlog")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:,g}")

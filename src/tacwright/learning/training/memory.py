@@ -29,6 +29,8 @@ class Shape:
     """The numbers that a layer's cache holds for a token."""
     outputs: int
     """For a token: the vocabulary, or 1 for a critic."""
+    frozen_bytes: int
+    """Of the weights that are not trained."""
 
     @classmethod
     def of(cls, model: Any) -> "Shape":
@@ -49,6 +51,7 @@ class Shape:
             intermediate=getattr(config, "intermediate_size", None) or 4 * hidden,
             key_values=2 * head * (getattr(config, "num_key_value_heads", None) or heads),
             outputs=config.vocab_size if model.can_generate() else 1,
+            frozen_bytes=sum(w.nbytes for w in model.parameters() if not w.requires_grad),
         )
 
 
@@ -71,10 +74,12 @@ class Footprint:
     def state(self) -> int:
         """What a training holds on each device, however few tokens a pass has."""
         shape, number = self.shape, self.number
-        own = shape.trained * _ADAM + (shape.weights - shape.trained) * number
+        own = shape.trained * _ADAM + shape.frozen_bytes
         if self.devices == 1:
             # A pass in 16 bits keeps a copy of each weight that is held in 32.
-            return own + (shape.trained * number if number < _FLOAT else 0)
+            is_whole = shape.frozen_bytes == (shape.weights - shape.trained) * _FLOAT
+            copied = shape.weights if is_whole else shape.trained
+            return own + (copied * number if number < _FLOAT else 0)
         gathered = (shape.outer + 2 * shape.layer) * number
         # A unit's whole gradients, and the buffer in which they are added up.
         gradients = (

@@ -32,6 +32,7 @@ from tacwright.models.local.loading import context_of, load_tokenizer, loading, 
 from tacwright.models.local.text import Codec, Purpose
 
 _HEAD = "score"
+_HALVES = (torch.bfloat16, torch.float16)
 _SCRATCH = "the new model"
 _FEWEST_TOKENS = 512
 """A training must have room for a pass of so many."""
@@ -116,7 +117,10 @@ def outline_of(base: str | Scratch, scores: bool, lora: int | None) -> tuple[Sha
     """Its shape and its context. No weights are fetched."""
     with loading(_SCRATCH if isinstance(base, Scratch) else base):
         config = new_config(base, None) if isinstance(base, Scratch) else _config(base, scores)
-        shape = Shape.of(_outline(config, scores, lora, torch.float32))
+        halved = lora and config.dtype in _HALVES
+        shape = Shape.of(
+            _outline(config, scores, lora, torch.bfloat16 if halved else torch.float32)
+        )
     return shape, context_of(config, None, "continue")
 
 
@@ -129,7 +133,7 @@ def to_train(job: TrainingJob, texts: Iterable[str], processes: ProcessGroup) ->
     # The lock that `loading` holds also keeps another training off the global generator.
     with loading(name), torch.random.fork_rng(devices=[]):
         config = new_config(base, tokenizer) if isinstance(base, Scratch) else _config(base, scores)
-        if config.dtype in (torch.bfloat16, torch.float16):
+        if config.dtype in _HALVES:
             stored = choose_device().dtype
         # Small updates vanish in 16 bits, so only frozen weights are held in them.
         held = stored if settings.lora else torch.float32

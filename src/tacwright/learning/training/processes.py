@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 import torch
 import torch.distributed as distributed
@@ -15,6 +16,8 @@ from tacwright.machine import usable_cores
 from tacwright.models.local.device import choose_device, release
 
 _OTHER_SHARDING = ("DEEPSPEED", "MEGATRON_LM")
+_PATIENCE = timedelta(hours=4)
+"""The others wait while the first process downloads the base, and for a slow disk."""
 _FEW_WEIGHTS = 1_000_000
 """Below this, threads mostly wait for each other, and on a busy machine they wait long."""
 
@@ -79,7 +82,7 @@ def joined() -> Iterator[ProcessGroup]:
             return
         from accelerate import PartialState  # type: ignore[import-untyped]
 
-        state = PartialState(cpu=processes.device.type == "cpu")
+        state = PartialState(cpu=processes.device.type == "cpu", timeout=_PATIENCE)
         device = processes.device if processes.device.type == "cpu" else state.device
         yield ProcessGroup(device, state.process_index, state.num_processes)
         state.destroy_process_group()

@@ -15,6 +15,7 @@ from tacwright.learning.training.folder import make_durable
 from tacwright.learning.training.optimiser import Optimiser
 from tacwright.learning.training.processes import ProcessGroup
 from tacwright.learning.training.sharding import assign
+from tacwright.models.local.device import is_out_of_memory
 
 _PROGRESS = "progress.json"
 
@@ -55,12 +56,15 @@ class Snapshots:
     def restore(self) -> TrainingState:
         """From a snapshot of any number of processes."""
         for newest in self._all()[-1:]:
+            self.optimiser.state()  # A lack of memory for it is no fault of the snapshot.
             try:
                 if (newest / "0.pt").exists():
                     return self._restore_format_1(newest)
                 self._exchange("load", newest)
                 return TrainingState(**json.loads((newest / _PROGRESS).read_bytes()))
             except Exception as error:
+                if is_out_of_memory(error) or isinstance(error, torch.distributed.DistError):
+                    raise
                 raise InputError(
                     f"{newest}: cannot be read ({error}). Delete it to start again"
                 ) from None
