@@ -25,6 +25,7 @@ CASES = {
     "checkpointing": {"tokens": 2048, "recomputes": True},
     "bfloat16": {"tokens": 2048, "halves": True},
     "two processes": {"processes": 2},
+    "two in bfloat16": {"processes": 2, "halves": True, "recomputes": True},
 }
 _DEFAULTS = {"tokens": 256, "vocabulary": 300, "processes": 1, "recomputes": False, "halves": False}
 _HIDDEN, _LAYERS, _ROW = 512, 8, 128
@@ -56,7 +57,7 @@ def measure(case: dict, scale: float, folder: Path) -> None:
     hidden = max(16, round(_HIDDEN * scale / 16) * 16)
     shape = Scratch(vocabulary=case["vocabulary"], hidden=hidden, layers=_LAYERS, heads=8)
     settings = Training(micro_batch=case["tokens"], gradient_checkpointing=case["recomputes"])
-    tokens = np.array(random.Random(0).choices(range(300), k=_ROW + 1), np.int32)
+    tokens = np.array(random.Random(0).choices(range(256), k=_ROW + 1), np.int32)
     count = case["tokens"] // _ROW * case["processes"]
     items = [EncodedExample((TokenRow(tokens, _ROW, 0),)) for _ in range(count)]
     with joined() as processes:

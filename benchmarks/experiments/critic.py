@@ -6,16 +6,17 @@ counts for a budget if it needed no more expansions.
 
 import math
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 from experiments.results import Arm, Arms
-from experiments.trial import ONE_WORKER, Trial, stage_folder
+from experiments.trial import ONE_WORKER, Trial
 from tacwright.cli.output import tell
+from tacwright.core.generation import Generation
 from tacwright.core.outcomes import Outcome
 from tacwright.core.problem import Problem
 from tacwright.core.settings import RecipeSettings
 from tacwright.datasets.synthetic.problems import generate
-from tacwright.datasets.synthetic.settings import Generation
 from tacwright.evaluation.schedule import Watcher
 from tacwright.executors.choose import open_executor
 from tacwright.learning.searches import Searcher, judged
@@ -31,8 +32,12 @@ Costs = dict[str, float]
 async def run(trial: Trial) -> Arms:
     await trial.trunk()
     summary, recipe = await trial.arm("learnt"), trial.recipe()
-    policy = {"policy": str(stage_folder(summary, "policy"))}
-    critic = {"strategy": "critic", "critic": str(stage_folder(summary, "critic"))}
+    # A round that proves nothing trains nothing.
+    policy = {"policy": str(max(Path(summary["run"]).glob("rounds/*/policy")))}
+    critic = {
+        "strategy": "critic",
+        "critic": str(max(Path(summary["run"]).glob("rounds/*/critic"))),
+    }
     parts = [
         Generation(count=trial.scaled(n), min_depth=6, max_depth=14) for n in _HELD_OUT.values()
     ]

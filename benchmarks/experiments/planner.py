@@ -19,6 +19,7 @@ from typing import Any
 from experiments.results import Arm, Arms
 from experiments.trial import ONE_WORKER, Trial
 from tacwright.cli.output import tell
+from tacwright.core.generation import Generation
 from tacwright.core.models import Sampling
 from tacwright.core.planner import PlanProgress
 from tacwright.core.plans import SubgoalKey
@@ -29,7 +30,6 @@ from tacwright.core.settings import RecipeSettings
 from tacwright.core.states import Candidate, Session, State
 from tacwright.core.usage import Usage
 from tacwright.datasets.synthetic.problems import generate
-from tacwright.datasets.synthetic.settings import Generation
 from tacwright.lean.locate import Locator
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget

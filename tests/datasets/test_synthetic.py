@@ -8,9 +8,9 @@ from support.commands import tacwright
 from support.stock import stock_complaints
 
 from tacwright.core.errors import InputError
+from tacwright.core.generation import Generation
 from tacwright.datasets.problems import read_problems
 from tacwright.datasets.synthetic.problems import generate, write_problems
-from tacwright.datasets.synthetic.settings import Generation
 
 DOMAINS = ("rewriting", "branching")
 

@@ -123,6 +123,7 @@ def test_the_command_prints_what_the_function_returns(tmp_path):
         "  cumulative solved   33.3% of 3 (95% interval 6.1% to 79.2%)\n"
         "  no pass@k: the passes stopped early or shared subgoals\n"
         "  3 attempts: 3.0 s in Lean, 0.0 s in models\n"
+        "  against one: won 1 and lost 1 of 3 problems; +0.0 points (-78.4 to +78.4)\n"
         "union of 2 runs: 2 of 3 problems proved (1 broken)\n"
         "  accumulative   66.7% of 3 (95% interval 20.8% to 93.9%)\n"
         "  incomplete: not every run has ended\n"

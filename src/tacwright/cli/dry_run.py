@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 from tacwright.cli.output import counted, print_json
 from tacwright.core.errors import InputError
 from tacwright.core.tables import Count, Positive, Table, setting
-from tacwright.machine import GIB
 
 if TYPE_CHECKING:
     from tacwright.learning.recipe import Recipe
 
-_GB = 10**9
+_GB, _GIB = 10**9, 2**30
 
 
 class DryRun(Table):
@@ -58,4 +57,4 @@ def print_sizes(recipe: "Recipe", home: Path, wanted: DryRun, *, as_json: bool) 
 
 
 def _gib(size: int) -> str:
-    return f"{size / GIB:,.1f} GiB" if size else ""
+    return f"{size / _GIB:,.1f} GiB" if size else ""

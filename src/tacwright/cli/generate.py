@@ -8,7 +8,7 @@ import typer
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.output import ExitStatus, counted, print_json
 from tacwright.core.errors import InputError
-from tacwright.datasets.synthetic.settings import Generation
+from tacwright.core.generation import Generation
 
 
 @command(

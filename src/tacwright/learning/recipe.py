@@ -8,9 +8,9 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from tacwright.core.defaults import MODEL_PASS_SECONDS
 from tacwright.core.errors import InputError
+from tacwright.core.generation import Generation
 from tacwright.core.searching import Searching
 from tacwright.core.tables import Count, Positive, Seconds, Share, Table, Whole
-from tacwright.datasets.synthetic.settings import Generation
 from tacwright.learning.examples import Comparison
 from tacwright.learning.settings import Scratch, Training
 from tacwright.learning.training.job import trainable_formats

@@ -50,7 +50,7 @@ class Focus(Table):
         return pattern
 
 
-class Guide(Table):
+class GuideConfig(Table):
     """It takes the place of the window, the lemma, elegance and reweighting."""
 
     easiest: Annotated[float, Field(ge=0, lt=1)] = 0.3
@@ -79,7 +79,7 @@ class Conjecturing(Table):
     focus: Focus | None = None
     relabel: bool = False
     """Whether one whose proof lacks the given lemma is learnt under the trivial lemma."""
-    guide: Guide | None = None
+    guide: GuideConfig | None = None
 
     @model_validator(mode="after")
     def _window_is_open(self) -> Self:

@@ -7,10 +7,10 @@ from pathlib import Path
 from random import Random
 
 from tacwright.core.errors import InputError
+from tacwright.core.generation import Generation
 from tacwright.datasets.synthetic.branching import Branching
 from tacwright.datasets.synthetic.domain import Derivation, Domain
 from tacwright.datasets.synthetic.rewriting import Rewriting
-from tacwright.datasets.synthetic.settings import Generation
 
 _DOMAINS: dict[str, Callable[[int], Domain]] = {"rewriting": Rewriting, "branching": Branching}
 _TRIES = 20_000
