@@ -30,7 +30,6 @@ from tacwright.models.local.device import (
 )
 from tacwright.models.local.generation import Generator
 from tacwright.models.local.scoring import ScoringEngine
-from tacwright.models.local.small_llama import speed_up
 from tacwright.models.local.text import Codec, Purpose
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -97,7 +96,6 @@ def _read(name: str, source: str, config: Any, kind: Any, purpose: Purpose) -> C
             raise _no_head(name)
         raise ModelUnavailable(f"{name}: its weights are incomplete: {missing[0]} is missing")
     model.to(device.kind).eval()
-    speed_up(model, last_only=purpose != "score")
     context = context_of(config, tokenizer, purpose)
     codec = Codec(name, tokenizer, purpose, context - 1 if purpose == "continue" else context)
     return Checkpoint(name, model, codec, context, _end_tokens(model, tokenizer), device.limits())
