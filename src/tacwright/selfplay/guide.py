@@ -55,7 +55,8 @@ def not_easiest(rates: Sequence[float], share: float) -> list[int]:
 def guided_weights(marks: Sequence[Marks | None], rates: Sequence[float]) -> list[float]:
     """score × (1 - pass rate), scaled so that those above 0 have the mean 1, as proofs have."""
     raw = [m.score * (1 - rate) if m else 0.0 for m, rate in zip(marks, rates, strict=True)]
-    return [weight and weight * sum(map(bool, raw)) / sum(raw) for weight in raw]
+    count, total = sum(map(bool, raw)), sum(raw)
+    return [weight and weight * count / total for weight in raw]
 
 
 def overlap(conjecture: str, target: str) -> float:
