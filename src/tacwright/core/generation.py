@@ -18,6 +18,9 @@ class Generation(Table):
     family: Annotated[int, Field(ge=1, le=2)] = setting(
         1, "In branching, which of two sets of letters and rules."
     )
+    letters: Annotated[int, Field(ge=4, le=12)] = setting(
+        6, "In branching, a family's letters. More of them leave more to learn."
+    )
     padding: Annotated[Share, Field(lt=1)] = setting(
         0.0, "The share of the given proofs' steps that are useless.", "P"
     )
@@ -28,4 +31,9 @@ class Generation(Table):
             raise ValueError("`min_depth` must not be above `max_depth`")
         if self.family > 1 and self.domain != "branching":
             raise ValueError(f"`family` is for branching, and {self.domain} has only one")
+        if (
+            self.letters != type(self).model_fields["letters"].default
+            and self.domain != "branching"
+        ):
+            raise ValueError(f"`letters` is for branching, and not for {self.domain}")
         return self

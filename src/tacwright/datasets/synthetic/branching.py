@@ -14,10 +14,10 @@ from random import Random
 
 from tacwright.datasets.synthetic.domain import Derivation, term
 
-_FAMILIES = (("abcdef", ("PQ", "RS")), ("ghijkl", ("UV", "XY")))
-"""Each has its letters and its pairs of properties."""
-_FORKS = 2
-"""Of a family's twelve cases of a property and a letter, so many leave two goals."""
+_FAMILIES = (("abcdefmnpqrs", ("PQ", "RS")), ("ghijkltuvwyz", ("UV", "XY")))
+"""Each has the letters that it may use, and its pairs of properties."""
+_CASES_TO_A_FORK = 6
+"""Of so many cases of a property and a letter, one leaves two goals."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +30,18 @@ class _Rule:
 class Branching:
     binders = ""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, size: int) -> None:
+        """Each family has `size` letters."""
         random, rules = Random(f"branching:{seed}"), list[_Rule]()
+        self._families = [(letters[:size], pairs) for letters, pairs in _FAMILIES]
         self._takes: dict[str, list[str]] = {}
         """The last letters with which each property can be proved."""
-        for letters, pairs in _FAMILIES:
+        for letters, pairs in self._families:
             for pair in pairs:
                 order = random.sample(letters, len(letters))
                 self._takes |= {pair[0]: order[::2], pair[1]: order[1::2]}
             cases = [(holds, letter) for holds in "".join(pairs) for letter in self._takes[holds]]
-            forks = random.sample(cases, _FORKS)
+            forks = random.sample(cases, len(cases) // _CASES_TO_A_FORK)
             for case in cases:
                 options = random.sample(pairs, 2 if case in forks else 1)
                 rules += [_Rule(*case, needs) for needs in product(*options)]
@@ -49,7 +51,8 @@ class Branching:
 
     @property
     def header(self) -> str:
-        letters, properties = "".join(letters for letters, _ in _FAMILIES), sorted(self._takes)
+        letters = "".join(letters for letters, _ in self._families)
+        properties = sorted(self._takes)
         laws = {
             name: " → ".join([*(f"{need} x" for need in r.needs), f"{r.holds} ({r.letter} x)"])
             for name, r in self._rules.items()
@@ -75,7 +78,7 @@ class Branching:
         return "\n".join(lines) + "\n\n"
 
     def draw(self, depth: int, family: int, random: Random) -> Derivation | None:
-        letters, pairs = _FAMILIES[family - 1]
+        letters, pairs = self._families[family - 1]
         word, holds = "".join(random.choices(letters, k=depth)), random.choice("".join(pairs))
         return self._derive(holds, word) if self._can_prove(holds, word) else None
 

@@ -12,7 +12,10 @@ from tacwright.datasets.synthetic.branching import Branching
 from tacwright.datasets.synthetic.domain import Derivation, Domain
 from tacwright.datasets.synthetic.rewriting import Rewriting
 
-_DOMAINS: dict[str, Callable[[int], Domain]] = {"rewriting": Rewriting, "branching": Branching}
+_DOMAINS: dict[str, Callable[[Generation], Domain]] = {
+    "rewriting": lambda part: Rewriting(part.rules),
+    "branching": lambda part: Branching(part.rules, part.letters),
+}
 _TRIES = 20_000
 """After so many in a row without a new problem, a depth counts as used up."""
 
@@ -31,7 +34,7 @@ def generate(parts: Sequence[Generation], seed: int, prefix: str) -> list[Synthe
     """Those of all parts, shuffled. A name is `prefix`, the family, the depth and a number."""
     problems: dict[str, SyntheticProblem] = {}
     for place, part in enumerate(parts):
-        domain = _DOMAINS[part.domain](part.rules)
+        domain = _DOMAINS[part.domain](part)
         header, wanted = domain.header, len(problems) + part.count
         # Padding has a stream of its own, so that it changes no statement.
         random, pads = (Random(f"{seed}:{prefix}:{place}:{use}") for use in ("draw", "pad"))
