@@ -1,11 +1,13 @@
-"""CPU time and peak memory of `prove` and `verify`, at a usual size and at ten times that.
+"""CPU time and peak memory of `prove` and `verify`, at a usual size and at a large one.
 
 The goals are very easy and all distinct, so that what is measured is the work around them.
-Each size runs the command in a process of its own, with one worker.
+`declaration` has all its holes in one theorem. Each size runs
+the command in a process of its own, with one worker.
 """
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -15,12 +17,18 @@ from pathlib import Path
 
 from tacwright.cli import main as tacwright
 
-SIZES = {"prove": [50, 500], "verify": [10_000, 100_000]}
+SIZES = {"prove": [50, 500], "declaration": [15, 60], "verify": [10_000, 100_000]}
 _KIB = 1 if sys.platform != "darwin" else 1 / 1024
 
 
 def hole(n: int) -> str:
     return f"theorem t{n} (p : Prop) (h : p) : p ∨ {n} = 0 := by\n  sorry\n"
+
+
+def declaration(size: int) -> str:
+    claims = " ∧ ".join(f"a + {n} < b + {2 * n}" for n in range(size))
+    holes = "  · sorry\n" * size
+    return f"theorem t (a b : Nat) (h : a < b) :\n    {claims} := by\n  and_intros\n{holes}"
 
 
 def record(n: int) -> str:
@@ -30,16 +38,23 @@ def record(n: int) -> str:
 
 def write_input(command: str, size: int, folder: Path) -> Path:
     """Line by line, since a child's peak memory starts from its parent's."""
-    path = folder / ("Holes.lean" if command == "prove" else "proofs.jsonl")
+    path = folder / ("proofs.jsonl" if command == "verify" else "Holes.lean")
     entry = hole if command == "prove" else record
     with path.open("w", encoding="utf-8") as file:
-        for n in range(size):
-            print(entry(n), file=file)
+        for text in [declaration(size)] if command == "declaration" else map(entry, range(size)):
+            print(text, file=file)
     return path
 
 
 def run_inside(command: str, path: str) -> None:
-    sys.argv = ["tacwright", command, path, "--json", "--jobs", "1"]
+    sys.argv = [
+        "tacwright",
+        "verify" if command == "verify" else "prove",
+        path,
+        "--json",
+        "--jobs",
+        "1",
+    ]
     results = Path(path).with_name("results")
     with results.open("w") as file, redirect_stdout(file), suppress(SystemExit):
         tacwright()
@@ -54,7 +69,10 @@ def run_inside(command: str, path: str) -> None:
 def measure(command: str, size: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         path = write_input(command, size, Path(folder))
-        figures = subprocess.check_output([sys.executable, __file__, command, "--inside", path])
+        figures = subprocess.check_output(
+            [sys.executable, __file__, command, "--inside", path],
+            env=os.environ | {"TACWRIGHT_SUBGOAL_CACHE": folder},
+        )
         with Path(folder, "results").open("rb") as results:
             proved = sum(json.loads(line)["outcome"] == "proved" for line in results)
     return {"command": command, "size": size, "proved": proved, **json.loads(figures)}

@@ -6,7 +6,7 @@ from support.stock import stock_messages
 
 from tacwright.core.errors import LeanFailure
 from tacwright.core.states import Failure
-from tacwright.lean import session as sessions
+from tacwright.lean import replica
 from tacwright.lean.audit import Allowances
 from tacwright.lean.session import open_session
 
@@ -245,10 +245,10 @@ async def test_goals_are_printed_exactly_as_lean_prints_them(pool, context):
 async def test_released_states_are_gone_from_the_worker_and_rebuilt_on_demand(
     pool, context, monkeypatch
 ):
-    monkeypatch.setattr(sessions, "HELD_STATES", 2)
+    monkeypatch.setattr(replica, "HELD_STATES", 2)
     async with last_hole(pool, context, "example : ∀ a b : Nat, a ≤ a + b := sorry") as session:
         early = await after(session, "intro a", "intro b")
-        request = {"op": "goals", "session": session._id, "state": session._handles[early]}
+        request = {"op": "goals", "session": session._own._id, "state": session._own._held(early)}
         await after(session, "intro x", "intro y", "have h := x")
         worker = session.worker
         with pytest.raises(LeanFailure, match="unknown state"):

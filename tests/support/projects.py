@@ -55,6 +55,6 @@ def own_cache(folder):
     """Environment variables for a cache in `folder`, with the usual Lean and worker."""
     usual = os.environ.get("TACWRIGHT_CACHE") or platformdirs.user_cache_path("tacwright")
     for entry in filter(Path.is_dir, Path(usual).absolute().iterdir()):
-        if entry.name not in ("proofs", "learning"):
+        if entry.name not in ("proofs", "learning", "native"):
             (folder / entry.name).symlink_to(entry)
     return {"TACWRIGHT_CACHE": str(folder), "TACWRIGHT_SUBGOAL_CACHE": ""}

@@ -46,25 +46,37 @@ def reworded(
     parts: Mapping[str, str] | None = None,
 ) -> str:
     """With other local `names`, and other `words` or whole `parts` in the names of lemmas."""
+    if not (names or words or parts):
+        return text
+    return _reworded(text, *(tuple(pairs.items()) for pairs in (names, words, parts or {})))
+
+
+@lru_cache(maxsize=8192)
+def _reworded(text: str, *changes: tuple[tuple[str, str], ...]) -> str:
+    names, words, parts = map(dict, changes)
 
     def in_part(part: str) -> str:
-        whole = parts.get(part) if parts else None
-        return whole or _WORD.sub(lambda word: words.get(word[0], word[0]), part)
+        if whole := parts.get(part):
+            return whole
+        return _WORD.sub(lambda word: words.get(word[0], word[0]), part) if words else part
 
     def reword(found: re.Match[str]) -> str:
         first, *rest = found[0].split(".")
         return ".".join([names.get(first) or in_part(first), *map(in_part, rest)])
 
-    return _NAME.sub(reword, text) if names or words or parts else text
+    return _NAME.sub(reword, text)
 
 
 def _swaps(
     step: NearbyStep, text: str, old: str, new: str
 ) -> Iterator[tuple[float, Mapping[str, str], str]]:
     """Lemmas are named after their constants, so a twin of a theorem needs the twins of lemmas."""
-    used = {word for name in names_in(text) for word in _WORD.findall(name)}
+    used = _words_in(text)
     lacks, adds = ([*dict.fromkeys(map(_word, side))] for side in (step.lacks, step.adds))
-    lacks, adds = [w for w in lacks if w in used - set(adds)], [w for w in adds if w not in lacks]
+    lacks, adds = (
+        [word for word in lacks if word in used and word not in adds],
+        [word for word in adds if word not in lacks],
+    )
     pairs = [(gone, come) for gone in lacks for come in adds]
     yield 0.5 if lacks else 1.0, {}, "unchanged"
     there, here = old.split("_"), new.split("_")
@@ -80,6 +92,12 @@ def _swaps(
         yield 0.5, _MIRROR, "mirrored"
 
 
+@lru_cache(maxsize=4096)
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(word for name in names_in(text) for word in _WORD.findall(name))
+
+
+@lru_cache(maxsize=4096)
 def _word(constant: str) -> str:
     """As names of lemmas spell it: `HAdd.hAdd` is `add`."""
     last = last_part(constant)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -70,13 +71,12 @@ class Forest:
         for name, value in shared.items():
             if name in columns:
                 matrix[:, columns[name]] = value
-        places, values = [], []
-        for start, row in zip(range(0, matrix.size, width), rows, strict=True):
-            for name, value in row.items():
-                if value and name in columns:
-                    places.append(start + columns[name])
-                    values.append(value)
-        matrix.put(places, values)
+        # No loop here runs in Python: a state has thousands of values.
+        places = np.fromiter(map(columns.get, chain.from_iterable(rows), repeat(-1)), np.intp)
+        values = np.fromiter(chain.from_iterable(row.values() for row in rows), np.float32)
+        starts = np.repeat(np.arange(0, matrix.size, width), [*map(len, rows)])
+        given = (places >= 0) & (values != 0)
+        matrix.put((starts + places)[given], values[given])
         return matrix
 
     @cached_property

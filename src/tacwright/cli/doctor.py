@@ -1,25 +1,34 @@
 """`tacwright doctor`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.output import ExitStatus, print_json, tell
-from tacwright.core.errors import TacwrightError
+from tacwright.core.errors import SetupError, TacwrightError
 from tacwright.core.settings import ProveSettings
+
+Native = Annotated[
+    bool, typer.Option("--native", help="Compile the project's tactics, to make them faster.")
+]
 
 
 @command(
     "doctor --json",
     "ready",
-    flags=flags_of(ProveSettings, only=("lean", "project", "repl", "install"), install="off"),
+    flags=flags_of(
+        ProveSettings, only=("lean", "project", "repl", "install", "jobs"), install="off"
+    ),
 )
-def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
+def doctor(as_json: Json = False, native: Native = False, **flags: Any) -> ExitStatus:
     """It says how to mend what is missing."""
     from tacwright import machine
     from tacwright.config import settings_for
     from tacwright.lean.cache import cache_folder
     from tacwright.lean.locate import Locator, choose_project
+    from tacwright.lean.native.build import build_native
     from tacwright.lean.releases import has_been_run, kernel_note
     from tacwright.lean.repl.program import ReplProgram
     from tacwright.lean.selftest import SelfTestFailure, describe_failure, run_self_test
@@ -30,7 +39,17 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
     notes: list[str] = []
     problems: list[str] = []
     found: dict[str, object] = dict.fromkeys(
-        ["lean", "version", "found_by", "project", "backend", "worker", "repl", "self_test"]
+        [
+            "lean",
+            "version",
+            "found_by",
+            "project",
+            "backend",
+            "worker",
+            "repl",
+            "self_test",
+            "native",
+        ]
     )
 
     def note(message: str) -> None:
@@ -45,7 +64,8 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
         found["project"] = root and str(root)
         locator = Locator(settings, note)
         toolchain = locator.toolchain(root)
-        program = locator.context(root).program
+        context = locator.context(root)
+        program = context.program
         toolchain = program.toolchain  # The first that was found may have given way.
         if isinstance(program, ReplProgram):
             found |= {"backend": "repl", "repl": str(program.binary)}
@@ -60,6 +80,14 @@ def doctor(as_json: Json = False, **flags: Any) -> ExitStatus:
         if misses := run_self_test(program):
             raise SelfTestFailure(describe_failure(program, misses))
         found["self_test"] = "passed"
+        if native:
+            if root is None or isinstance(program, ReplProgram):
+                raise SetupError(
+                    "--native needs the worker, and a Lake project: run it in one, or use --project"
+                )
+            build_native(locator, root, jobs or machine.default_jobs())
+        if root:
+            found["native"] = len(locator.native.current(toolchain, context.search_path, ()))
         if not has_been_run(toolchain.version):
             note(
                 f"Tacwright's own tests have not been run with Lean {toolchain.version} on this "

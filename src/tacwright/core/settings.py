@@ -67,6 +67,9 @@ class Settings(Table):
         None, "Use this leanprover-community/repl binary, not the worker.", free=True
     )
     install: bool = setting(True, "Install Lean if none is found.", free=True)
+    interpret: bool = setting(
+        False, "Interpret imported tactics, even after `doctor --native`.", free=True
+    )
     allow_native: bool = setting(False, "Accept compiled evaluation, such as native_decide.")
     ray: Annotated[str, Field(min_length=1)] | None = setting(
         None, "Work on a Ray cluster: HOST:PORT, auto, or local to start one.", "ADDRESS", free=True

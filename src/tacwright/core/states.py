@@ -186,6 +186,9 @@ class Session(Protocol):
     ) -> Step:
         """With `apart`, each group of independent goals that it leaves is a state of its own."""
 
+    async def works(self, probe: str) -> bool:
+        """For a tactic that ignores the goal, and once it works in a file does so to its end."""
+
     async def goals(self, state: State) -> tuple[str, ...]:
         """The goals as Lean prints them."""
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
@@ -21,7 +21,9 @@ from tacwright.core.target import Target, Unworkable
 from tacwright.core.usage import Usage
 from tacwright.fill.job import FileJob
 from tacwright.lean.audit import Allowances
+from tacwright.lean.document import Document
 from tacwright.lean.header import import_header
+from tacwright.lean.helpers import Helpers
 from tacwright.lean.session import LeanSession, open_session
 from tacwright.lean.targets import Negation
 from tacwright.search.attempt import Attempt, Pass, Prover
@@ -53,11 +55,12 @@ class HoleTarget:
     allow: Allowances
     found: tuple[Proof, ...]
     tidied: dict[Proof, Proof] = field(default_factory=dict)
+    helpers: Helpers | None = None
 
     @asynccontextmanager
     async def open(self, *, explain: bool = False) -> AsyncIterator[LeanSession]:
-        document, site = self.job.document, len(self.found)
-        async with open_session(document, self.hole, site, self.allow, explain=explain) as session:
+        place = self.job.document, self.hole, len(self.found), self.allow
+        async with open_session(*place, explain=explain, helpers=self.helpers) as session:
             if session.objection:
                 reason = session.objection.replace("it ", "its statement ", 1)
                 raise Unworkable(Verdict(Outcome.EXHAUSTED, f"{HOPELESS}: {reason}"))
@@ -100,7 +103,7 @@ class HoleTarget:
         return Negation(self.job.document, hole, self._header(), self.allow, len(self.found))
 
     def _text(self, start: int, stop: int) -> str:
-        return self.job.document.text.encode()[start:stop].decode()
+        return self.job.document.between(start, stop)
 
     def _header(self) -> str:
         """The commands nearest to the hole, and of the others those that set up its scope."""
@@ -148,12 +151,15 @@ class HoleProver:
         """One for each of the hole's goals that is proved so far."""
         self._watch = watch
         self._plannings: dict[int, Planning] = {}
+        self._helpers = Helpers(job.document) if _can_be_helped(settings, job.document) else None
 
     async def prove(self) -> Verdict:
         timeout, assume = self._settings.timeout, self._settings.assume_sorried
-        verdict = await self._persevere(timeout * (_UNCONDITIONAL_SHARE if assume else 1), False)
-        if assume and not (_settles(verdict) or self._is_recalled):
-            verdict = await self._persevere(timeout, sorried=True)
+        async with self._helpers or nullcontext():
+            share = _UNCONDITIONAL_SHARE if assume else 1
+            verdict = await self._persevere(timeout * share, sorried=False)
+            if assume and not (_settles(verdict) or self._is_recalled):
+                verdict = await self._persevere(timeout, sorried=True)
         return replace(verdict, seconds=self.spent)
 
     async def _persevere(self, until: float, sorried: bool) -> Verdict:
@@ -174,7 +180,9 @@ class HoleProver:
 
     async def _prove_goals(self, until: float, allow: Allowances) -> Verdict:
         while True:
-            target = HoleTarget(self._job, self._hole, allow, tuple(self._found))
+            target = HoleTarget(
+                self._job, self._hole, allow, tuple(self._found), helpers=self._helpers
+            )
             run = partial(self._pass, target, (until - self.spent) / self._waves)
             attempts = await first_proof(run, self._settings.passes)
             longest = max(attempt.seconds for attempt in attempts)
@@ -196,11 +204,11 @@ class HoleProver:
         def has_new_lemmas() -> bool:
             nonlocal checked
             if (
-                checked != job.proved_count
+                checked != job.fills.proved_count
                 and job.proved_before(self._hole.start) != target.allow.filled
             ):
                 return True
-            checked = job.proved_count
+            checked = job.fills.proved_count
             return False
 
         # Starting again is free for the built-in policy, whose steps are all in the memo.
@@ -219,6 +227,14 @@ class HoleProver:
         """The pass that has got furthest speaks for the hole."""
         self._plannings[number] = planning
         self._watch(max(self._plannings.values(), key=_headway))
+
+
+def _can_be_helped(settings: ProveSettings, document: Document) -> bool:
+    """A limit on expansions asks for a search that can be repeated, which a shared one is not."""
+    is_one_search = settings.passes == settings.provers == 1 and not settings.plans
+    is_plain = not settings.uses_models and settings.expansions is None
+    is_quick_to_join = document.elaboration_seconds < settings.timeout
+    return document.pool.jobs > 1 and is_one_search and is_plain and is_quick_to_join
 
 
 def _headway(planning: Planning) -> tuple[bool, int]:

@@ -14,8 +14,8 @@ from tacwright.fill.source import Source, read_source
 from tacwright.lean.compiling import compile_module, compiled_files, lenient
 from tacwright.lean.header import import_header, imported_modules
 from tacwright.lean.lakefile import name_parts, spelt
+from tacwright.lean.loading import SETUP_SECONDS
 from tacwright.lean.locate import Context, Locator, Rebuilt
-from tacwright.lean.pool import SETUP_SECONDS
 
 
 @dataclass(slots=True)

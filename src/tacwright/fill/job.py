@@ -2,25 +2,24 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.holes import Edit, Hole
-from tacwright.core.layout import Fill, layouts, place
+from tacwright.core.layout import Fill, place
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.plans import Planning
 from tacwright.core.settings import ProveSettings
 from tacwright.core.usage import Spending, Usage
+from tacwright.fill.fills import Fills
 from tacwright.fill.results import FileResult, HoleResult, Leads, costs
 from tacwright.fill.selection import Place, Selection, Span
 from tacwright.fill.source import Source
 from tacwright.lean.audit import Allowances
 from tacwright.lean.document import Document, EditAudit, Sorried
 from tacwright.lean.pool import Worker
-
-_AUDIT_SECONDS = 60.0
-"""For each edit, on top of the time that the file took without it."""
 
 
 class FileJob:
@@ -55,10 +54,8 @@ class FileJob:
         self._settings = settings
         self._text = source.text.encode()
         self._verdicts: dict[Hole, Verdict] = {}
-        self._fills: dict[Hole, Fill] = {}
+        self.fills = Fills(document, self._text, settings.assume_sorried, self._revise)
         self._settlement = asyncio.Event()
-        self._command_locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._unconditional: list[Hole] = []
 
     @property
     def settled(self) -> bool:
@@ -94,20 +91,16 @@ class FileJob:
         return bool(self.waiting)
 
     def proved_before(self, position: int) -> frozenset[tuple[int, int]]:
-        return frozenset((h.line, h.column) for h in self._unconditional if h.start < position)
-
-    @property
-    def proved_count(self) -> int:
-        return len(self._unconditional)
+        return self.fills.proved_before(position)
 
     @property
     def edits(self) -> list[Edit]:
-        return place(self._text, self._fills.values())
+        return place(self._text, self.fills.kept.values())
 
     @property
     def scripts(self) -> dict[Hole, str]:
         """The tactics for each hole that is filled."""
-        return {hole: "\n".join(fill.lines) for hole, fill in self._fills.items()}
+        return {hole: "\n".join(fill.lines) for hole, fill in self.fills.kept.items()}
 
     def on(self, source: Source) -> "FileJob":
         """A job like this one, for another version of the file's text."""
@@ -129,38 +122,23 @@ class FileJob:
     async def offer(
         self, worker: Worker, hole: Hole, scripts: Iterable[list[str]], allow: Allowances
     ) -> Verdict:
-        """Keeps the first script that passes in its declaration, in the first layout that does."""
-        # An edit moves the holes after it in its command, so only earlier commands are vouched for.
-        first = next(h for h in self.document.holes if h.command == hole.command)
-        allow = replace(allow, filled=self.proved_before(first.start))
-        refusal = None
-        async with self._command_locks[hole.command]:
-            beside = [f for h, f in self._fills.items() if h.command == hole.command and h != hole]
-            for script in scripts:
-                for fill in layouts(self._text, hole, script):
-                    fills = sorted([*beside, fill], key=lambda fill: fill.hole.start)
-                    try:
-                        # Its neighbours were judged by the same flags, if not in this same round.
-                        lenient = replace(allow, sorried=self._settings.assume_sorried)
-                        audit = await self._audit(worker, fills, lenient, to_end=False)
-                    except LeanFailure as error:
-                        return Verdict(Outcome.UNAUDITED, str(error))
-                    failed = next((v for v in audit.verdicts if not v.passed), None)
-                    if failed is None:
-                        verdict = audit.verdicts[fills.index(fill)]
-                        self._fills[hole] = fill
-                        if not verdict.assumes:
-                            self._unconditional.append(hole)
-                        return verdict
-                    refusal = refusal or failed
-        return refusal or Verdict(Outcome.REJECTED, "there was no script")
+        return await self.fills.offer(worker, hole, scripts, allow)
+
+    async def confirm(self) -> None:
+        """Queues the holes again whose deferred proofs fail in their declarations."""
+        for hole in await self.fills.confirm():
+            if self._verdicts.pop(hole, None):
+                self.waiting.append(hole)
 
     async def conclude(self) -> FileResult:
         return written(await self.audited(), self._settings)
 
     async def audited(self) -> FileResult:
         """Audits the text with all its edits, and drops any that fail."""
-        audit = await self._audit_whole_text() if self._fills else EditAudit((), (), None)
+        if not self.fills.are_confirmed:
+            with suppress(LeanFailure, InputError):  # The next audit meets the same, and says so.
+                await self.fills.confirm()
+        audit = await self._audit_whole_text() if self.fills.kept else EditAudit((), (), None)
         self.document.close()
         edits = self.edits
         passed = dict(
@@ -237,8 +215,8 @@ class FileJob:
         allow = Allowances(self._settings.allow_native, self._settings.assume_sorried)
         try:
             async with self.document.lease() as worker:
-                while fills := sorted(self._fills.values(), key=lambda fill: fill.hole.start):
-                    audit = await self._audit(worker, fills, allow, to_end=self.checks_rest)
+                while fills := sorted(self.fills.kept.values(), key=lambda fill: fill.hole.start):
+                    audit = await self.fills.audit(worker, fills, allow, to_end=self.checks_rest)
                     failed = [
                         (f, v) for f, v in zip(fills, audit.verdicts, strict=False) if not v.passed
                     ]
@@ -253,8 +231,8 @@ class FileJob:
                     for fill, verdict in failed:
                         self._drop(fill.hole, verdict)
         except (LeanFailure, InputError) as error:
-            for hole in list(self._fills):
-                found = "\n".join(self._fills[hole].lines)
+            for hole in list(self.fills.kept):
+                found = "\n".join(self.fills.kept[hole].lines)
                 detail = (
                     f"the edited file could not be audited ({error}); the search found:\n{found}"
                 )
@@ -267,21 +245,18 @@ class FileJob:
         harmless, harmful = 0, len(fills)
         while harmful - harmless > 1:
             middle = (harmless + harmful) // 2
-            if (await self._audit(worker, fills[:middle], allow, to_end=True)).broken:
+            if (await self.fills.audit(worker, fills[:middle], allow, to_end=True)).broken:
                 harmful = middle
             else:
                 harmless = middle
         return fills[harmless]
 
     def _drop(self, hole: Hole, verdict: Verdict) -> None:
-        del self._fills[hole]
-        self._verdicts[hole] = replace(verdict, seconds=self._verdicts.get(hole, verdict).seconds)
+        del self.fills.kept[hole]
+        self._revise(hole, verdict)
 
-    async def _audit(
-        self, worker: Worker, fills: Sequence[Fill], allow: Allowances, *, to_end: bool
-    ) -> EditAudit:
-        edits, seconds = place(self._text, fills), _AUDIT_SECONDS * len(fills)
-        return await self.document.audit(worker, edits, allow, seconds=seconds, to_end=to_end)
+    def _revise(self, hole: Hole, verdict: Verdict) -> None:
+        self._verdicts[hole] = replace(verdict, seconds=self._verdicts.get(hole, verdict).seconds)
 
 
 def written(result: FileResult, settings: ProveSettings) -> FileResult:

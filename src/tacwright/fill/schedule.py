@@ -110,7 +110,10 @@ class HoleScheduler:
             if job and job.waiting:
                 await self._prove(number, job, job.waiting.popleft())
             elif job and job in self._open and job.settled and job not in self._conclusions:
-                if not job.reopen_waiting():
+                if not job.fills.are_confirmed:
+                    self._progress.auditing(number, job.source.path)
+                    await self._confirm(job)
+                elif not job.reopen_waiting():
                     self._progress.auditing(number, job.source.path)
                     await self._conclude(job)
                 self._announce()
@@ -124,6 +127,12 @@ class HoleScheduler:
                 if not (self._unopened or self._beginning):
                     return
                 await self._news.wait()
+
+    async def _confirm(self, job: FileJob) -> None:
+        try:
+            await job.confirm()
+        except (InputError, LeanFailure):
+            await self._conclude(job)  # Its audit meets the same, and says so.
 
     def _is_ready(self, index: int) -> bool:
         item = self._inputs[index]
@@ -200,6 +209,7 @@ class HoleScheduler:
                     self._open[job] = index
                     for hole in job.document.holes:
                         self._queue(job, hole)
+            job.fills.defers = True
             async with job.document.lease() as worker:
                 async for hole in job.document.scan(worker):
                     self._queue(job, hole)

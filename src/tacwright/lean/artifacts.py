@@ -72,6 +72,13 @@ def _flat(files: Any) -> Iterator[str]:
         yield files
 
 
+def olean_of(module: str, search_path: Sequence[str]) -> Path | None:
+    """The file that Lean would import from the search path, if it is there."""
+    parts = name_parts(module)
+    olean = Path(f"{_home(search_path, parts[0])}/{'/'.join(parts)}.olean")
+    return olean if olean.is_absolute() and olean.is_file() else None
+
+
 def _home(search_path: Sequence[str], root: str) -> str | None:
     """The folder in which Lean looks for all modules whose names start with `root`."""
     for folder in search_path:

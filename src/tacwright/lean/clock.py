@@ -23,6 +23,10 @@ class SessionClock:
         excused = min(self._setup_so_far(), self._most_excused)
         return time.monotonic() - self.stopped.seconds - excused
 
+    def charge(self, seconds: float) -> None:
+        """For the part of a stop in which Lean did this session's work."""
+        self.stopped.add(-seconds)
+
     def _setup_so_far(self) -> float:
         if self._setup_mark is None:
             return self._setup_seconds

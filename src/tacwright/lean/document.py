@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import groupby
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -103,6 +104,8 @@ class Document:
         self.elaboration_seconds = 0.0
         self.passed_over: dict[int, str] = {}
         """The commands that stop or kill Lean, and how they did."""
+        self.works_from: dict[str, int] = {}
+        """The first command at which each of some tactics is known to work."""
         self._in_use = _IN_USE.setdefault(pool, WeakSet())
 
     @property
@@ -156,6 +159,14 @@ class Document:
         async with self.lease() as worker:
             async for _ in self.scan(worker, until):
                 pass
+
+    def between(self, start: int, stop: int | None) -> str:
+        """The text between those bytes."""
+        return self._bytes[start:stop].decode()
+
+    @cached_property
+    def _bytes(self) -> bytes:
+        return self.text.encode()
 
     def byte_at(self, line: int, column: int) -> int:
         """Of a place as Lean gives it. One beyond the end of its line is at that end."""

@@ -16,8 +16,9 @@ from tacwright.lean.cache import cache_folder
 from tacwright.lean.document import Document
 from tacwright.lean.header import normalize
 from tacwright.lean.lakefile import name_parts
+from tacwright.lean.loading import SETUP_SECONDS
 from tacwright.lean.locate import Context, Locator
-from tacwright.lean.pool import SETUP_SECONDS, Pool
+from tacwright.lean.pool import Pool
 from tacwright.lean.process import MissingPart
 
 SOURCE_BYTES = 150_000

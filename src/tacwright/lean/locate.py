@@ -16,6 +16,7 @@ from tacwright.core.settings import Settings
 from tacwright.lean.build import BuildFailure, WorkerProgram, build_worker
 from tacwright.lean.header import import_header, normalize
 from tacwright.lean.lakefile import name_parts
+from tacwright.lean.native.tactics import NativeTactics
 from tacwright.lean.project import (
     FileSetup,
     Project,
@@ -107,6 +108,14 @@ class Context:
         project = self.origin and self.origin.view.project
         return dict(project.loader) if project and self.setup.native_libraries else {}
 
+    @property
+    def native(self) -> NativeTactics | None:
+        """None where they cannot be had, or the project loads machine code of its own."""
+        is_possible = self.folder and isinstance(self.program, WorkerProgram)
+        if self.origin and is_possible and not self.setup.native_libraries:
+            return self.origin.locator.native
+        return None
+
     async def current(self) -> "Context":
         """As it would be found now. Who keeps a context for long asks this before each use."""
         if self.origin is None:
@@ -192,6 +201,7 @@ class Locator:
         self._project = choose_project(settings.project, None)
         self._repl = settings.repl and given_repl(settings.repl)
         self._install = settings.install
+        self.native = NativeTactics(notify, is_on=not settings.interpret)
         self.notify = notify
         self._toolchains: dict[Path | None, Toolchain] = {}
         self._remind = remind

@@ -1,7 +1,6 @@
 """Workers that outlive their processes, and a pool that lends them out."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Self, TypeVar
@@ -9,6 +8,7 @@ from typing import Self, TypeVar
 from tacwright import machine
 from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.usage import Stopwatch
+from tacwright.lean.loading import Loader
 from tacwright.lean.locate import Context
 from tacwright.lean.process import Cause, Process, Reply, Unanswered
 from tacwright.lean.repl.process import ReplProcess
@@ -16,8 +16,6 @@ from tacwright.lean.repl.program import ReplProgram
 
 T = TypeVar("T")
 
-SETUP_SECONDS = 900.0
-"""The limit on loading imports or indexing them, which a cold disk can make slow."""
 FALLBACK_HEARTBEATS = 4_000_000
 """Stands in for `maxHeartbeats 0`: twenty times Lean's default."""
 _OUTSIDE_KILLS = 12
@@ -39,18 +37,26 @@ class Worker:
     """A Lean with one set of imports. When its process dies, the next request starts another."""
 
     def __init__(
-        self, context: Context, header: str, memory_limit: int, cores: asyncio.Semaphore
+        self,
+        context: Context,
+        header: str,
+        memory_limit: int,
+        cores: asyncio.Semaphore,
+        has_a_core: Callable[[], bool],
     ) -> None:
+        """`has_a_core` says whether no more workers are in use than may run at once."""
         self.context = context
         self.header = header
         self.memory_limit = memory_limit
         self.process: Process | None = None
+        self.loader = Loader(context, header)
         self._loaded = False
         self._import_error = ""
         self._cpu_before = 0.0
-        self._cores = cores
+        self._cores, self._has_a_core = cores, has_a_core
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[object] | None = None
+        self._queued = 0
         self.users = 0
         self.generation = 0
         """Counts processes. What one of them stored is lost to the next."""
@@ -80,6 +86,8 @@ class Worker:
             yield
             return
         async with self._lock, self._cores:
+            if self._queued and self.process:
+                await self.process.settle()
             self._holder = asyncio.current_task()
             try:
                 yield
@@ -103,11 +111,44 @@ class Worker:
         """Sends one request to the present process. It belongs inside `persist`."""
         if self.process is None:
             raise LeanFailure("the worker is closed")
+        with self.busy:
+            reply = await self.process.call(
+                self._complete(request), seconds, interruptible=interruptible
+            )
+        if self.loader.hands_over(request, reply):
+            await self.close()
+            raise Unanswered(Cause.OUTSIDE, "the verdict is for Lean's interpreter to give")
+        return reply
+
+    @property
+    def can_queue(self) -> bool:
+        """Whether it has other users, whose requests one can wait behind inside the process."""
+        is_worker = not isinstance(self.process, ReplProcess)
+        return self.users > 1 and is_worker and not self.is_mine and self._has_a_core()
+
+    async def queue(self, request: Reply, seconds: float, generation: int) -> Reply:
+        """One request without a turn, so that Lean has it in hand while Python is at other work.
+
+        It is for the process of that `generation`. The reply has the `seconds` that it took.
+        """
+        async with self._lock:
+            process = self.process
+            if process is None or generation != self.generation:
+                raise Unanswered(Cause.OUTSIDE, "the worker had ended")
+            sent = process.send(self._complete(request), seconds)
+        self._queued += 1
+        try:
+            with self.busy:
+                return await process.reply_to(sent)
+        finally:
+            self._queued -= 1
+
+    def _complete(self, request: Reply) -> Reply:
+        self.loader.has_worked(self.busy.seconds)
         request = {"heartbeats": FALLBACK_HEARTBEATS, **request}
         if self._garbage:
             request["release"], self._garbage = self._garbage, {}
-        with self.busy:
-            return await self.process.call(request, seconds, interruptible=interruptible)
+        return request
 
     def release(self, kind: str, name: object) -> None:
         """Has the process drop one of its documents, sessions or states, with the next request."""
@@ -128,28 +169,23 @@ class Worker:
             if self.process.alive:
                 return
         with self.setup:
-            await self.close()
-            self.generation += 1
-            self.documents, self._garbage = {}, {}
-            self._loaded = self.indexed = False
-            context = self.context
-            self.process = await _start(context, self.memory_limit)
-            request = {
-                "op": "load",
-                "text": self.header,
-                "searchPath": context.search_path,
-                "dynlibs": context.setup.dynlibs,
-                "plugins": [json.loads(plugin) for plugin in context.setup.plugins],
-                "artifacts": json.loads(context.setup.artifacts),
-            }
-            reply = await self.call(request, SETUP_SECONDS)
-        if "error" in reply:
-            cause = reply["error"].strip().partition("\n")[0]
-            mend = "run `lake build`" if context.folder else "name its Lake project with --project"
+            error = await self.loader.load(self._restart)
+        if error:
+            cause = error.strip().partition("\n")[0]
+            is_in_project = self.context.folder is not None
+            mend = "run `lake build`" if is_in_project else "name its Lake project with --project"
             self._import_error = f"an import cannot be loaded: {cause}; {mend}"
             await self.close()
             raise ImportFailure(self._import_error)
         self._loaded = True
+
+    async def _restart(self) -> Process:
+        await self.close()
+        self.generation += 1
+        self.documents, self._garbage = {}, {}
+        self._loaded = self.indexed = False
+        self.process = await _start(self.context, self.memory_limit)
+        return self.process
 
 
 class Pool:
@@ -167,6 +203,7 @@ class Pool:
         self._places = asyncio.Semaphore(self.jobs)
         self.places = self.jobs
         """How many leases can be held at once. Beyond `jobs`, they share workers."""
+        self._leases = 0
         self._returned = asyncio.Event()
         self.workers: list[Worker] = []
         """The least recently used first."""
@@ -189,9 +226,13 @@ class Pool:
 
         If possible, it is the one that has most of the first of `documents`, or of the next.
         """
-        async with self._places:
+        async with self._place():
             context = await context.for_imports(header)
-            await self.retire(lambda worker: context.outdates(worker.context))
+            await self.retire(
+                lambda worker: (
+                    context.outdates(worker.context) or worker.loader.has_interpreted_enough
+                )
+            )
             while (worker := self._choose(context, header, documents)) is None:
                 await self._returned.wait()
             worker.users += 1
@@ -207,6 +248,25 @@ class Pool:
                 self.workers.append(worker)
                 self._returned.set()
                 self._returned = asyncio.Event()
+
+    @property
+    def has_spare_worker(self) -> bool:
+        """Whether a lease now would wait for nothing, and have a core to itself."""
+        return self._leases < self.jobs
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether some lease waits for a worker, or shares one."""
+        return self._leases > self.jobs
+
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[None]:
+        self._leases += 1
+        try:
+            async with self._places:
+                yield
+        finally:
+            self._leases -= 1
 
     async def retire(self, is_unwanted: Callable[[Worker], bool]) -> None:
         """Ends those of the idle workers."""
@@ -225,10 +285,18 @@ class Pool:
             ),
             default=None,
         )
-        in_use = sum(worker.users > 0 for worker in self.workers)
+        in_use = self._in_use()
         if best is not None and (not best.users or in_use >= self.jobs):
             return best
         if in_use >= self._capacity:
             return None
-        self.workers.append(Worker(context, header, self._memory_limit, self._cores))
+        self.workers.append(
+            Worker(context, header, self._memory_limit, self._cores, self._has_cores_for_all)
+        )
         return self.workers[-1]
+
+    def _in_use(self) -> int:
+        return sum(worker.users > 0 for worker in self.workers)
+
+    def _has_cores_for_all(self) -> bool:
+        return self._in_use() <= self.jobs

@@ -6,8 +6,10 @@ import os
 import secrets
 import signal
 import subprocess
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -47,6 +49,18 @@ class MissingPart(SetupError):
     """The request is for an optional part that was left out, or that the REPL back end lacks."""
 
 
+@dataclass(slots=True)
+class Sent:
+    """A request that has had no answer yet."""
+
+    id: str
+    seconds: float
+    """They count from when those before it are answered."""
+    reply: asyncio.Future[Reply | Exception]
+    """It is cancelled if the caller has gone."""
+    is_overdue: bool = False
+
+
 class _Lines(asyncio.Protocol):
     def __init__(self, process: "Process") -> None:
         self._process = process
@@ -84,19 +98,17 @@ def handing_over(theirs: Iterable[int], ours: Iterable[int], complaint: str) -> 
 
 
 class Process:
-    """Answers one request at a time. `repl/` has a subclass that drives the community REPL."""
+    """Answers requests in order. `repl/` has a subclass that drives the community REPL."""
 
     def __init__(self, memory_limit: int) -> None:
         self._memory_limit = memory_limit
         self._loop = asyncio.get_running_loop()
         self._chatter = _Chatter()
         self._transports: list[asyncio.BaseTransport] = []
-        self._pending: asyncio.Future[Reply | Exception] | None = None
-        """The reply to the request in hand. It is cancelled if its caller has gone."""
-        self._answered = asyncio.Event()
-        self._request_id = ""
+        self._queue: deque[Sent] = deque()
+        self._idle = asyncio.Event()
+        self._has_been_asked = False
         self._timer: asyncio.TimerHandle | None = None
-        self._overdue = False
         self._killed_for: Unanswered | None = None
         self.cpu_seconds = 0.0
         """As last sampled."""
@@ -166,31 +178,42 @@ class Process:
     def _running(self) -> bool:
         return self._killed_for is None and not self._watchdog.done()
 
+    @property
+    def _overdue(self) -> bool:
+        return bool(self._queue) and self._queue[0].is_overdue
+
     async def settle(self) -> None:
-        """Waits out a request whose caller has gone."""
-        if self._pending is not None:
-            await self._answered.wait()
+        """Waits out the requests that are queued, or whose callers have gone."""
+        if self._queue:
+            await self._idle.wait()
 
     async def call(self, request: Reply, seconds: float, *, interruptible: bool = True) -> Reply:
         """Sends a request. If the caller is cancelled, so is an interruptible request."""
         await self.settle()
+        return await self.reply_to(self.send(request, seconds), interruptible=interruptible)
+
+    def send(self, request: Reply, seconds: float) -> Sent:
+        """Puts a request behind those that are in hand, which the REPL does not allow."""
         if not self._running:
             # One that ends by itself before its first request would only do so again.
-            if not self._request_id and self._killed_for is None:
+            if not self._has_been_asked and self._killed_for is None:
                 raise self._explain_exit()
             raise Unanswered(Cause.OUTSIDE, "the worker had ended")
-        self._request_id = secrets.token_hex(8)
-        pending: asyncio.Future[Reply | Exception] = self._loop.create_future()
-        self._pending = pending
-        self._answered.clear()
-        self._overdue = False
-        self._timer = self._loop.call_later(seconds, self._interrupt)
-        self._submit(request)
+        sent = Sent(secrets.token_hex(8), seconds, self._loop.create_future())
+        self._queue.append(sent)
+        self._has_been_asked = True
+        self._idle.clear()
+        if len(self._queue) == 1:
+            self._time_the_first()
+        self._submit({**request, "id": sent.id})
+        return sent
+
+    async def reply_to(self, sent: Sent, *, interruptible: bool = True) -> Reply:
         try:
-            reply = await pending
+            reply = await sent.reply
         except asyncio.CancelledError:
-            if interruptible and self._pending is pending:
-                self._interrupt()
+            if interruptible and sent in self._queue:
+                self._interrupt(sent)
             raise
         if isinstance(reply, Exception):
             raise reply
@@ -206,7 +229,8 @@ class Process:
     def on_reply(self, line: bytes) -> None:
         with suppress(ValueError, AttributeError):
             reply = json.loads(line)
-            if reply.get("id") == self._request_id:
+            # Once it is being killed, the blame stays with the request that was in hand.
+            if self._queue and reply.get("id") == self._queue[0].id and not self._killed_for:
                 self._deliver(reply)
 
     async def close(self) -> None:
@@ -214,10 +238,10 @@ class Process:
         await asyncio.shield(self._watchdog)
 
     def _submit(self, request: Reply) -> None:
-        self._send(json.dumps({**request, "id": self._request_id}, ensure_ascii=False))
+        self._send(json.dumps(request, ensure_ascii=False))
 
-    def _cancel(self) -> None:
-        self._send("cancel")
+    def _cancel(self, sent: Sent) -> None:
+        self._send(json.dumps(sent.id))
 
     def _deliver(self, result: Reply | Exception) -> None:
         # What an interrupted request says cannot be relied on.
@@ -228,21 +252,29 @@ class Process:
             self._requests.write(line.encode() + b"\n")
 
     def _finish(self, result: Reply | Exception) -> None:
+        """Answers the first request."""
+        if self._queue and not (first := self._queue.popleft()).reply.cancelled():
+            first.reply.set_result(result)
+        self._time_the_first()
+        if not self._queue:
+            self._idle.set()
+
+    def _time_the_first(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        if self._pending is not None and not self._pending.cancelled():
-            self._pending.set_result(result)
-        self._pending = self._timer = None
-        self._answered.set()
+        if self._overdue:
+            reason = Unanswered(Cause.TIME, "the time ran out, and Lean had to be ended")
+            self._timer = self._loop.call_later(GRACE_SECONDS, self._kill, reason)
+        elif self._queue:
+            first = self._queue[0]
+            self._timer = self._loop.call_later(first.seconds, self._interrupt, first)
 
-    def _interrupt(self) -> None:
-        if self._overdue or self._timer is None:
-            return
-        self._overdue = True
-        self._cancel()
-        self._timer.cancel()
-        reason = Unanswered(Cause.TIME, "the time ran out, and Lean had to be ended")
-        self._timer = self._loop.call_later(GRACE_SECONDS, self._kill, reason)
+    def _interrupt(self, sent: Sent) -> None:
+        if not sent.is_overdue:
+            sent.is_overdue = True
+            self._cancel(sent)
+            if sent is self._queue[0]:
+                self._time_the_first()
 
     def _kill(self, reason: Unanswered) -> None:
         if self._running:
@@ -267,15 +299,19 @@ class Process:
     async def _watch(self) -> None:
         try:
             while self._child.poll() is None:
-                if self._pending is not None and self.sample() > self._memory_limit:
+                if self._queue and self.sample() > self._memory_limit:
                     limit = f"{self._memory_limit / (1 << 30):.1f} GiB"
                     self._kill(Unanswered(Cause.MEMORY, f"Lean went past {limit} (--memory)"))
                 await asyncio.sleep(_MEMORY_POLL_SECONDS if self._running else 0.005)
+            if len(self._queue) > 1:  # Its last replies tell which request it ended on.
+                await asyncio.sleep(0.005)
         finally:
             self._kill_group()
             self._child.wait()
             self._clean_up()
             self._finish(self._killed_for or self._explain_exit())
+            while self._queue:
+                self._finish(Unanswered(Cause.OUTSIDE, "the worker ended on an earlier request"))
 
     def _clean_up(self) -> None:
         for transport in self._transports:

@@ -1,47 +1,42 @@
-"""A hole's goal, open on a worker. States that the worker has lost are rebuilt from their paths."""
+"""A hole's goal, open in Lean: what a prover can ask about its states."""
 
-import itertools
-import re
-import textwrap
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, suppress
+import math
+from collections.abc import AsyncIterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
 from functools import partial
-from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from tacwright.core.errors import LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.holes import Hole
 from tacwright.core.laws import Laws
 from tacwright.core.nearby import Nearby
 from tacwright.core.outcomes import Verdict
 from tacwright.core.printed import parse_goal
-from tacwright.core.states import Drafts, Failure, State, Step, TacticBudget
+from tacwright.core.states import Drafts, State, Step, TacticBudget
 from tacwright.core.term import read_terms
 from tacwright.lean.audit import Allowances, read_verdict
-from tacwright.lean.clock import SessionClock
 from tacwright.lean.document import Document
 from tacwright.lean.drafts import LeanDrafts
 from tacwright.lean.explorer import LeanExplorer
+from tacwright.lean.helpers import Helpers
 from tacwright.lean.imported_proofs import imported_proofs, own_sources
 from tacwright.lean.library import LeanLibrary
-from tacwright.lean.pool import FALLBACK_HEARTBEATS, SETUP_SECONDS, Worker
-from tacwright.lean.process import Cause, MissingPart, Reply, Unanswered
+from tacwright.lean.pool import Worker
+from tacwright.lean.process import MissingPart, Reply
+from tacwright.lean.replica import HELD_STATES, Replica
 
-T = TypeVar("T")
-
-HELD_STATES = 512
-"""A worker holds this many states of a session, and drops the least recently used."""
 _QUERY_SECONDS = 60.0
-_REPLAY_SECONDS = 120.0
 _GOAL = TypeAdapter(Goal)
 _LAWS = TypeAdapter(Laws)
 _LEMMAS = TypeAdapter(tuple[Lemma, ...])
 _NEARBY = TypeAdapter(Nearby)
-_SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
-_session_ids = itertools.count()
 
 
 class LeanSession:
@@ -61,16 +56,16 @@ class LeanSession:
         *,
         negate: bool,
         explain: bool,
+        helpers: Helpers | None = None,
     ) -> None:
+        """With `helpers` it takes several calls at once, and gives each to a free worker."""
         self.worker = worker
         self.name = hole.declaration
         self._document = document
         self._hole, self._site, self._allow = hole, site, allow
         self._explain = explain
-        self._id = next(_session_ids)
-        self._opening: Reply = {
+        opening = {
             "op": "session",
-            "session": self._id,
             "document": document.key,
             "command": hole.command,
             "start": hole.start,
@@ -78,20 +73,15 @@ class LeanSession:
             "allow": allow.wire(),
             "negate": negate,
         }
-        # The problem fixes the environment and the options, so it is the first part of every key.
-        self._key_prefix = f"{document.key}:{hole.start}:{site}:{negate:d}:"
-        self._clock = SessionClock(worker, document.elaboration_seconds)
-        self._outer: tuple[LeanSession, State] | None = None
-        """Set if its goal is a gap in a draft for a state of another session."""
-        self._generation = 0
-        self._handles: OrderedDict[State, int] = OrderedDict()
-        self._next_handle = 1
+        self._own = Replica(worker, document, opening)
+        self._replicas, self._helpers = {worker: self._own}, helpers
+        self.spares = helpers.spares if helpers else None
         self._printed: dict[State, tuple[str, ...]] = {}
         self._proof_files: list[str] | None = None
 
     async def start(self) -> None:
         """Sets `root` and `objection`. The worker must be leased, now and for each later use."""
-        await self._persist(self._open)
+        self.root, self.objection = await self._own.start()
 
     @property
     def explorer(self) -> LeanExplorer:
@@ -111,62 +101,44 @@ class LeanSession:
         allow = Allowances(self._allow.native) if negate else self._allow
         place = self._document, self._hole, self._site, allow
         inner = LeanSession(self.worker, *place, negate=negate, explain=gap["explain"])
-        inner._outer, inner._clock, inner._proof_files = (
-            (self, state),
-            self._clock,
-            self._proof_files,
-        )
-        inner._opening |= {**gap, "session": self._id, "into": inner._id}
+        inner._own.nest_in(self._own, state, gap)
+        inner._proof_files = self._proof_files
         with closing(inner):
             await inner.start()
             yield inner
 
     def _following(self) -> str:
         stop = next(c.stop for c in self._document.commands if c.number == self._hole.command)
-        return self._document.text.encode()[stop:].decode()
+        return self._document.between(stop, None)
 
     def close(self) -> None:
-        self.worker.release("sessions", self._id)
+        for replica in self._replicas.values():
+            replica.close()
 
     def clock(self) -> float:
-        return self._clock.now()
+        return self._own.clock.now()
 
     def turn(self) -> AbstractAsyncContextManager[None]:
         """Has the worker to itself. The clock stands still until then."""
-        return self._clock.turn()
-
-    async def _persist(self, action: Callable[[], Awaitable[T]]) -> T:
-        async with self.turn():
-            return await self.worker.persist(action)
+        return self._own.clock.turn()
 
     async def run(
         self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
     ) -> Step:
-        return await self._run(state, tactic, budget, apart, self._explain)
+        async with self._replica(state) as replica:
+            return await replica.run(state, tactic, budget, apart=apart, explain=self._explain)
 
     async def run_explained(self, state: State, tactic: str, budget: TacticBudget) -> Step:
-        return await self._run(state, tactic, budget, apart=False, explain=True)
+        async with self._replica(state) as replica:
+            return await replica.run(state, tactic, budget, apart=False, explain=True)
 
-    async def _run(
-        self, state: State, tactic: str, budget: TacticBudget, apart: bool, explain: bool
-    ) -> Step:
-        started = self.clock()
-        sent = False
-
-        async def attempt() -> Step:
-            nonlocal sent, started
-            sent = False
-            handle = await self._handle(state)
-            sent, started = True, self.clock()
-            return await self._step(state, handle, tactic, budget, apart, explain)
-
-        try:
-            return await self._persist(attempt)
-        except Unanswered as error:
-            if not sent:
-                raise
-            failure = Failure.TIMEOUT if error.cause is Cause.TIME else Failure.CRASH
-            return Step(tactic, (), failure, str(error), self.clock() - started)
+    async def works(self, probe: str) -> bool:
+        known, command = self._document.works_from, self._hole.command
+        if known.get(probe, math.inf) > command:
+            if (await self.run(self.root, probe, TacticBudget())).failure:
+                return False
+            known[probe] = command
+        return True
 
     async def goals(self, state: State) -> tuple[str, ...]:
         if state not in self._printed:
@@ -176,9 +148,13 @@ class LeanSession:
             self._printed[state] = goals
         return self._printed[state]
 
-    async def judge(self, script: str, seconds: float) -> Verdict:
-        """Audits a proof of the root. One that will stand in a text is audited there instead."""
-        reply = await self._ask(self.root, {"op": "judge", "tactic": script}, seconds=seconds)
+    async def judge(self, script: str, seconds: float, *, provisional: bool = False) -> Verdict:
+        """Audits a proof of the root. One that will stand in a text is audited there instead.
+
+        If that is still to come, the verdict is `provisional`, and holes that are filled count.
+        """
+        request = {"op": "judge", "tactic": script, "provisional": provisional}
+        reply = await self._ask(self.root, request, seconds=seconds)
         return read_verdict(reply["verdict"])
 
     async def glossary(self, state: State, *, libraries: bool = False) -> tuple[str, ...]:
@@ -218,7 +194,7 @@ class LeanSession:
         names = (await self._ask_part(self.root, request, indexed=True)).get("modules", ())
         # Indexing takes this worker's core, and the clock stands still for it.
         async with self.turn():
-            with self._clock.stopped:
+            with self._own.clock.stopped:
                 return await imported_proofs(context, names, folders, self.worker.memory_limit)
 
     async def barred(self) -> Barred:
@@ -246,92 +222,30 @@ class LeanSession:
         indexed: bool = False,
         seconds: float = _QUERY_SECONDS,
     ) -> Reply:
-        async def attempt() -> Reply:
-            if indexed and not self.worker.indexed:
-                with self.worker.setup:
-                    await self.worker.call({"op": "index"}, SETUP_SECONDS, interruptible=False)
-                self.worker.indexed = True
-            place = {"session": self._id, "state": await self._handle(state)}
-            return await self.worker.call({**request, **place}, seconds)
+        async with self._replica(state) as replica:
+            return await replica.ask(state, request, seconds, indexed=indexed)
 
-        return await self._persist(attempt)
-
-    async def _open(self) -> None:
-        if self._generation == self.worker.generation:
+    @asynccontextmanager
+    async def _replica(self, state: State) -> AsyncIterator[Replica]:
+        if self._helpers is None or self.worker.is_mine:
+            yield self._own
             return
-        if self._outer:
-            outer, state = self._outer
-            self._opening["state"] = await outer._handle(state)
-        await self._document.reach(self.worker, self._hole.command + 1)
-        reply = await self.worker.call(self._opening, _REPLAY_SECONDS)
-        self.root = State(self._key_prefix + reply["key"])
-        self.objection = reply["objection"]
-        self._handles.clear()
-        self._generation = self.worker.generation
+        choice = self._helpers.worker(self.worker, lambda w: self._on(w).steps_to(state))
+        async with choice as worker:
+            replica = self._on(worker)
+            replica.is_helped = self._helpers.spares.count > 0
+            yield replica
 
-    async def _handle(self, state: State) -> int:
-        """The worker's number for `state`, once it holds it."""
-        await self._open()
-        missing = []
-        while state.parent is not None and state not in self._handles:
-            missing.append(state)
-            state = state.parent
-        handle = 0 if state.parent is None else self._handles[state]
-        if handle:
-            self._handles.move_to_end(state)
-        if missing:
-            with self.worker.setup:
-                for wanted in reversed(missing):
-                    handle = await self._replay(state, handle, wanted)
-                    state = wanted
-        return handle
+    def _on(self, worker: Worker) -> Replica:
+        if worker not in self._replicas:
+            self._replicas[worker] = self._own.on(worker)
+        return self._replicas[worker]
 
-    async def _replay(self, parent: State, handle: int, wanted: State) -> int:
-        budget = TacticBudget(FALLBACK_HEARTBEATS, _REPLAY_SECONDS)
-        step = await self._step(parent, handle, wanted.tactic, budget, wanted.apart, False)
-        if wanted.branch >= len(step.states):
-            raise LeanFailure(f"`{wanted.tactic}` gave another result when it was run again")
-        # The key can differ where the goal names a helper, whose name depends on the path.
-        self._handles[wanted] = self._handles.pop(step.states[wanted.branch])
-        return self._handles[wanted]
-
-    async def _step(
-        self,
-        state: State,
-        handle: int,
-        tactic: str,
-        budget: TacticBudget,
-        apart: bool,
-        explain: bool,
-    ) -> Step:
-        started = self.clock()
-        request = {
-            "op": "step",
-            "session": self._id,
-            "state": handle,
-            "tactic": tactic,
-            "into": self._next_handle,
-            "apart": apart,
-            "explain": explain,
-            "heartbeats": budget.heartbeats,
-        }
-        reply = await self.worker.call(request, budget.seconds)
-        seconds = self.clock() - started
-        if "failed" in reply:
-            return Step(tactic, (), Failure(reply["failed"]), reply["message"], seconds)
-        states = tuple(
-            State(self._key_prefix + key, goal_count, state, tactic, branch, apart)
-            for branch, (key, goal_count) in enumerate(reply["states"])
-        )
-        while self._handles and len(self._handles) + len(states) > HELD_STATES:
-            self.worker.release("states", (self._id, self._handles.popitem(last=False)[1]))
-        for new in states:
-            if new in self._handles:
-                self.worker.release("states", (self._id, self._next_handle))
-            else:
-                self._handles[new] = self._next_handle
-            self._next_handle += 1
-        return Step(_found_by(tactic, reply["suggestions"]), states, seconds=seconds)
+    async def warm_up(self, worker: Worker) -> None:
+        """Has a helper do now what would otherwise hold up its first request."""
+        with closing(self._own.on(worker)) as replica, suppress(MissingPart):
+            query = {"op": "nearby", "count": 1, "after": None, "files": self._proof_files or []}
+            await replica.ask(self.root, query, _QUERY_SECONDS, indexed=True)
 
 
 def _from_print(printed: str) -> Reply:
@@ -353,14 +267,6 @@ def _from_print(printed: str) -> Reply:
     }
 
 
-def _found_by(tactic: str, suggestions: list[str]) -> str:
-    """What `exact?`, `simp?` and their kind propose to be replaced with; else the tactic."""
-    if len(suggestions) != 1 or not _SUGGESTER.fullmatch(tactic):
-        return tactic
-    text = textwrap.dedent(suggestions[0].removeprefix("Try this:")).strip()
-    return text.removeprefix("[apply] ").partition("\n--")[0]
-
-
 @asynccontextmanager
 async def open_session(
     document: Document,
@@ -370,6 +276,7 @@ async def open_session(
     *,
     negate: bool = False,
     explain: bool = False,
+    helpers: Helpers | None = None,
 ) -> AsyncIterator[LeanSession]:
     """Leases a worker and opens a hole on it.
 
@@ -377,9 +284,9 @@ async def open_session(
     failed step carries Lean's message, which takes time to print.
     """
     async with document.lease() as worker:
-        session = LeanSession(
-            worker, document, hole, site, allow or Allowances(), negate=negate, explain=explain
-        )
+        place = document, hole, site, allow or Allowances()
+        session = LeanSession(worker, *place, negate=negate, explain=explain, helpers=helpers)
         with closing(session):
             await session.start()
-            yield session
+            with helpers.serving(session.warm_up) if helpers else nullcontext():
+                yield session

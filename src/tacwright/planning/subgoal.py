@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import cast
 
+from tacwright.core.crew import spares_of
 from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.laws import Laws
 from tacwright.core.library import Library
@@ -46,6 +47,7 @@ class Rooted:
         self.whole = whole
         self.name = whole.name
         self.root = root
+        self.spares = spares_of(whole)
 
     @property
     def explorer(self) -> Explorer:
@@ -65,6 +67,9 @@ class Rooted:
         self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
     ) -> Step:
         return await self.whole.run(state, tactic, budget, apart=apart)
+
+    async def works(self, probe: str) -> bool:
+        return await self.whole.works(probe)
 
     async def goals(self, state: State) -> tuple[str, ...]:
         return tuple(map(untagged, await self.whole.goals(state)))

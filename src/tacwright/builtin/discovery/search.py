@@ -20,6 +20,7 @@ from tacwright.builtin.discovery.mechanisms import (
 )
 from tacwright.builtin.discovery.options import Diagnosis, cost_of
 from tacwright.builtin.discovery.workbench import Workbench
+from tacwright.core.crew import Crew, spares_of
 from tacwright.core.script import script
 from tacwright.core.states import State
 from tacwright.core.usage import RuleUsage
@@ -49,14 +50,23 @@ class LemmaSearch:
 
     async def work(self, goal: Obligation, ceiling: float = math.inf) -> None:
         """Until `goal` is proved, or all that is left costs more. Raises `OutOfTime`."""
-        while goal.proof is None:
-            due = [(cost + x.weariness, x) for cost, x in wanted(goal) if not x.spent]
-            priority, lemma = min(due, key=lambda pair: pair[0], default=(math.inf, goal))
-            if priority >= ceiling:
-                return
+        busy = set[Obligation]()
+
+        async def advance(lemma: Obligation) -> Obligation:
             await self.advance(lemma)
-            while ready := [x for _, x in wanted(goal) if _grant(x)]:
-                await self.advance(ready[-1])
+            return lemma
+
+        async with Crew[Obligation](spares_of(self.bench.runner.session)) as crew:
+            while goal.proof is None:
+                lemma = _next(goal, ceiling, busy) if crew.has_room else None
+                if lemma:
+                    busy.add(lemma)
+                    await crew.start(advance(lemma))
+                elif not busy:
+                    return
+                else:
+                    await crew.wait()
+                busy.difference_update(crew.results())
 
     async def advance(self, lemma: Obligation) -> None:
         """One step: an attempt, or a look into one of its obstacles."""
@@ -161,6 +171,15 @@ class LemmaSearch:
                 lemma.induction, lemma.attempted, lemma.steps = obstacle.induction, False, 0
                 return
         lemma.steps += 1
+
+
+def _next(goal: Obligation, ceiling: float, busy: set[Obligation]) -> Obligation | None:
+    """A statement whose lemmas have just been proved, or else the one that is most due."""
+    if ready := [x for _, x in wanted(goal) if x not in busy and _grant(x)]:
+        return ready[-1]
+    due = [(cost + x.weariness, x) for cost, x in wanted(goal) if not (x.spent or x in busy)]
+    priority, lemma = min(due, key=lambda pair: pair[0], default=(math.inf, goal))
+    return lemma if priority < ceiling else None
 
 
 def _grant(lemma: Obligation) -> bool:

@@ -43,11 +43,11 @@ async def available_tactics(session: Session) -> frozenset[str]:
         f"  intro _ _ _; {tactic}"
         for tactic in _TRIED
     }
-    probes |= {tactic.split()[0]: f"first | skip | {tactic}" for tactic in _PARSED}
-    found = set()
-    for tactic, probe in probes.items():
-        if (await session.run(session.root, probe, TacticBudget())).failure is None:
-            found.add(tactic)
+    found = {tactic for tactic, probe in probes.items() if await session.works(probe)}
+    for tactic in _PARSED:
+        step = await session.run(session.root, f"first | skip | {tactic}", TacticBudget())
+        if step.failure is None:
+            found.add(tactic.split()[0])
     return frozenset(found)
 
 

@@ -14,7 +14,7 @@ import psutil
 
 from tacwright.core.errors import LeanFailure, SetupError, TacwrightError
 from tacwright.lean.memory import private_memory
-from tacwright.lean.process import Cause, Process, Reply, Unanswered, handing_over
+from tacwright.lean.process import Cause, Process, Reply, Sent, Unanswered, handing_over
 from tacwright.lean.repl.adapter import Adapter
 from tacwright.lean.repl.program import ReplProgram
 
@@ -148,7 +148,7 @@ class ReplProcess(Process):
             self._requests_served += 1
         self._work = asyncio.create_task(self._answer(request))
 
-    def _cancel(self) -> None:
+    def _cancel(self, sent: Sent) -> None:
         """The REPL cannot be interrupted, but `_exchange` starts nothing new."""
 
     async def _answer(self, request: Reply) -> None:

@@ -140,6 +140,16 @@ structure Added where
 /-- Lets an optional part see how a trusted command was elaborated, if that gave no error. -/
 initialize noteTaker : IO.Ref (Option (Parser.InputContext → Syntax → Array Added → InfoState → Option Dynamic)) ← IO.mkRef none
 
+/-- Set by a command that came near its limit on heartbeats without reaching it. -/
+initialize nearLimit : IO.Ref Bool ← IO.mkRef false
+
+/-- The least limit on heartbeats that `stx` sets for a part of itself, or else `outer`. -/
+private partial def tightestLimit (outer : Nat) (stx : Syntax) : Nat :=
+  let own? := do
+    guard (Guard.isSetOption stx.getKind && stx[1].getId.eraseMacroScopes == `maxHeartbeats)
+    stx[3].isNatLit?.filter (· > 0)
+  stx.getArgs.foldl tightestLimit (min outer (own?.getD outer))
+
 structure Elaborated where
   after : Snapshot
   errors : Array Message
@@ -185,8 +195,12 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     else Compat.elabWithoutLinters (hash before.parser.pos.byteIdx) stx
   Hooks.observed.set {}
   discard Guard.takeRefusal
+  let started ← IO.getNumHeartbeats
   let result ← (withLogging action context state).toBaseIO
+  let (spent, limit) := (((← IO.getNumHeartbeats) - started) / 1000, tightestLimit (maxHeartbeats.get before.options) stx)
   let state ← state.get
+  let ranOut := (errorsOf state.messages ++ (← Hooks.observed.get).stoppedAt.toArray).any (·.data.hasTag (· == `runtime.maxHeartbeats))
+  if 3 * spent > limit && !ranOut then nearLimit.set true
   let state := { state with messages := withErrorKinds errorKinds state.messages }
   let observed ← Hooks.observed.swap {}
   let mut errors := command.errors ++ errorsOf state.messages ++ observed.stoppedAt.toArray

@@ -64,14 +64,18 @@ private def step : RequestM Json := do
     for (frame, _) in states, id in into...* do opened.states.modify (·.insert id frame)
     return json% { states: $(states.map fun (frame, key) => (toString key, frame.goals.length)), suggestions: $suggestions }
 
-/-- Audits a script as a proof of a session's root, for a goal that stands in no text: a negation. -/
+/--
+Audits a script as a proof of a session's root, for a goal that stands in no text: a negation. With
+`provisional`, it is for a hole whose edit is audited later, and holes that are filled count as proved.
+-/
 private def judgeScript : RequestM Verdict := do
   let { session, before, .. } ← session
   match ← session.step session.root (← field String "tactic") (apart := false) (quick := false) (← limits) with
   | .failed _ message => return .rejected (← message.toString)
   | .applied after .. =>
     let run : Hooks.Run := { edit := 0, before := session.root, after? := after }
-    Edits.judgeRun before run { session.allow with filled := #[] } (← limits)
+    let isProvisional := (← field (Option Bool) "provisional") == some true
+    Edits.judgeRun before run (if isProvisional then session.allow else { session.allow with filled := #[] }) (← limits)
 
 /-- Any request can carry the names of things that the client has no more use for. -/
 private def release : RequestM Unit := do
@@ -103,8 +107,9 @@ private def dispatch : RequestM Json := do
 /-- Answers one request. A request that cannot be carried out is answered with `fault`. -/
 def Worker.answer (worker : Worker) (request : Json) (cancel : IO.CancelToken) : BaseIO Json := do
   let heartbeats := (request.getObjValAs? Nat "heartbeats").toOption.getD 0
+  nearLimit.set false
   match ← (dispatch worker request { cancel, heartbeats }).toBaseIO with
-  | .ok reply => return reply
+  | .ok reply => return if ← nearLimit.get then reply.setObjVal! "nearLimit" true else reply
   | .error error => return json% { fault: $(toString error) }
 
 end Tacwright
