@@ -123,6 +123,7 @@ RARE void *refill(size_t size) {
 EXPORT void *malloc(size_t size) {
   Block **ready = &thread.ready[size > LARGEST ? 0 : (size + GRAIN - 1) / GRAIN], *block = *ready;
   if (!block) return refill(size);
+  __builtin_prefetch(block->next, 1); /* Freed blocks are scattered, and the next has left the cache. */
   *ready = block->next;
   return block;
 }
