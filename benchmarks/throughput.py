@@ -178,6 +178,7 @@ def main() -> None:
     parser.add_argument("--lean", type=Path, help="the Lean that the REPL was built with")
     parser.add_argument("--project", type=Path, help="a Lake project, if the problems need one")
     parser.add_argument("--problems", type=Path, help="a Lean file to take all the work from")
+    parser.add_argument("--interpret", action="store_true", help="without `doctor --native`'s code")
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--limit", type=int, help="use only the first so many of each file")
     arguments = parser.parse_args()
@@ -187,7 +188,8 @@ def main() -> None:
     if arguments.limit is not None and arguments.limit < 1:
         parser.error("--limit must be at least 1")
     try:
-        locator = Locator(Settings(lean=arguments.lean, project=arguments.project), tell)
+        given = {name: getattr(arguments, name) for name in ("lean", "project", "interpret")}
+        locator = Locator(Settings(**given), tell)
         binary = arguments.repl.absolute()
         report = asyncio.run(
             measure(locator, binary, arguments.only, arguments.problems, arguments.limit)

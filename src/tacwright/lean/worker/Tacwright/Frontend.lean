@@ -164,10 +164,11 @@ structure Elaborated where
 /--
 Elaborates one command and replays what it adds. `limits.heartbeats` stands in where the file
 asks for no limit. With `unchecked`, the elaborator leaves the kernel's work to that replay.
-With `noted`, it is shown to `noteTaker`.
+With `noted`, it is shown to `noteTaker`. Unless it needs the linters, Lean's work is run by `within`.
 -/
 def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (command : Parsed)
-    (limits : Limits) (unchecked := false) (noted := false) : BaseIO Elaborated := do
+    (limits : Limits) (unchecked := false) (noted := false)
+    (within : Syntax → Command.CommandElabM Unit → Command.CommandElabM Unit := fun _ => id) : BaseIO Elaborated := do
   let before := before.mapOptions fun options =>
     let options := if maxHeartbeats.get options == 0 then maxHeartbeats.set options limits.heartbeats else options
     if Elab.async.get options then Elab.async.set options false else options
@@ -192,7 +193,7 @@ def Snapshot.elaborate (before : Snapshot) (input : Parser.InputContext) (comman
     cancelTk? := limits.cancel, suppressElabErrors := stx.hasMissing }
   let action :=
     if lint then Command.elabCommandTopLevel stx
-    else Compat.elabWithoutLinters (hash before.parser.pos.byteIdx) stx
+    else within stx (Compat.elabWithoutLinters (hash before.parser.pos.byteIdx) stx)
   Hooks.observed.set {}
   discard Guard.takeRefusal
   let started ← IO.getNumHeartbeats

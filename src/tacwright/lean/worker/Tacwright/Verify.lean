@@ -15,6 +15,13 @@ structure Request where
   allow : Allowances
   deriving FromJson
 
+/-- The `id` of a prefix, and the text of the statement after it. -/
+abbrev StatementKey := Nat × String
+
+/-- Where `StatementCache` comes in, if it compiles. -/
+initialize statementReuse : IO.Ref (StatementKey → Syntax → Command.CommandElabM Unit → Command.CommandElabM Unit) ←
+  IO.mkRef fun _ _ => id
+
 private abbrev CheckM := ExceptT Verdict IO
 
 private def fail (outcome : String) (error : Message) : CheckM α := do throw (← Verdict.ofError outcome error)
@@ -88,9 +95,10 @@ private def readProof (request : Request) (before : Snapshot) (input : Parser.In
   screen request command
   return (value, rebuild)
 
-private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (input : Parser.InputContext)
+private def checkProof (request : Request) (walk : Walk) (header : Prefix) (input : Parser.InputContext)
     (command : Parsed) (limits : Limits) (added : IO.Ref (Array ConstantInfo))
     (claims : IO.Ref (Array (Added × ConstantInfo))) : CheckM Verdict := do
+  let before := header.snapshot
   let offset (error : Message) := (input.fileMap.ofPosition error.pos).byteIdx
   let (value, rebuild) ← tryCatchThe Verdict (readProof request before input command limits) fun refusal => do
     if command.stx.getPos?.all (·.byteIdx < request.trusted) then checkStatementAlone request before limits
@@ -98,10 +106,13 @@ private def checkProof (request : Request) (walk : Walk) (before : Snapshot) (in
   -- A proof with `where` clauses has tactics outside the strict block, which need the kernel on.
   let strict? := Hooks.strict? value
   let unchecked := strict?.isSome && value[2].getPos?.isNone && value[3].isNone
-  let elaborate (value : Syntax) := Guard.withUntrusted <|
-    before.elaborate input { command with stx := rebuild value } limits unchecked
+  let elaborate (value : Syntax) (within : Syntax → _ := fun _ => id) := Guard.withUntrusted <|
+    before.elaborate input { command with stx := rebuild value } limits unchecked (within := within)
   let hasty? := guard (unchecked && !walk.mayConsultKernel) *> Hooks.strict? value (hasty := true)
-  let mut result ← elaborate ((hasty? <|> strict?).getD value)
+  let key := (header.id, input.extract before.parser.pos ⟨request.trusted⟩)
+  let mut result ← match hasty? with
+    | some hasty => elaborate hasty ((← statementReuse.get) key)
+    | none => elaborate (strict?.getD value)
   -- With the kernel on, a tactic might have heard of its refusal and taken another way.
   if hasty?.isSome && result.added.any (!·.ledger.refused.isEmpty) then
     result ← elaborate (strict?.getD value)
@@ -202,7 +213,7 @@ def check (imports : Imports) (request : Request) (limits : Limits)
       if Parser.isTerminalCommand command.stx then break
       if command.next.pos.byteIdx > request.trusted || input.atEnd command.next.pos then
         let added ← IO.mkRef #[]
-        let verdict ← tryCatchThe Verdict (checkProof request walk header.snapshot input command limits added claims) pure
+        let verdict ← tryCatchThe Verdict (checkProof request walk header input command limits added claims) pure
         -- Where the header ends may depend on the statement, but must not depend on the proof.
         if command.errors.isEmpty && header.snapshot.parser.pos.byteIdx < request.trusted then
           let richer? ← if known?.isSome then header.withEquations? (← added.get) limits else pure none
