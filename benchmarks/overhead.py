@@ -49,7 +49,11 @@ def run(*arguments: str | Path) -> Cost:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as said:
         started = time.monotonic()
         command = [sys.executable, "-m", "tacwright", *arguments]
-        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=said)
+        # Otherwise `prove` would recall what an earlier run found.
+        afresh = os.environ | {"TACWRIGHT_SUBGOAL_CACHE": folder}
+        child = subprocess.Popen(
+            command, cwd=folder, env=afresh, stdout=subprocess.DEVNULL, stderr=said
+        )
         # Until it is collected, its own time can be told from its children's.
         os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
         wall, times = time.monotonic() - started, psutil.Process(child.pid).cpu_times()
@@ -64,9 +68,10 @@ def median_run(count: int, *arguments: str | Path) -> Cost:
     return sorted(run(*arguments) for _ in range(count))[count // 2]
 
 
-def write_inputs(folder: Path, copies: int) -> dict[str, tuple[Path, Path]]:
+def write_inputs(folder: Path, copies: int, limit: int | None) -> dict[str, tuple[Path, Path]]:
     """For each command, an input of one easy theorem and a full one."""
     header, problems = read_problems(PROBLEMS)
+    problems = problems[:limit]
 
     def write(name: str, parts: list[str]) -> Path:
         (folder / name).write_text("\n".join(parts) + "\n", "utf-8")
@@ -90,8 +95,8 @@ def write_inputs(folder: Path, copies: int) -> dict[str, tuple[Path, Path]]:
     }
 
 
-def measure(folder: Path, parts: list[str], copies: int) -> dict[str, Any]:
-    inputs = write_inputs(folder, copies)
+def measure(folder: Path, parts: list[str], copies: int, limit: int | None) -> dict[str, Any]:
+    inputs = write_inputs(folder, copies, limit)
     flags = {"prove": ["--timeout", "2"], "eval": ["--timeout", "2", "--run", "run"], "verify": []}
     # As an installer would, and the first command: bytecode, and the worker.
     compileall.compile_dir(tacwright.__path__[0], quiet=2)
@@ -125,9 +130,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--copies", type=int, default=6, help="of the 160 proofs for `verify`")
+    parser.add_argument("--limit", type=int, metavar="N", help="only the first N problems")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        print(json.dumps(measure(Path(folder), arguments.only, arguments.copies)))
+        print(json.dumps(measure(Path(folder), arguments.only, arguments.copies, arguments.limit)))
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ def measure(count: int, settings: EvalSettings) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as name:
         dataset, folder = Path(name, "set.jsonl"), Path(name, "run")
         write_dataset(dataset, count)
-        with patch("tacwright.executors.local.Pool", meter.new_pool):
+        with patch("tacwright.executors.runtime.Pool", meter.new_pool):
             asyncio.run(evaluate(dataset, folder, settings, meter, tell))
         (summary,) = tacwright.report(folder)
     return {

@@ -9,7 +9,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -110,37 +110,37 @@ class Workloads:
         return [any([(await side.check(problem, proof)).valid for proof in sorted(found)])]
 
 
-async def compare(name: str, workloads: Workloads, binary: Path) -> Counter[str]:
+async def compare(name: str, workloads: Workloads, binary: Path | None) -> Counter[str]:
     """On fresh processes, so that no workload gains from caches that another filled."""
     work: Work = getattr(workloads, name)
-    async with Pool(1) as pool:
-        with closing(Repl(binary, workloads.context)) as repl:
-            ours = Ours(pool, workloads.context)
-            answers: dict[Side, list[Any]] = {ours: [], repl: []}
-            for side in answers:
-                await side.start(workloads.problems, goals=name in ("tactics", "search"))
-            started = {side: side.cpu_seconds() for side in answers}
-            for number, problem in enumerate(workloads.problems):
-                for side in (ours, repl) if number % 2 else (repl, ours):
-                    answers[side] += await work(side, problem)
-            spent = {side: side.cpu_seconds() - started[side] for side in answers}
-    differing = [
-        pair for pair in zip(answers[ours], answers[repl], strict=True) if pair[0] != pair[1]
-    ]
+    async with Pool(1) as pool, AsyncExitStack() as stack:
+        sides: dict[str, Side] = {"tacwright": Ours(pool, workloads.context)}
+        if binary:
+            sides["repl"] = stack.enter_context(closing(Repl(binary, workloads.context)))
+        answers: dict[str, list[Any]] = {label: [] for label in sides}
+        for side in sides.values():
+            await side.start(workloads.problems, goals=name in ("tactics", "search"))
+        started = {label: side.cpu_seconds() for label, side in sides.items()}
+        for number, problem in enumerate(workloads.problems):
+            for label in sides if number % 2 else reversed(sides):
+                answers[label] += await work(sides[label], problem)
+        spent = {label: side.cpu_seconds() - started[label] for label, side in sides.items()}
+    ours = answers["tacwright"]
+    pairs = zip(ours, answers.get("repl", ours), strict=True)
+    differing = [pair for pair in pairs if pair[0] != pair[1]]
     for our_answer, their_answer in differing[:5]:
         tell(f"{name}: the answers differ: ours {our_answer!r}, the REPL's {their_answer!r}")
     return Counter(
-        count=len(answers[ours]),
-        failing=sum(not answer for answer in answers[ours]),
-        disagreements=len(differing),
-        tacwright=spent[ours],
-        repl=spent[repl],
+        count=len(ours),
+        failing=sum(not answer for answer in ours),
+        **({"disagreements": len(differing)} if binary else {}),
+        **spent,
         **(workloads.searched if name == "search" else {}),
     )
 
 
 async def measure(
-    locator: Locator, binary: Path, names: list[str], file: Path | None, limit: int | None
+    locator: Locator, binary: Path | None, names: list[str], file: Path | None, limit: int | None
 ) -> dict[str, Any]:
     async def from_library(path: Path) -> Workloads:
         context = locator.context(path)
@@ -162,18 +162,21 @@ async def measure(
         total = Counter[str]()
         for workloads in library if name == "proofs" else [own]:
             total.update(await compare(name, workloads, binary))
-        seconds = {side: round(total.pop(side), 2) for side in ("tacwright", "repl")}
+        seconds = {
+            side: round(total.pop(side), 2) for side in ("tacwright", "repl") if side in total
+        }
         results[name] = {**total, "cpu_seconds": seconds}
-        ratios[name] = round(seconds["repl"] / max(seconds["tacwright"], 0.01), 2)
-        tell(f"{name:8} {ratios[name]:5.2f} times the REPL  {results[name]}")
-    agree = not any(result["disagreements"] for result in results.values())
+        if binary:
+            ratios[name] = round(seconds["repl"] / max(seconds["tacwright"], 0.01), 2)
+        tell(f"{name:8} {results[name]}")
+    agree = not any(result.get("disagreements") for result in results.values())
     version = own.context.program.toolchain.version
     return {"ratios": ratios, "agree": agree, "lean": version, **results}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repl", type=Path, required=True, help="the REPL's executable")
+    parser.add_argument("--repl", type=Path, help="its executable; without, nothing is compared")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--lean", type=Path, help="the Lean that the REPL was built with")
     parser.add_argument("--project", type=Path, help="a Lake project, if the problems need one")
@@ -190,7 +193,7 @@ def main() -> None:
     try:
         given = {name: getattr(arguments, name) for name in ("lean", "project", "interpret")}
         locator = Locator(Settings(**given), tell)
-        binary = arguments.repl.absolute()
+        binary = arguments.repl and arguments.repl.absolute()
         report = asyncio.run(
             measure(locator, binary, arguments.only, arguments.problems, arguments.limit)
         )

@@ -22,7 +22,8 @@ async def self_play(trial: Trial) -> Arms:
     spent = sum(round["tokens"] for round in summaries["self-play"]["rounds"])
     budget = _UNTIL_SPENT, f"tokens={max(spent, 1)}"
     # As in the paper, the baseline draws twice as many samples for each statement.
-    plain = "conjecture=", f"search.passes={2 * trial.recipe().search.passes}"
+    # It has more rounds, and would forget its first ones if it replayed only three.
+    plain = "conjecture=", f"search.passes={2 * trial.recipe().search.passes}", "replay.rounds=1000"
     summaries["expert iteration"] = await trial.arm("expert-iteration", *plain, *budget)
     # Its conjecturer starts from other examples, so it needs a first model of its own.
     summaries["guide"] = await trial.arm("guide", "conjecture.guide={}", *budget, afresh=True)

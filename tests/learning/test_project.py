@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.benchmarks import benchmark
 from support.commands import json_lines, running, tacwright
 from support.projects import lake_build, own_cache, write_files
 
@@ -102,6 +103,9 @@ def test_it_learns_resumes_and_leaves_weights_that_prove_uses(project, tmp_path,
     prove += tuple(word for name in OFF for word in ("--without", name))
     assert [tacwright(*prove, *flags).returncode for flags in ([], ["--no-learnt"])] == [0, 1]
     assert "points on the start" in tacwright("report", run).stdout
+
+    learnt, ablated = benchmark("learning", run, "--theorems", 1, "--only", "ranking")
+    assert (learnt["after"], ablated["arm"]) == (last["after"], "without ranking")
 
 
 def test_with_next_to_no_time_it_still_ends_and_keeps_nothing_on_no_evidence(project, tmp_path):
