@@ -91,8 +91,12 @@ def sampled_proofs(problem: Problem, problems: list[Problem], random: Random) ->
 
 
 def comparable(goals: tuple[str, ...]) -> tuple[str, ...]:
-    """Without case names and the numbers of metavariables, which depend on the path taken."""
-    return tuple(re.sub(r"\Acase .*\n|(?<=\?[mu]\.)\d+", "", goal) for goal in goals)
+    """Without the names of cases and of metavariables, which depend on the path taken.
+
+    The worker takes two lone goals for one if only their case names differ, and `apply` names its
+    metavariables after the case. So it may print `?b` where the REPL prints `?b✝` or `?pos.b✝`.
+    """
+    return tuple(re.sub(r"\Acase .*\n|(?<!\w)\?[\w.✝¹²³]+", "", goal) for goal in goals)
 
 
 class RecordedPolicy:
