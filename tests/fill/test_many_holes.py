@@ -11,6 +11,7 @@ from tacwright.fill.results import Progress
 from tacwright.fill.schedule import HoleScheduler, Located
 from tacwright.fill.source import Source
 from tacwright.lean.document import Document
+from tacwright.lean.pool import Pool
 from tacwright.provers import open_prover
 from tacwright.search.attempt import Attempt
 
@@ -74,3 +75,17 @@ async def test_one_that_has_no_other_stays_open_and_costs_its_neighbours_nothing
     result = await filled(pool, context, tmp_path, text, Tries("decide", "exact h"))
     assert [hole.outcome for hole in result.holes] == [*["proved"] * 5, "exhausted"]
     assert result.edited.count("sorry") == 1
+
+
+async def test_a_later_proof_that_rested_on_a_lost_one_is_searched_again(context, tmp_path):
+    text = (
+        f"variable (h : 2 < 1)\ndef d : Nat :=\n{haves(5)}  have : 2 < 1 := sorry\n  0\n"
+        "theorem later (n : Nat) : n = n := sorry\n"
+    )
+    prover = Tries("decide", "exact (fun _ => rfl) d", "exact h", "rfl")
+    async with Pool(1) as pool:
+        result = await filled(pool, context, tmp_path, text, prover)
+    assert [(hole.outcome, hole.proof) for hole in result.holes[-2:]] == [
+        ("exhausted", None),
+        ("proved", "by rfl"),
+    ]

@@ -8,7 +8,7 @@ import pytest
 from contract.test_barriers import GOOD, REFUSED
 from contract.test_verdicts import CASES, CHEATS, ENDLESS
 from support.commands import tacwright
-from support.holes import audit_proof
+from support.holes import audit_proof, scanned
 from support.projects import lake_build, own_cache, write_files
 
 from tacwright.core.outcomes import Outcome
@@ -142,6 +142,14 @@ async def test_a_proof_near_its_limit_on_heartbeats_is_left_to_the_interpreter(p
     statement = f"set_option maxHeartbeats 1000 in\n{TRUE}"
     far, near = [await judged(project, "Tell", f" burn {n}; trivial", statement) for n in (50, 900)]
     assert [(verdict.valid, loaded) for verdict, loaded, _ in (far, near)] == [(True, 2), (True, 0)]
+
+
+async def test_so_is_a_command_of_a_file(project):
+    text = f"import App.Tell\nset_option maxHeartbeats 1000 in\n{TRUE} burn 900; trivial\n"
+    async with Pool(1) as pool:
+        document = await scanned(pool, Locator(Settings(project=project), print).context(), text)
+        (worker,) = pool.workers
+        assert (document.errors, worker.generation, worker.loader.native_modules) == ([], 2, 0)
 
 
 async def test_a_long_run_suggests_compiling_once(project, monkeypatch):

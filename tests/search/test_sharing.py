@@ -10,6 +10,7 @@ from support.stock import stock_complaints
 from support.toy import Toy
 
 from tacwright.core.crew import Spares
+from tacwright.core.errors import LeanFailure
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.settings import ProveSettings
 from tacwright.fill.results import Progress
@@ -93,6 +94,21 @@ async def test_a_helper_rebuilds_states_and_leaves_when_its_worker_is_wanted(con
             async with document.lease() as worker:
                 assert (worker is not s.worker, helpers.spares.count) == (True, 0)
                 assert (await s.run(state, "omega", AMPLE)).closes
+
+
+async def test_a_helper_that_fails_leaves_its_work_to_the_sessions_own_worker(context):
+    async def fails(*_, **__):
+        raise LeanFailure("it has no memory left")
+
+    async with Pool(2) as pool:
+        document = await scanned(pool, context, "example : 1 < 2 := sorry")
+        (hole,) = document.holes
+        async with Helpers(document) as helpers, open_session(document, hole, helpers=helpers) as s:
+            while not helpers.spares.count:
+                await helpers.spares.news()
+            next(worker for worker in pool.workers if worker is not s.worker).call = fails
+            steps = await asyncio.gather(*(s.run(s.root, "decide", AMPLE) for _ in range(2)))
+            assert ([step.closes for step in steps], helpers.spares.count) == ([True, True], 0)
 
 
 async def test_lemmas_are_discovered_on_two_workers(context, tmp_path, monkeypatch):

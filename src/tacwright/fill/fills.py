@@ -71,13 +71,23 @@ class Fills:
 
     async def confirm(self) -> list[Hole]:
         """Audits the deferred proofs in their declarations. Returns the holes that lose theirs."""
-        before = list(self._unconfirmed)
+        lost = list[Hole]()
         async with self._document.lease() as worker:
-            for command in sorted({hole.command for hole in before}):
+            while self._unconfirmed:
+                command = min(hole.command for hole in self._unconfirmed)
                 async with self._command_locks[command]:
-                    holes = [hole for hole in self._unconfirmed if hole.command == command]
-                    await self._confirm(worker, sorted(holes, key=lambda hole: hole.start))
-        return [hole for hole in before if hole not in self.kept]
+                    offers = {h: o for h, o in self._unconfirmed.items() if h.command == command}
+                    await self._confirm(worker, sorted(offers, key=lambda hole: hole.start))
+                for hole in (hole for hole in offers if hole not in self.kept):
+                    lost.append(hole)
+                    self._doubt_after(command, offers[hole][1])
+        return lost
+
+    def _doubt_after(self, command: int, allow: Allowances) -> None:
+        """Later proofs may rest on a declaration that has just lost one of its own."""
+        for hole, fill in self.kept.items():
+            if hole.command > command:
+                self._unconfirmed.setdefault(hole, ([list(fill.lines)], allow))
 
     def _may_defer(self, hole: Hole) -> bool:
         if not self.defers or len(hole.goals) > 1 or hole in self._doubted:
@@ -110,7 +120,7 @@ class Fills:
             (hole,) = holes
             if self.kept.pop(hole, None):
                 self._revise(hole, Verdict(Outcome.UNAUDITED, "the run ended during its audit"))
-                self._unconditional.remove(hole)
+                self._unconditional = [other for other in self._unconditional if other != hole]
             self._doubted.add(hole)
             self._revise(hole, await self._offer_in_place(worker, hole, *self._unconfirmed[hole]))
             del self._unconfirmed[hole]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from typing import Self
 
 from tacwright.core.crew import Spares
@@ -58,6 +58,12 @@ class Helpers:
             self._busy.remove(chosen)
             self.spares.announce()
 
+    def dismiss(self, worker: Worker) -> None:
+        """It keeps its lease, so that it is not taken on again."""
+        if worker in self._ready:
+            self._ready.remove(worker)
+            self.spares.count -= 1
+
     async def _recruit(self) -> None:
         await asyncio.sleep(DELAY_SECONDS)
         while True:
@@ -87,8 +93,6 @@ class Helpers:
                     joining.result()
         finally:
             await cancel_all([joining])
-            with suppress(ValueError):
-                self._ready.remove(worker)
-                self.spares.count -= 1
+            self.dismiss(worker)
         while worker in self._busy:
             await self.spares.news()

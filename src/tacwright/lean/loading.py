@@ -17,7 +17,6 @@ SETUP_SECONDS = 900.0
 """The limit on loading imports or indexing them, which a cold disk can make slow."""
 _NATIVE_SECONDS = 300.0
 """Machine code works out its constants when it is loaded, which may never end."""
-_VERDICTS = ("verify", "audit", "snippet", "compile")
 _INTERPRETING_SECONDS = 300.0
 _LONG_RUN_SECONDS = 120.0
 
@@ -46,12 +45,12 @@ class Loader:
                 await self._take_stock(process)
         return ""
 
-    def hands_over(self, request: Reply, reply: Reply) -> bool:
+    def hands_over(self, reply: Reply) -> bool:
         """Whether the request must be made again in a new process, which will interpret.
 
         Machine code spends fewer heartbeats, so near their limit it may pass what `lean` would not.
         """
-        if self.native_modules and "nearLimit" in reply and request["op"] in _VERDICTS:
+        if self.native_modules and "nearLimit" in reply:
             self._interprets_since = time.monotonic()
             return True
         return False

@@ -76,6 +76,11 @@ class Worker:
         return self._cpu_before + self.process.cpu_seconds
 
     @property
+    def would_be_faster_anew(self) -> bool:
+        """A document that it holds might only make the next one give up its machine code too."""
+        return self.loader.has_interpreted_enough and not self.documents
+
+    @property
     def is_mine(self) -> bool:
         return self._holder is asyncio.current_task()
 
@@ -115,7 +120,7 @@ class Worker:
             reply = await self.process.call(
                 self._complete(request), seconds, interruptible=interruptible
             )
-        if self.loader.hands_over(request, reply):
+        if self.loader.hands_over(reply):
             await self.close()
             raise Unanswered(Cause.OUTSIDE, "the verdict is for Lean's interpreter to give")
         return reply
@@ -228,11 +233,7 @@ class Pool:
         """
         async with self._place():
             context = await context.for_imports(header)
-            await self.retire(
-                lambda worker: (
-                    context.outdates(worker.context) or worker.loader.has_interpreted_enough
-                )
-            )
+            await self.retire(lambda w: context.outdates(w.context) or w.would_be_faster_anew)
             while (worker := self._choose(context, header, documents)) is None:
                 await self._returned.wait()
             worker.users += 1

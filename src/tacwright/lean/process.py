@@ -43,6 +43,8 @@ class Unanswered(LeanFailure):
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
         self.cause = cause
+        self.seconds = 0.0
+        """How long the process had been at work on it."""
 
 
 class MissingPart(SetupError):
@@ -107,6 +109,7 @@ class Process:
         self._transports: list[asyncio.BaseTransport] = []
         self._queue: deque[Sent] = deque()
         self._idle = asyncio.Event()
+        self._began = 0.0
         self._has_been_asked = False
         self._timer: asyncio.TimerHandle | None = None
         self._killed_for: Unanswered | None = None
@@ -204,6 +207,7 @@ class Process:
         self._has_been_asked = True
         self._idle.clear()
         if len(self._queue) == 1:
+            self._began = self._loop.time()
             self._time_the_first()
         self._submit({**request, "id": sent.id})
         return sent
@@ -253,8 +257,11 @@ class Process:
 
     def _finish(self, result: Reply | Exception) -> None:
         """Answers the first request."""
+        if isinstance(result, Unanswered):
+            result.seconds = self._loop.time() - self._began
         if self._queue and not (first := self._queue.popleft()).reply.cancelled():
             first.reply.set_result(result)
+        self._began = self._loop.time()
         self._time_the_first()
         if not self._queue:
             self._idle.set()

@@ -115,7 +115,7 @@ class Replica:
         except Unanswered as error:
             if error.cause is Cause.OUTSIDE:
                 return None
-            self.clock.charge(seconds if error.cause is Cause.TIME else 0.0)
+            self.clock.charge(error.seconds)
             raise
         self.clock.charge(reply["seconds"])
         return reply

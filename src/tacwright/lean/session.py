@@ -1,7 +1,7 @@
 """A hole's goal, open in Lean: what a prover can ask about its states."""
 
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import (
     AbstractAsyncContextManager,
     asynccontextmanager,
@@ -10,9 +10,11 @@ from contextlib import (
     suppress,
 )
 from functools import partial
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
+from tacwright.core.errors import InputError, LeanFailure
 from tacwright.core.goal import Barred, Goal, Lemma
 from tacwright.core.holes import Hole
 from tacwright.core.laws import Laws
@@ -31,6 +33,8 @@ from tacwright.lean.library import LeanLibrary
 from tacwright.lean.pool import Worker
 from tacwright.lean.process import MissingPart, Reply
 from tacwright.lean.replica import HELD_STATES, Replica
+
+T = TypeVar("T")
 
 _QUERY_SECONDS = 60.0
 _GOAL = TypeAdapter(Goal)
@@ -125,12 +129,14 @@ class LeanSession:
     async def run(
         self, state: State, tactic: str, budget: TacticBudget, *, apart: bool = False
     ) -> Step:
-        async with self._replica(state) as replica:
-            return await replica.run(state, tactic, budget, apart=apart, explain=self._explain)
+        return await self._on_any(
+            state, lambda on: on.run(state, tactic, budget, apart=apart, explain=self._explain)
+        )
 
     async def run_explained(self, state: State, tactic: str, budget: TacticBudget) -> Step:
-        async with self._replica(state) as replica:
-            return await replica.run(state, tactic, budget, apart=False, explain=True)
+        return await self._on_any(
+            state, lambda on: on.run(state, tactic, budget, apart=False, explain=True)
+        )
 
     async def works(self, probe: str) -> bool:
         known, command = self._document.works_from, self._hole.command
@@ -222,19 +228,25 @@ class LeanSession:
         indexed: bool = False,
         seconds: float = _QUERY_SECONDS,
     ) -> Reply:
-        async with self._replica(state) as replica:
-            return await replica.ask(state, request, seconds, indexed=indexed)
+        return await self._on_any(
+            state, lambda on: on.ask(state, request, seconds, indexed=indexed)
+        )
 
-    @asynccontextmanager
-    async def _replica(self, state: State) -> AsyncIterator[Replica]:
-        if self._helpers is None or self.worker.is_mine:
-            yield self._own
-            return
-        choice = self._helpers.worker(self.worker, lambda w: self._on(w).steps_to(state))
-        async with choice as worker:
-            replica = self._on(worker)
-            replica.is_helped = self._helpers.spares.count > 0
-            yield replica
+    async def _on_any(self, state: State, work: Callable[[Replica], Awaitable[T]]) -> T:
+        """A helper that fails is dismissed, and its work goes to another worker."""
+        helpers = self._helpers
+        if helpers is None or self.worker.is_mine:
+            return await work(self._own)
+        while True:
+            async with helpers.worker(self.worker, lambda w: self._on(w).steps_to(state)) as worker:
+                replica = self._on(worker)
+                replica.is_helped = helpers.spares.count > 0
+                try:
+                    return await work(replica)
+                except (LeanFailure, InputError):
+                    if worker is self.worker:
+                        raise
+                    helpers.dismiss(worker)
 
     def _on(self, worker: Worker) -> Replica:
         if worker not in self._replicas:
@@ -244,6 +256,7 @@ class LeanSession:
     async def warm_up(self, worker: Worker) -> None:
         """Has a helper do now what would otherwise hold up its first request."""
         with closing(self._own.on(worker)) as replica, suppress(MissingPart):
+            await replica.start()
             query = {"op": "nearby", "count": 1, "after": None, "files": self._proof_files or []}
             await replica.ask(self.root, query, _QUERY_SECONDS, indexed=True)
 

@@ -78,10 +78,13 @@ class _BestFirst(ProofSearch):
                     await crew.start(self.visit(self.frontier.pop()))
                 elif not self.unranked:
                     await crew.wait()
-                edges = crew.results()
-                if self.root.proved:
-                    await crew.stop()
-                    await self._conclude(next(filter(None, reversed(edges)), None))
+                edges = []
+                try:
+                    edges = crew.results()
+                finally:  # One step may have ended the proof while another ran out of time.
+                    if self.root.proved:
+                        await crew.stop()
+                        await self._conclude(next(filter(None, reversed(edges)), None))
 
     @property
     def has_work(self) -> bool:
