@@ -3,8 +3,8 @@
     mechanisms.py NAME [--out DIR] [--seeds N...] [--scale X] [--set KEY=VALUE]...
 
 The problems are synthetic. Each seed has its own problems and its own first model. The same
-command resumes, and seeds may run side by side, on a core each. The designs were fixed on seeds 0
-and 1. docs/experiments.md describes them, and has the results.
+command resumes, and seeds may run side by side, on a core each. docs/experiments.md describes the
+designs, and has the results.
 """
 
 import argparse
@@ -25,13 +25,13 @@ def main() -> None:
     )
     parser.add_argument("name", choices=EXPERIMENTS)
     parser.add_argument("--out", type=Path, default=Path("runs/experiments"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3, 4])
+    parser.add_argument("--seeds", type=int, nargs="+", help="by default, those of the docs")
     parser.add_argument("--scale", type=float, default=1.0, help="of problems and training steps")
     parser.add_argument("--set", action="append", default=[], help="a change to the recipe")
     options = parser.parse_args()
     experiment, folder = EXPERIMENTS[options.name], options.out.absolute() / options.name
     terms, seeds = {"scale": options.scale, "set": options.set}, {}
-    for seed in options.seeds:
+    for seed in options.seeds or experiment.seeds:
         trial = Trial(options.name, folder / f"seed-{seed}", seed, options.scale, options.set)
         if not read_seed(trial.folder, terms):
             try:

@@ -14,6 +14,8 @@ class Experiment:
     run: Callable[[Trial], Coroutine[None, None, Arms]]
     comparisons: Sequence[tuple[str, str]]
     """An arm, and its control."""
+    seeds: Sequence[int] = (2, 3, 4)
+    """None of them was looked at while its design was chosen."""
 
 
 EXPERIMENTS = {
@@ -41,6 +43,7 @@ EXPERIMENTS = {
         [
             ("reset", "going on"),
             ("uncurated reset", "going on"),
+            ("longer training", "going on"),
             ("uncurated reset", "longer training"),
             ("going on", "start"),
         ],
@@ -57,6 +60,7 @@ EXPERIMENTS = {
             ("self-play, pool", "expert iteration, pool"),
             ("guide, pool", "self-play, pool"),
         ],
+        seeds=(5, 6, 7),
     ),
     "reweighting": Experiment("Reweighting", selfplay.reweighting, [("reweighted", "equal")]),
     "planner": Experiment(

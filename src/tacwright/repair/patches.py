@@ -48,9 +48,6 @@ class ProofText:
         """What stands before it on its line."""
         return self.between(self.line_start(byte), byte)
 
-    def starts_line(self, byte: int) -> bool:
-        return not self.before(byte).strip(" ·")
-
     def patched(self, patch: Patch) -> bytes:
         return self.bytes[: patch.start] + patch.text.encode() + self.bytes[patch.stop :]
 

@@ -3,7 +3,6 @@
 The paper's guide is a language model. Here Lean gives the marks.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from tacwright.executors.executor import Executor
 from tacwright.lean.locate import Context
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget
+from tacwright.learning.iteration.rules import band
 from tacwright.models.replies import signature
 
 _CLOSERS = ("solve_by_elim", "simp_all", "grind")
@@ -48,8 +48,8 @@ class Marks:
 
 def not_easiest(rates: Sequence[float], share: float) -> list[int]:
     """The places of those that were proved, without the `share` of them with the highest rates."""
-    solved = sorted((place for place, rate in enumerate(rates) if rate), key=rates.__getitem__)
-    return sorted(solved[: len(solved) - math.floor(share * len(solved) + 1e-9)])
+    solved = [place for place, rate in enumerate(rates) if rate]
+    return [solved[kept] for kept in band([rates[place] for place in solved], 0.0, share)]
 
 
 def guided_weights(marks: Sequence[Marks | None], rates: Sequence[float]) -> list[float]:

@@ -34,16 +34,22 @@ class Passes:
 
     def logps(self, rows: Sequence[TokenRow]) -> Tensor:
         """Of each row's whole target."""
-        return self.predictions(rows)[0]
+        return self._of_targets(self._distributions(rows), rows)
 
     def predictions(self, rows: Sequence[TokenRow]) -> tuple[Tensor, Tensor]:
         """`logps`, and for each row the sum of the entropies from which its tokens are drawn."""
-        with self._precision():
-            every = self._root(lambda: self._logits(rows)).float().log_softmax(-1)
-        targets = self.tensor(np.concatenate([row.tokens[row.first + 1 :] for row in rows]))
+        every = self._distributions(rows)
         entropies = torch.special.entr(every.detach().exp()).sum(-1)
-        logps = -nll_loss(every, targets, reduction="none")
-        return self._sums(logps, rows), self._sums(entropies, rows)
+        return self._of_targets(every, rows), self._sums(entropies, rows)
+
+    def _distributions(self, rows: Sequence[TokenRow]) -> Tensor:
+        with self._precision():
+            every: Tensor = self._root(lambda: self._logits(rows)).float().log_softmax(-1)
+        return every
+
+    def _of_targets(self, every: Tensor, rows: Sequence[TokenRow]) -> Tensor:
+        targets = self.tensor(np.concatenate([row.tokens[row.first + 1 :] for row in rows]))
+        return self._sums(-nll_loss(every, targets, reduction="none"), rows)
 
     def values(self, rows: Sequence[TokenRow]) -> Tensor:
         def score() -> Tensor:
