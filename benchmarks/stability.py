@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 from sides import Ours
-from workloads import PASS, PROBLEMS, Problem, RecordedPolicy, read_problems
+from workloads import BUDGET, PASS, PROBLEMS, Problem, RecordedPolicy, read_problems
 
 from tacwright.cli.output import tell
 from tacwright.core import problem as core
@@ -57,6 +57,9 @@ async def memory_growth(context: Context, problems: list[Problem], tactics: int)
                 )
             return len(list(attempt.graph.edges))
 
+        async with ours.open(problems[0]) as session:
+            # Lean builds its index of lemmas at the first use, which few passes would make.
+            await session.run(session.root, "exact?", BUDGET)
         warm_up = sum([await one_pass(problem, 0) for problem in problems])
         (worker,) = pool.workers
         lean, generation = psutil.Process(worker.process.pid), worker.generation
