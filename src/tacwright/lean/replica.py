@@ -25,7 +25,7 @@ _SUGGESTER = re.compile(r"\w+\?(\s.*)?", re.DOTALL)
 _session_ids = itertools.count()
 
 
-class Replica:
+class SessionReplica:
     """It serves one call at a time."""
 
     def __init__(self, worker: Worker, document: Document, opening: Reply) -> None:
@@ -36,16 +36,16 @@ class Replica:
         self._key_prefix = "{document}:{start}:{site}:{negate:d}:".format_map(opening)
         self.clock = SessionClock(worker, document.elaboration_seconds)
         self.is_helped = False
-        self._outer: tuple[Replica, State] | None = None
+        self._outer: tuple[SessionReplica, State] | None = None
         self._opened: Reply = {}
         self._generation = 0
         self._handles: OrderedDict[State, int] = OrderedDict()
         self._next_handle = 1
 
-    def on(self, worker: Worker) -> "Replica":
-        return Replica(worker, self._document, self._opening)
+    def on(self, worker: Worker) -> "SessionReplica":
+        return SessionReplica(worker, self._document, self._opening)
 
-    def nest_in(self, outer: "Replica", state: State, gap: Reply) -> None:
+    def nest_in(self, outer: "SessionReplica", state: State, gap: Reply) -> None:
         """Makes its goal a gap in a draft for a state of another session, whose clock it shares."""
         self._outer, self.clock = (outer, state), outer.clock
         self._opening |= {**gap, "session": outer._id, "into": self._id}

@@ -32,7 +32,7 @@ from tacwright.lean.imported_proofs import imported_proofs, own_sources
 from tacwright.lean.library import LeanLibrary
 from tacwright.lean.pool import Worker
 from tacwright.lean.process import MissingPart, Reply
-from tacwright.lean.replica import HELD_STATES, Replica
+from tacwright.lean.replica import HELD_STATES, SessionReplica
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ class LeanSession:
             "allow": allow.wire(),
             "negate": negate,
         }
-        self._own = Replica(worker, document, opening)
+        self._own = SessionReplica(worker, document, opening)
         self._replicas, self._helpers = {worker: self._own}, helpers
         self.spares = helpers.spares if helpers else None
         self._printed: dict[State, tuple[str, ...]] = {}
@@ -232,7 +232,7 @@ class LeanSession:
             state, lambda on: on.ask(state, request, seconds, indexed=indexed)
         )
 
-    async def _on_any(self, state: State, work: Callable[[Replica], Awaitable[T]]) -> T:
+    async def _on_any(self, state: State, work: Callable[[SessionReplica], Awaitable[T]]) -> T:
         """A helper that fails is dismissed, and its work goes to another worker."""
         helpers = self._helpers
         if helpers is None or self.worker.is_mine:
@@ -248,7 +248,7 @@ class LeanSession:
                         raise
                     helpers.dismiss(worker)
 
-    def _on(self, worker: Worker) -> Replica:
+    def _on(self, worker: Worker) -> SessionReplica:
         if worker not in self._replicas:
             self._replicas[worker] = self._own.on(worker)
         return self._replicas[worker]
