@@ -28,7 +28,7 @@ def doctor(as_json: Json = False, native: Native = False, **flags: Any) -> ExitS
     from tacwright.config import settings_for
     from tacwright.lean.cache import cache_folder
     from tacwright.lean.locate import Locator, choose_project
-    from tacwright.lean.native.build import build_native
+    from tacwright.lean.precompile import build_native
     from tacwright.lean.releases import has_been_run, kernel_note
     from tacwright.lean.repl.program import ReplProgram
     from tacwright.lean.selftest import SelfTestFailure, describe_failure, run_self_test
