@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 
 from tacwright.core.errors import LeanFailure
@@ -107,13 +107,10 @@ class Fills:
 
     async def _confirm(self, worker: Worker, holes: list[Hole]) -> None:
         if len(holes) > 1:
-            fills = [self.kept[hole] for hole in holes if hole in self.kept]
-            with suppress(LeanFailure):
-                verdicts = await self._audit_beside(worker, fills, self._unconfirmed[holes[0]][1])
-                if len(fills) == len(holes) and all(v.passed for v in verdicts.values()):
-                    for hole in holes:
-                        del self._unconfirmed[hole]
-                    return
+            if await self._pass_together(worker, holes):
+                for hole in holes:
+                    del self._unconfirmed[hole]
+                return
             await self._confirm(worker, holes[: len(holes) // 2])
             await self._confirm(worker, holes[len(holes) // 2 :])
         elif holes:
@@ -124,6 +121,16 @@ class Fills:
             self._doubted.add(hole)
             self._revise(hole, await self._offer_in_place(worker, hole, *self._unconfirmed[hole]))
             del self._unconfirmed[hole]
+
+    async def _pass_together(self, worker: Worker, holes: list[Hole]) -> bool:
+        if any(hole not in self.kept for hole in holes):  # Its own audit was cut off.
+            return False
+        fills, (_, allow) = [self.kept[hole] for hole in holes], self._unconfirmed[holes[0]]
+        try:
+            verdicts = await self._audit_beside(worker, fills, allow)
+        except LeanFailure:
+            return False
+        return all(verdict.passed for verdict in verdicts.values())
 
     async def _offer_in_place(
         self, worker: Worker, hole: Hole, scripts: list[list[str]], allow: Allowances
