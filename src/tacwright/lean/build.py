@@ -78,7 +78,7 @@ class WorkerProgram:
 
 
 def worker_folder(toolchain: Toolchain) -> Path:
-    digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode())
+    digest = hashlib.sha256(toolchain.identity.encode())
     for source in [*sorted((SOURCE / "Tacwright").rglob("*.lean")), _HEAP]:
         digest.update(source.read_bytes())
     return cache_folder() / "workers" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
@@ -118,7 +118,7 @@ class _Build:
         self._toolchain = toolchain
         self._out = out
         self._environment = {**toolchain.environment(), "LEAN_PATH": str(out)}
-        self._modules = read_modules(SOURCE, f"{toolchain.prefix}\n{toolchain.build}")
+        self._modules = read_modules(SOURCE, toolchain.identity)
         self._store = ModuleStore(cache_folder() / "modules")
 
     def run(self, notify: Notify) -> None:

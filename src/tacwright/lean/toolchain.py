@@ -35,6 +35,11 @@ class Toolchain:
         return self.tool("lean")
 
     @property
+    def identity(self) -> str:
+        """What is built with one toolchain is kept under a digest of this."""
+        return f"{self.prefix}\n{self.build}"
+
+    @property
     def library(self) -> Path:
         return self.prefix / "lib" / "lean"
 

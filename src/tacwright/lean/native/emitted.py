@@ -56,9 +56,10 @@ class Emitted:
 
 def emitted_in(search_path: Iterable[str]) -> Iterator[Emitted]:
     for folder in map(Path, search_path):
-        code = folder.parents[1] / "ir" if folder.parts[-2:] == ("lib", "lean") else None
-        for source in sorted(code.rglob("*.c")) if code else ():
-            assert code
+        if folder.parts[-2:] != ("lib", "lean"):
+            continue
+        code = folder.parents[1] / "ir"
+        for source in sorted(code.rglob("*.c")):
             stem = source.relative_to(code).with_suffix("")
             if (olean := folder / f"{stem}.olean").is_file():
                 yield _read(spelt(stem.parts), olean, source)

@@ -26,7 +26,7 @@ class NativeModule:
 
 class NativeStore:
     def __init__(self, toolchain: Toolchain) -> None:
-        digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode()).hexdigest()
+        digest = hashlib.sha256(toolchain.identity.encode()).hexdigest()
         self.folder = cache_folder() / "native" / f"{toolchain.version}-{digest[:16]}"
 
     def place(self, module: str, olean: Path) -> Path:

@@ -72,7 +72,7 @@ def prepare_repl(toolchain: Toolchain, binary: Path, notify: Notify) -> ReplProg
         notify(f"Compiling the REPL's probes for Lean {toolchain.version}, once")
         _compile(toolchain, staging)
 
-    digest = hashlib.sha256(f"{toolchain.prefix}\n{toolchain.build}".encode())
+    digest = hashlib.sha256(toolchain.identity.encode())
     shared = [WORKER / f"{module}.lean" for module in _FROM_WORKER.values()]
     for source in [*sorted((SOURCE / ROOT).glob("*.lean")), *shared]:
         digest.update(source.read_bytes())
