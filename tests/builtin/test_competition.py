@@ -106,6 +106,13 @@ async def test_a_false_inequality_gets_no_certificate(goal_of):
     assert "certificate" not in suggested(goal)
 
 
+async def test_a_fact_about_operators_is_used_at_each_variable_of_its_type(goal_of):
+    facts = "(h : ∀ n : Nat, 0 < n → n ≤ n * n) (g : ∀ n : Nat, n.gcd 1 = 1)"
+    goal = await goal_of(f"{facts} (a b unused : Nat) (z : Int) : a + b ≤ a * a + b * b + z")
+    assert suggested(goal)["variable-instances"][0] == "have := h a\nhave := h b\nomega"
+    assert "variable-instances" not in suggested(goal, applied=["variable-instances"])
+
+
 async def test_core_lean_is_offered_nothing_of_mathlib(goal_of):
     goal = await goal_of("(x y : Nat) (h : x * y = 12) : x ≤ 12")
     assert all("Nat.divisors" in tactic for tactic in suggested(goal)["each-divisor"])

@@ -40,6 +40,7 @@ async def proof_of(pool, context, header, statement):
         ("(f g : Nat → Nat) (h : ∀ n, f n = g n) : ∃ k, f = k ∧ ∀ n, k n = g n", ""),
         ("(a b : Nat) : Nat.gcd a b ∣ a * b + a", "dvd"),
         ("(n : Nat) : n * n % 4 ≠ 3", "% 4"),
+        ("(h : ∀ n : Nat, n * n % 4 ≤ 1) (a b : Nat) : (a * a + b * b) % 4 ≠ 3", "h b"),
     ],
 )
 async def test_core_lean(pool, context, statement, expected):

@@ -15,10 +15,9 @@ class Law:
     """The rarest constant in the part of it that matches, or "" if no part does."""
     hidden: bool
     """Whether it matches only inside a definition."""
-    fit: float
-    """The total rarity of the constants that match. One rare constant gives 4 to 8."""
     strangeness: float
-    """The total rarity of its constants that are neither in the goal nor in its definitions."""
+    """The total rarity of its constants that are neither in the goal nor in its definitions.
+    One rare constant gives 4 to 8."""
     premises: int
     """Those that no hypothesis meets."""
     rewrites: bool

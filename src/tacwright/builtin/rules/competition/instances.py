@@ -80,6 +80,29 @@ def _matching_instances(context: RuleContext, goal: Arithmetic) -> Iterator[Sugg
             yield Suggestion(1.5 * used, "\n".join(lines), SLOW, about=law.fact.proof)
 
 
+@rule("variable-instances", 0.6, "Uses a `∀` at the goal's variables.", once=True, mathlib=False)
+def _variable_instances(context: RuleContext, goal: Arithmetic) -> Iterator[Suggestion]:
+    """`grind` cannot do so if the fact has only operators, since it finds no pattern in that."""
+    mentioned = [name for name in goal.variables if goal.anywhere(name)]
+    instances = []
+    for law in filter(_is_plain_arithmetic, reversed(_about_numbers(goal))):
+        choices = [[v for v in mentioned if goal.variables[v] == x.type] for x in law.variables]
+        instances += [" ".join([law.fact.proof, *row]) for row in itertools.product(*choices)]
+    if facts := [f"have := {instance}" for instance in instances[:_MOST_INSTANCES]]:
+        linear = "omega" if goal.integers or "linarith" not in context.tactics else "linarith"
+        yield Suggestion(0.0, "\n".join([*facts, linear]), SLOW)
+        yield Suggestion(0.3, "\n".join([*facts, context.call("grind")]), SLOW)
+        yield Suggestion(1.0, "\n".join(facts))
+
+
+def _is_plain_arithmetic(law: Universal) -> bool:
+    """Whether it applies no named function, and its guards come after all its variables."""
+    leading = law.layers[: len(law.variables)]
+    return all(layer.head == "∀" for layer in leading) and not any(
+        term.args and term.head[0].isalpha() for term in law.body.subterms()
+    )
+
+
 @rule("compare-coefficients", 0.5, "An equation that holds for all numbers fixes its coefficients.")
 def _compare_coefficients(context: RuleContext, goal: Arithmetic) -> Iterator[Suggestion]:
     for law in _about_numbers(goal):

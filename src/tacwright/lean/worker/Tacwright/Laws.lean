@@ -14,7 +14,6 @@ structure Law where
   own : Bool
   subject : String
   hidden : Bool
-  fit : Float
   strangeness : Float
   premises : Nat
   rewrites : Bool
@@ -186,7 +185,7 @@ def ofGoal (session : Session) (index : LemmaIndex) (own : Array Lemma) (used : 
     let (own, grind) := (!env.isImportedConst entry.name, grindLemmas.contains (.decl entry.name))
     laws := laws.push {
       name := ← spell entry.name, own, subject := ← trigger.elim (pure "") (spell ·.subject),
-      hidden := trigger.any (·.hidden), fit := trigger.elim 0 (·.fit), strangeness := strangeness view entry,
+      hidden := trigger.any (·.hidden), strangeness := strangeness view entry,
       premises := trigger.elim 0 (·.premises), rewrites := trigger.any (·.rewrites), backwards := trigger.any (·.backwards),
       simp := simpLemmas.isLemma (.decl entry.name), grind, grindable := ← pure (!grind) <&&> isGrindable entry.name,
       behind, unused := own && !used.contains entry.name }
