@@ -72,6 +72,10 @@ class HoleOutcome(_ToolResult):
     """Lean's first error, if this is no `sorry` but a proof that did not compile."""
     replaces: str | None
     """The part of such a proof that `proof` takes the place of."""
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    """What was asked of models for it."""
     seconds: float
     lean_version: str | None
 
