@@ -71,6 +71,13 @@ async def test_no_sketch_takes_a_step_that_may_leave_a_false_goal(prove, stateme
     assert all(goal.count("P") >= target.count("P") for goal in hole.open_goals)
 
 
+async def test_a_simp_that_undoes_the_one_before_is_no_sketch(prove):
+    text = "opaque f : Nat → Nat\ntheorem t (a b : Nat) : f (a * b % 4) ≠ 3 := sorry\n"
+    there_and_back = ["simp only [Nat.mul_mod a b, ne_eq]", "simp only [← Nat.mul_mod]"]
+    (hole,) = (await prove(text, tactic=there_and_back, expansions=4)).holes
+    assert (hole.outcome, hole.sketch) == ("exhausted", None)
+
+
 async def test_the_open_lemma_that_would_close_a_hole_is_named(prove):
     text = OPAQUE + (
         "theorem step (n : Nat) : P (n + 1) := sorry\ntheorem other : P 0 := sorry\n"

@@ -31,6 +31,8 @@ _ON_VARIABLES = re.compile(
 )
 _PAIRING = re.compile(r"constructor|refine ⟨\?_(?:, \?_)+⟩")
 
+_Path = tuple[Edge, ...]
+
 
 @dataclass(frozen=True, slots=True)
 class _Partial:
@@ -72,7 +74,8 @@ class _Sketcher:
             for child in (child for edge in self._sound[node] for child in edge.children):
                 heapq.heappush(waiting, (-child.logp, next(order), child, depth - 1))
 
-    def best(self, node: Node, depth: int, *, may_split: bool) -> _Partial:
+    def best(self, node: Node, depth: int, *, may_split: bool, simps: _Path = ()) -> _Partial:
+        """`simps` are the simplifications that lead straight here."""
         if node.proved:
             return _Partial(self._graph.proof(node), 0.0)
         count = node.state.goal_count
@@ -81,8 +84,12 @@ class _Sketcher:
             splits = any(_verb(tactic) in (*_BY_CASES, "by_cases") for tactic in _parts(edge))
             if may_split or not splits:
                 onward = may_split and not splits
-                parts = [self.best(child, depth - 1, may_split=onward) for child in edge.children]
-                left = sum(part.left for part in parts) / len(parts) * _easing(edge, splits)
+                run = (*simps, edge) if _verb(edge.step.tactic).startswith("simp") else ()
+                parts = [
+                    self.best(child, depth - 1, may_split=onward, simps=run)
+                    for child in edge.children
+                ]
+                left = sum(part.left for part in parts) / len(parts) * _easing(edge, splits, run)
                 proof = Proof(edge.step.tactic, tuple(part.proof for part in parts), count)
                 found.append(_Partial(proof, left + 0.03 - 0.02 * min(edge.logp, 0)))
         return min(found, key=lambda partial: partial.left)
@@ -135,12 +142,13 @@ def _verb(tactic: str) -> str:
     return tactic.partition(" ")[0]
 
 
-def _easing(edge: Edge, splits: bool) -> float:
-    """A step with one goal left helps if it closed cases on the way, or made the target shorter."""
-    (first, *others), before = edge.children, edge.parent.goals
-    if others or not (before and first.goals):
+def _easing(edge: Edge, splits: bool, simps: _Path) -> float:
+    """A step with one goal left helps if it closed cases on the way, or if it ends `simps` with
+    a target that is shorter than all before it."""
+    first, *others = edge.children
+    if others or not (edge.parent.goals and first.goals):
         return 1.0
     if splits and "<;>" in edge.step.tactic:
         return 0.6
-    old, new = (len(parse_goal(goals[0]).target) for goals in (before, first.goals))
-    return 0.85 if new < old and _verb(edge.step.tactic).startswith("simp") else 1.0
+    before = [len(parse_goal(goals[0]).target) for step in simps if (goals := step.parent.goals)]
+    return 0.85 if len(parse_goal(first.goals[0]).target) < min(before, default=0) else 1.0
