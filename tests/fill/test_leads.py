@@ -5,6 +5,7 @@ from support.commands import json_lines, tacwright
 from support.stock import stock_complaints
 
 from tacwright import prove_async
+from tacwright.builtin.registry import PACKS
 from tacwright.fill import leads
 
 OPAQUE = "opaque P : Nat → Prop\n"
@@ -74,7 +75,8 @@ async def test_no_sketch_takes_a_step_that_may_leave_a_false_goal(prove, stateme
 async def test_a_simp_that_undoes_the_one_before_is_no_sketch(prove):
     text = "opaque f : Nat → Nat\ntheorem t (a b : Nat) : f (a * b % 4) ≠ 3 := sorry\n"
     there_and_back = ["simp only [Nat.mul_mod a b, ne_eq]", "simp only [← Nat.mul_mod]"]
-    (hole,) = (await prove(text, tactic=there_and_back, expansions=4)).holes
+    others = [name for name in PACKS if name != "user"]
+    (hole,) = (await prove(text, tactic=there_and_back, without=others)).holes
     assert (hole.outcome, hole.sketch) == ("exhausted", None)
 
 
