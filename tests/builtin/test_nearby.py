@@ -190,3 +190,16 @@ def test_rewording_changes_whole_names_and_whole_words():
 def test_a_proof_by_a_namesake_becomes_one_by_ours_but_never_by_ourselves(tactic, first):
     step = NearbyStep("Map.size_erase", tactic, None, True, True, 0.5, 0, 1, (), 0, (), ())
     assert next(versions(step, tactic, "Map.keys_nodup"))[0] == (first or tactic)
+
+
+@pytest.mark.parametrize(
+    ("lender", "tactic", "theorem", "first"),
+    [
+        ("other", "rw [disjoint_iff]", "Pi.disjoint_iff", "rw [_root_.disjoint_iff]"),
+        ("Set.size_le", "exact size_le xs", "Map.size_le", "exact size_le xs"),
+        ("other", "ext x", "Pi.ext", "ext x"),
+    ],
+)
+def test_a_lemma_with_our_short_name_is_no_recursive_call(lender, tactic, theorem, first):
+    step = NearbyStep(lender, tactic, None, True, True, 0.5, 0, 1, (), 0, (), ())
+    assert next(versions(step, tactic, theorem))[0] == first

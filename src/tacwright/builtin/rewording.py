@@ -19,6 +19,10 @@ def versions(step: NearbyStep, text: str, theorem: str) -> Iterator[tuple[str, f
     """
     names, seen = dict(step.names), set[str]()
     old, new = last_part(step.theorem), last_part(theorem)
+    # Here, a lemma that has this theorem's short name would be taken for a recursive call.
+    # A name of one word could as well be a tactic or a variable.
+    if new not in (old, theorem) and "_" in new:
+        names.setdefault(new, f"_root_.{new}")
     # A theorem that is proved by its namesake in another namespace shows what to do with ours.
     if old and new and old != new and f".{old}" in text:
         seen.add(namesake := reworded(text, names, {}, {old: new}))
