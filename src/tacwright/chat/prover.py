@@ -17,6 +17,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.states import Proof, Session, TacticBudget
 from tacwright.core.target import Target
 from tacwright.core.usage import Usage
+from tacwright.core.wording import counted
 from tacwright.models.context import ContextBuilder, ContextEntry, Section
 from tacwright.models.feedback import summary
 from tacwright.models.replies import restated_proof
@@ -82,7 +83,7 @@ class ChatProver:
         ]
         if not audited:
             count = len(talk.samples)
-            tried = f"the model wrote {count} proof{'s' * (count != 1)}"
+            tried = f"the model wrote {counted(count, 'proof')}"
             verdict = replace(verdict, detail=f"{verdict.detail}; {tried}")
         return replace(
             first,

@@ -11,7 +11,7 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import ExitStatus, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
 from tacwright.core.defaults import PROVE_SECONDS, VERIFY_SECONDS
 from tacwright.core.errors import InputError
 from tacwright.core.plugin import with_plugins
@@ -23,6 +23,7 @@ from tacwright.core.settings import (
     TallySettings,
 )
 from tacwright.core.tables import flag_for
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.selfplay.variants import Variant

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tacwright.cli.output import counted, print_json
+from tacwright.cli.output import print_json
 from tacwright.core.errors import InputError
 from tacwright.core.tables import Count, Positive, Table, setting
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.learning.recipe import Recipe

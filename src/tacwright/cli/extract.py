@@ -10,7 +10,8 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import resumable
-from tacwright.cli.output import ExitStatus, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
+from tacwright.core.wording import counted
 from tacwright.extraction.settings import ExtractSettings
 
 if TYPE_CHECKING:

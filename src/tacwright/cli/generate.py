@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 from tacwright.cli.flags import Json, command, flags_of
-from tacwright.cli.output import ExitStatus, counted, print_json
+from tacwright.cli.output import ExitStatus, print_json
 from tacwright.core.errors import InputError
 from tacwright.core.generation import Generation
+from tacwright.core.wording import counted
 
 
 @command(

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
-from tacwright.cli.output import ExitStatus, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
 from tacwright.cli.recipes import Changes, follow
 from tacwright.cli.report import show
 from tacwright.core.errors import InputError
 from tacwright.core.settings import LEARNT_FILE, Settings
+from tacwright.core.wording import counted
 
 
 @command(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from tacwright.core.errors import SetupError
 from tacwright.core.outcomes import Outcome
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -79,10 +80,6 @@ def print_json(fields: dict[str, object]) -> None:
     for character in "\x85\u2028\u2029":
         line = line.replace(character, f"\\u{ord(character):04x}")
     print(line, flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def summary(outcomes: Iterable[Outcome] | Counter[Outcome], noun: str) -> str:

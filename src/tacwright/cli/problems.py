@@ -14,9 +14,10 @@ import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import ExitStatus, counted, print_json, tell
+from tacwright.cli.output import ExitStatus, print_json, tell
 from tacwright.core.problem import Problem
 from tacwright.core.settings import CheckSettings, Settings
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.datasets.rows import Malformed

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tacwright.cli.flags import ELSEWHERE, Json, command, flags_of
-from tacwright.cli.output import ExitStatus, counted, print_json, summary, tell
+from tacwright.cli.output import ExitStatus, print_json, summary, tell
 from tacwright.core.outcomes import Outcome
 from tacwright.core.settings import ProveSettings
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.fill.results import FileResult, HoleResult

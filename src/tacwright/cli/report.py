@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tacwright.cli.flags import Json, command
-from tacwright.cli.output import ExitStatus, counted, print_json, rate_text, tell
+from tacwright.cli.output import ExitStatus, print_json, rate_text, tell
 from tacwright.core.errors import InputError
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.evaluation.report import Report

@@ -16,10 +16,11 @@ import typer
 from tacwright.cli.annotations import annotation
 from tacwright.cli.flags import Json, command, flags_of
 from tacwright.cli.interrupts import until_interrupted
-from tacwright.cli.output import ExitStatus, counted, print_json, rate_text, summary, tell
+from tacwright.cli.output import ExitStatus, print_json, rate_text, summary, tell
 from tacwright.core.errors import InputError
 from tacwright.core.outcomes import CommandVerdict, Outcome
 from tacwright.core.settings import VerifySettings
+from tacwright.core.wording import counted
 
 if TYPE_CHECKING:
     from tacwright.evaluation.baseline import Baseline

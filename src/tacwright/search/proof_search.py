@@ -13,6 +13,7 @@ from tacwright.core.models import Critic
 from tacwright.core.outcomes import Outcome, Verdict
 from tacwright.core.states import Candidate, Failure, Policy, Proof, Session, TacticBudget
 from tacwright.core.usage import RuleUsage, Usage
+from tacwright.core.wording import counted
 from tacwright.search.attempt import Attempt, OutOfTime, Timer
 from tacwright.search.frontier import Likelihood, Order, value_of
 from tacwright.search.graph import Edge, Graph, Node
@@ -248,7 +249,7 @@ class ProofSearch:
 
     def _give_up(self) -> Verdict:
         edges, refusal = list(self._graph.edges), self._refusal
-        effort = f"{len(edges)} tactics on {len(self._expansions)} states"
+        effort = f"{counted(len(edges), 'tactic')} on {counted(len(self._expansions), 'state')}"
         if self._too_long:
             effort += f", of which {self._too_long} were too long for the model"
         if refusal and refusal.outcome is not Outcome.REJECTED:

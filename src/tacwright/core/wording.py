@@ -1,0 +1,5 @@
+"""The grammar of messages."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
