@@ -1,5 +1,6 @@
 """The list of commands. Each has a file, which imports its work only when it runs."""
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -85,6 +86,8 @@ def _root(
 def main() -> None:
     # At the default of 700, a tenth of the start-up goes to looking for cycles.
     gc.set_threshold(20_000)
+    # Python's last look for them would take as long again, and a second once torch is loaded.
+    atexit.register(gc.freeze)
     if sys.argv[1:] == ["ask"]:
         from tacwright.server.editor import asking
 
