@@ -8,9 +8,11 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/tacwright prove examples/Lemmas.lean --timeout 30; test $$? -eq 1
 
+# By default the files with the fewest tests would come last, and some of those are the slowest.
 test: .venv/.dev
 	$(BIN)/tacwright doctor --install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+	  --no-loadscope-reorder $(PYTEST_FLAGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Real Lean for every test that needs it. If none is found, it is installed."""
 
+import gc
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -13,6 +14,8 @@ from tacwright.lean.pool import Pool
 
 # Tests run side by side, and torch's threads spin while they wait for a busy core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# As in the command, since each look for cycles goes through all of torch.
+gc.set_threshold(20_000)
 # Every run tries the same examples, and a busy machine fails none.
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=["too_slow"]
