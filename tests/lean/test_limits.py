@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+import sys
 from random import Random
 
 import psutil
@@ -16,6 +17,7 @@ from tacwright.core.problem import Problem
 from tacwright.core.states import Candidate, Failure, TacticBudget
 from tacwright.lean import pool as pools
 from tacwright.lean import process
+from tacwright.lean.memory import private_memory
 from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.search.best_first import SearchSettings, best_first
@@ -178,3 +180,17 @@ elab "shout" : tactic => do
     verdict = await audit_proof(pool, context, header + "example : 1 = 2 := by", " shout")
     assert verdict.outcome is Outcome.REJECTED
     assert "unsolved goals" in verdict.detail
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the worker has its own heap only there")
+async def test_the_memory_that_one_tactic_took_is_given_back(own_pool, context):
+    # The list takes 320 MB, and is the same when it is built on pages that were given back.
+    hungry = "have : (List.range 10000000).foldl (· + ·) 0 = 49999995000000 := by native_decide"
+    async with last_hole(own_pool, context, GOAL) as session:
+        (worker,) = own_pool.workers
+        lean = psutil.Process(worker.process.pid)
+        before = private_memory(lean)
+        for word in ("have", "have again"):
+            step = await session.run(session.root, hungry.replace("have", word), AMPLE)
+            assert step.failure is Failure.REFUSED  # For its axiom, so the sum was right.
+            assert private_memory(lean) - before < 100e6

@@ -6,6 +6,9 @@ glibc, where a fifth of its time goes. The worker must build from the toolchain 
 this: pages of equal blocks, in one stretch of memory that Linux may back with huge pages. Large
 blocks, other threads, and everything once the stretch is full or if it cannot be had, go to the
 allocator that the process would have used.
+
+One runaway tactic can fill many times the usual heap, so Linux gets back what is then left empty.
+It gets whole huge pages only, since it would fill a part of one in again.
 */
 #include <lean/config.h>
 #if defined(__linux__) && !defined(LEAN_MIMALLOC) && !defined(LEAN_SMALL_ALLOCATOR)
@@ -25,6 +28,8 @@ allocator that the process would have used.
 #define PAGE ((size_t)1 << 14)
 #define HUGE_PAGE ((size_t)1 << 21)
 #define STRETCH ((size_t)1 << 35)
+#define GROUP (HUGE_PAGE / PAGE) /* The pages in a huge page. */
+#define RESERVE (8 * GROUP) /* Empty pages that are kept, so that most tactics cause no page fault. */
 
 typedef struct Block { struct Block *next; } Block;
 
@@ -36,8 +41,9 @@ typedef struct Page {
 } Page;
 
 static char *start;
-static size_t length, pages_used;
-static Page *pages, *queues[CLASSES], *empty;
+static size_t length, pages_used, pages_empty;
+static Page *pages, *queues[CLASSES], *empty, *released;
+static uint8_t empty_in_group[STRETCH / HUGE_PAGE];
 static Block *returned; /* Blocks that other threads freed. All else here is the owner's alone. */
 
 static __thread __attribute__((tls_model("local-exec"))) struct {
@@ -70,10 +76,23 @@ static void dequeue(Page *page) {
   if ((*page->back = page->next)) page->next->back = page->back;
 }
 
+static void release(size_t group) {
+  for (Page *page = &pages[group * GROUP]; page < &pages[(group + 1) * GROUP]; page++) {
+    dequeue(page);
+    enqueue(&released, page);
+  }
+  empty_in_group[group] = 0;
+  pages_empty -= GROUP;
+  madvise(start + group * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
+}
+
 RARE void promote(Page *page) {
   if (page->count == page->capacity) {
+    size_t group = (page - pages) / GROUP;
     dequeue(page);
     enqueue(&empty, page);
+    pages_empty++;
+    if (++empty_in_group[group] == GROUP && pages_empty >= RESERVE + GROUP) release(group);
   } else {
     enqueue(&queues[page->size / GRAIN], page);
     page->alarm = page->capacity;
@@ -86,9 +105,13 @@ static void give_back(Page *page, Block *block) {
   if (++page->count == page->alarm) promote(page);
 }
 
-/* Cuts an empty or new page into free blocks, in order of address. */
+/* Cuts an empty, released or new page into free blocks, in order of address. */
 static Page *carve(size_t size) {
-  Page *page = empty;
+  Page *page = empty ? empty : released;
+  if (empty) {
+    pages_empty--;
+    empty_in_group[(page - pages) / GROUP]--;
+  }
   if (page) dequeue(page);
   else if (pages_used < STRETCH / PAGE) page = &pages[pages_used++];
   else return 0;
