@@ -41,8 +41,6 @@ from tacwright.provers import open_prover
 from tacwright.search.attempt import Pass
 
 _THEOREMS, _LEMMAS, _USES, _DEPTHS = 20, (2, 3), 10, (3, 4)
-_SECONDS = 4.0
-"""For a theorem. Every arm makes passes of at most half as long, until the time is spent."""
 _LEAST_SECONDS = 0.05
 _ARMS = ("flat", "planned", "no cache", "no replanning")
 _WHOLE = "set_option pp.deepTerms true\n\n"
@@ -122,8 +120,9 @@ def _theorems(trial: Trial) -> list[tuple[Problem, _Script]]:
 
 
 async def _attempt(
-    pool: Pool, target: ProblemTarget, arm: str, flags: dict[str, Any], seed: int
+    pool: Pool, target: ProblemTarget, arm: str, flags: dict[str, Any], seed: int, seconds: float
 ) -> dict[str, Any]:
+    """Makes passes of at most half the theorem's `seconds`, until those are spent."""
     changes = {"flat": {"planner": None}, "no replanning": {"replans": 0}}.get(arm, {})
     settings = RecipeSettings(**flags | changes, jobs=1)
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
@@ -131,8 +130,8 @@ async def _attempt(
         async with open_prover(settings, tell, store) as bundle:
             pool.share(bundle.places(pool.jobs))
             spent, number, proved = 0.0, 0, False
-            while not proved and (left := _SECONDS - spent) > _LEAST_SECONDS:
-                turn = Pass(number=number, seconds=min(left, _SECONDS / 2), seed=seed)
+            while not proved and (left := seconds - spent) > _LEAST_SECONDS:
+                turn = Pass(number=number, seconds=min(left, seconds / 2), seed=seed)
                 attempt = await bundle.prover.attempt(target, turn, Usage())
                 spent += max(attempt.seconds, _LEAST_SECONDS)
                 number, proved = number + 1, attempt.verdict.passed
@@ -153,7 +152,7 @@ async def run(trial: Trial) -> Arms:
                 target, row = ProblemTarget(pool, context, problem), {}
                 # A worker's caches favour the arms that come later, so the order varies.
                 for arm in Random(problem.statement).sample(_ARMS, len(_ARMS)):
-                    row[arm] = await _attempt(pool, target, arm, flags, trial.seed)
+                    row[arm] = await _attempt(pool, target, arm, flags, trial.seed, search.timeout)
                 target.close()
                 tell(f"seed {trial.seed}, {problem.name}: {[a for a in row if row[a]['proved']]}")
                 path.with_suffix(".part").write_text(json.dumps(row))

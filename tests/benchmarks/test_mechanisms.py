@@ -28,7 +28,7 @@ def run(script, *arguments):
 @pytest.mark.parametrize(("name", "arm"), ARMS.items())
 def test_an_experiment_runs_and_draws_its_figure(context, tmp_path, name, arm):
     line = ("mechanisms.py", name, "--out", tmp_path, "--seeds", "1", "--scale", "0.03")
-    done = run(*line)
+    done = run(*line, *(["--set", "search.timeout=1"] if name == "planner" else []))
     assert done.returncode == 0, done.stderr
     figures = json.loads(done.stdout)
     assert figures["arms"][arm]["problems"] >= 2
