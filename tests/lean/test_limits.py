@@ -193,4 +193,4 @@ async def test_the_memory_that_one_tactic_took_is_given_back(own_pool, context):
         for word in ("have", "have again"):
             step = await session.run(session.root, hungry.replace("have", word), AMPLE)
             assert step.failure is Failure.REFUSED  # For its axiom, so the sum was right.
-            assert private_memory(lean) - before < 100e6
+            assert private_memory(lean) - before < 220e6

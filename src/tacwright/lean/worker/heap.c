@@ -7,8 +7,9 @@ this: pages of equal blocks, in one stretch of memory that Linux may back with h
 blocks, other threads, and everything once the stretch is full or if it cannot be had, go to the
 allocator that the process would have used.
 
-One runaway tactic can fill many times the usual heap, so Linux gets back what is then left empty.
-It gets whole huge pages only, since it would fill a part of one in again.
+One runaway tactic can fill many times the usual heap. Linux gets back what is then left empty: at
+once beyond a reserve, and the rest when it has long gone unused, since page faults are slow. It
+gets whole huge pages only, since it would fill a part of one in again.
 */
 #include <lean/config.h>
 #if defined(__linux__) && !defined(LEAN_MIMALLOC) && !defined(LEAN_SMALL_ALLOCATOR)
@@ -29,7 +30,8 @@ It gets whole huge pages only, since it would fill a part of one in again.
 #define HUGE_PAGE ((size_t)1 << 21)
 #define STRETCH ((size_t)1 << 35)
 #define GROUP (HUGE_PAGE / PAGE) /* The pages in a huge page. */
-#define RESERVE (8 * GROUP) /* Empty pages that are kept, so that most tactics cause no page fault. */
+#define RESERVE (64 * GROUP)
+#define SWEEP ((size_t)1 << 16) /* So many pages are carved between two looks for unused groups. */
 
 typedef struct Block { struct Block *next; } Block;
 
@@ -41,9 +43,9 @@ typedef struct Page {
 } Page;
 
 static char *start;
-static size_t length, pages_used, pages_empty;
+static size_t length, pages_used, pages_empty, pages_carved;
 static Page *pages, *queues[CLASSES], *empty, *released;
-static uint8_t empty_in_group[STRETCH / HUGE_PAGE];
+static struct { uint8_t empty, used; } groups[STRETCH / HUGE_PAGE];
 static Block *returned; /* Blocks that other threads freed. All else here is the owner's alone. */
 
 static __thread __attribute__((tls_model("local-exec"))) struct {
@@ -81,9 +83,16 @@ static void release(size_t group) {
     dequeue(page);
     enqueue(&released, page);
   }
-  empty_in_group[group] = 0;
+  groups[group].empty = 0;
   pages_empty -= GROUP;
   madvise(start + group * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
+}
+
+static void sweep(void) {
+  for (size_t group = 0; group < pages_used / GROUP; group++) {
+    if (groups[group].empty == GROUP && !groups[group].used) release(group);
+    groups[group].used = 0;
+  }
 }
 
 RARE void promote(Page *page) {
@@ -92,7 +101,7 @@ RARE void promote(Page *page) {
     dequeue(page);
     enqueue(&empty, page);
     pages_empty++;
-    if (++empty_in_group[group] == GROUP && pages_empty >= RESERVE + GROUP) release(group);
+    if (++groups[group].empty == GROUP && pages_empty >= RESERVE + GROUP) release(group);
   } else {
     enqueue(&queues[page->size / GRAIN], page);
     page->alarm = page->capacity;
@@ -107,14 +116,16 @@ static void give_back(Page *page, Block *block) {
 
 /* Cuts an empty, released or new page into free blocks, in order of address. */
 static Page *carve(size_t size) {
+  if (++pages_carved % SWEEP == 0) sweep();
   Page *page = empty ? empty : released;
   if (empty) {
     pages_empty--;
-    empty_in_group[(page - pages) / GROUP]--;
+    groups[(page - pages) / GROUP].empty--;
   }
   if (page) dequeue(page);
   else if (pages_used < STRETCH / PAGE) page = &pages[pages_used++];
   else return 0;
+  groups[(page - pages) / GROUP].used = 1;
   page->size = size;
   page->capacity = PAGE / size;
   char *block = start + (page - pages) * PAGE, *last = block + (page->capacity - 1) * size;
