@@ -113,7 +113,9 @@ async def effect_of_kills(
 ) -> dict[str, Any]:
     """Each problem is searched twice by the built-in prover: in peace, and under kills."""
     # No limit on time may bind, or the two searches could differ with no kill to blame.
-    settings = ProverSettings(expansions=expansions, tactic_timeout=600, tactic_heartbeats=5000)
+    settings = ProverSettings(
+        expansions=expansions, timeout=600, tactic_timeout=600, tactic_heartbeats=5000
+    )
     proved, changed = 0, []
     async with open_prover(settings, tell) as bundle, Pool(1) as calm, Pool(1) as troubled:
         killer = Killer(troubled, Random(seed))
