@@ -203,3 +203,10 @@ def test_a_proof_by_a_namesake_becomes_one_by_ours_but_never_by_ourselves(tactic
 def test_a_lemma_with_our_short_name_is_no_recursive_call(lender, tactic, theorem, first):
     step = NearbyStep(lender, tactic, None, True, True, 0.5, 0, 1, (), 0, (), ())
     assert next(versions(step, tactic, theorem))[0] == first
+
+
+def test_a_theorem_is_not_its_own_twin():
+    tactic = "simp [size_left]"
+    step = NearbyStep("other", tactic, None, True, True, 0.9, 0, 1, (), 0, (), ())
+    for theorem, twins in [("size_right", []), ("depth_right", ["simp [size_right]"])]:
+        assert [text for text, *_ in versions(step, tactic, theorem)] == [tactic, *twins]

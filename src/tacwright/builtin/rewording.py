@@ -28,7 +28,10 @@ def versions(step: NearbyStep, text: str, theorem: str) -> Iterator[tuple[str, f
         seen.add(namesake := reworded(text, names, {}, {old: new}))
         yield namesake, 1.0, "namesake"
     for share, words, how in _swaps(step, text, old, new):
-        if (version := reworded(text, names, words)) not in seen:
+        version = reworded(text, names, words)
+        # The twin of a lemma that it cites may be this very theorem.
+        is_circular = new in set(_NAME.findall(version)) - set(_NAME.findall(text))
+        if version not in seen and not is_circular:
             seen.add(version)
             yield version, share, how
 
