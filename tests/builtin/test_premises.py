@@ -52,6 +52,13 @@ async def test_leans_own_selector_has_a_say(pool, context):
     assert any("lcm" in name and lemma.selected is not None for name, lemma in wide.items())
 
 
+async def test_retrieval_goes_on_where_leans_own_selector_fails(pool, context):
+    header = "module\nprelude\npublic import Init.Data.String.Slice\n"
+    header += "import Init.Data.String.Lemmas.Pattern.TakeDrop.Basic\npublic section\n"
+    statement = "{s : String.Slice} (p : s.Pos) : p.revSkipWhile 'a' ≤ p"
+    assert await retrieved(pool, context, header, statement, wide=True)
+
+
 @pytest.mark.parametrize(
     ("statement", "rules"),
     [

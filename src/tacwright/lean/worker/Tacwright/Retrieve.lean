@@ -76,7 +76,10 @@ private def further (index : LemmaIndex) (own : Array Lemma) (accepted : Array L
     let beyond := further index own ((found.take 4).map (·.1)) widened left
     found.map (fun (entry, score) => (entry, score, 3 - left)) ++ beyond.filter fun (entry, _) => !found.any (·.1.name == entry.name)
 
-/-- Lean's own Sine Qua Non selector, which came with 4.26. -/
+/--
+Lean's own Sine Qua Non selector, which came with 4.26. In a module, it fails if its index leads to
+a theorem that cannot be seen from there.
+-/
 private def sineQuaNon (goal : MVarId) : MetaM (Array Name) := by
   first
   | exact (·.map (·.name)) <$> LibrarySuggestions.sineQuaNonSelector 1.5 goal { maxSuggestions := 48 }
@@ -97,7 +100,7 @@ def retrieve (session : Session) (index : LemmaIndex) (own : Array Lemma) (goal 
   let votes := if query.wide || query.hints.isEmpty then precedents env near else {}
   let hints : Std.HashMap Name Float := query.hints.foldl (init := {}) fun hints (written, weight) =>
     ([written.toName, mkPrivateName env written.toName].find? fun name => env.contains name && !isLogic env name).elim hints (hints.insert · weight)
-  let selected ← if query.wide then sineQuaNon goal else pure #[]
+  let selected ← if query.wide then sineQuaNon goal <|> pure #[] else pure #[]
   let namesakes := (index.named.getD query.name #[] ++ own.filter (lastPart ·.name == query.name)).map (·.name)
   let weighed (entry : Lemma) (similarity : Float) (hops : Nat) : Candidate :=
     let fits := scene.mayFit (Rule.of entry.type)
