@@ -30,10 +30,14 @@ def versions(step: NearbyStep, text: str, theorem: str) -> Iterator[tuple[str, f
     for share, words, how in _swaps(step, text, old, new):
         version = reworded(text, names, words)
         # The twin of a lemma that it cites may be this very theorem.
-        is_circular = new in set(_NAME.findall(version)) - set(_NAME.findall(text))
+        is_circular = _cites(version, new) and not _cites(text, new)
         if version not in seen and not is_circular:
             seen.add(version)
             yield version, share, how
+
+
+def _cites(text: str, name: str) -> bool:
+    return name in text and name in _NAME.findall(text)
 
 
 def last_part(name: str) -> str:
