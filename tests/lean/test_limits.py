@@ -194,3 +194,14 @@ async def test_the_memory_that_one_tactic_took_is_given_back(own_pool, context):
             step = await session.run(session.root, hungry.replace("have", word), AMPLE)
             assert step.failure is Failure.REFUSED  # For its axiom, so the sum was right.
             assert private_memory(lean) - before < 220e6
+
+
+async def test_requests_that_were_answered_take_no_memory(own_pool, context):
+    async with last_hole(own_pool, context, GOAL) as session:
+        (worker,) = own_pool.workers
+        lean, sizes = psutil.Process(worker.process.pid), []
+        for batch in range(2):
+            for number in range(6000):
+                await session.run(session.root, f"fail -- {batch} {number}" + "." * 900, AMPLE)
+            sizes.append(private_memory(lean))
+    assert sizes[1] - sizes[0] < 3e6

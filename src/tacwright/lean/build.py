@@ -21,8 +21,9 @@ from tacwright.machine import usable_cores
 SOURCE = Path(__file__).with_name("worker")
 STACK_SIZE = "131072"
 """In KB: deep enough for real proofs, yet runaway recursion ends before it fills the memory."""
-_MALLOC = "glibc.malloc.tcache_count=65535:glibc.malloc.mxfast=0"
-"""For what `heap.c` leaves to glibc: Lean frees in bursts, which overflow its default cache."""
+_MALLOC = "glibc.malloc.tcache_count={}:glibc.malloc.mxfast=0"
+"""Lean frees in bursts, which overflow glibc's default cache. Beside `heap.c` that cache must be
+small: the serving thread fills it with the requests that it frees, and never takes from it."""
 _HEAP = SOURCE / "heap.c"
 _LEFT_OUT = "left-out.json"
 _ERROR = re.compile(rb"\.lean:\d+:\d+: error")
@@ -70,7 +71,7 @@ class WorkerProgram:
 
     def environment(self) -> dict[str, str]:
         return {
-            "GLIBC_TUNABLES": _MALLOC,
+            "GLIBC_TUNABLES": _MALLOC.format(255 if self.compiled else 65535),
             **self.toolchain.environment(),
             "LEAN_PATH": str(self.folder),
             "LEAN_STACK_SIZE_KB": STACK_SIZE,

@@ -9,7 +9,8 @@ allocator that the process would have used.
 
 One runaway tactic can fill many times the usual heap. Linux gets back what is then left empty: at
 once beyond a reserve, and the rest when it has long gone unused, since page faults are slow. It
-gets whole huge pages only, since it would fill a part of one in again.
+gets whole huge pages only, since it would fill a part of one in again. So that the high ones do
+become empty, pages are always taken from the lowest that has any.
 */
 #include <lean/config.h>
 #if defined(__linux__) && !defined(LEAN_MIMALLOC) && !defined(LEAN_SMALL_ALLOCATOR)
@@ -43,9 +44,11 @@ typedef struct Page {
 } Page;
 
 static char *start;
-static size_t length, pages_used, pages_empty, pages_carved;
-static Page *pages, *queues[CLASSES], *empty, *released;
-static struct { uint8_t empty, used; } groups[STRETCH / HUGE_PAGE];
+static size_t length, pages_used, pages_carved;
+static size_t pages_empty; /* Without those that Linux has got back. */
+static Page *pages, *queues[CLASSES];
+static struct Group { Page *empty; uint8_t count, used, released; } groups[STRETCH / HUGE_PAGE];
+static size_t lowest; /* No group below this one has an empty page. */
 static Block *returned; /* Blocks that other threads freed. All else here is the owner's alone. */
 
 static __thread __attribute__((tls_model("local-exec"))) struct {
@@ -78,30 +81,27 @@ static void dequeue(Page *page) {
   if ((*page->back = page->next)) page->next->back = page->back;
 }
 
-static void release(size_t group) {
-  for (Page *page = &pages[group * GROUP]; page < &pages[(group + 1) * GROUP]; page++) {
-    dequeue(page);
-    enqueue(&released, page);
-  }
-  groups[group].empty = 0;
+static void release(struct Group *group) {
+  group->released = 1;
   pages_empty -= GROUP;
-  madvise(start + group * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
+  madvise(start + (group - groups) * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
 }
 
 static void sweep(void) {
-  for (size_t group = 0; group < pages_used / GROUP; group++) {
-    if (groups[group].empty == GROUP && !groups[group].used) release(group);
-    groups[group].used = 0;
+  for (struct Group *group = groups; group < &groups[pages_used / GROUP]; group++) {
+    if (group->count == GROUP && !group->used && !group->released) release(group);
+    group->used = 0;
   }
 }
 
 RARE void promote(Page *page) {
   if (page->count == page->capacity) {
-    size_t group = (page - pages) / GROUP;
+    size_t index = (page - pages) / GROUP;
     dequeue(page);
-    enqueue(&empty, page);
+    enqueue(&groups[index].empty, page);
+    if (index < lowest) lowest = index;
     pages_empty++;
-    if (++groups[group].empty == GROUP && pages_empty >= RESERVE + GROUP) release(group);
+    if (++groups[index].count == GROUP && pages_empty >= RESERVE + GROUP) release(&groups[index]);
   } else {
     enqueue(&queues[page->size / GRAIN], page);
     page->alarm = page->capacity;
@@ -114,18 +114,27 @@ static void give_back(Page *page, Block *block) {
   if (++page->count == page->alarm) promote(page);
 }
 
-/* Cuts an empty, released or new page into free blocks, in order of address. */
+/* The lowest empty page, or else a new one. */
+static Page *take(void) {
+  while (lowest < pages_used / GROUP && !groups[lowest].empty) lowest++;
+  if (lowest == STRETCH / HUGE_PAGE) return 0;
+  struct Group *group = &groups[lowest];
+  Page *page = group->empty;
+  group->used = 1;
+  if (!page) return &pages[pages_used++];
+  if (group->released) pages_empty += GROUP;
+  group->released = 0;
+  group->count--;
+  pages_empty--;
+  dequeue(page);
+  return page;
+}
+
+/* Cuts a page into free blocks, in order of address. */
 static Page *carve(size_t size) {
   if (++pages_carved % SWEEP == 0) sweep();
-  Page *page = empty ? empty : released;
-  if (empty) {
-    pages_empty--;
-    groups[(page - pages) / GROUP].empty--;
-  }
-  if (page) dequeue(page);
-  else if (pages_used < STRETCH / PAGE) page = &pages[pages_used++];
-  else return 0;
-  groups[(page - pages) / GROUP].used = 1;
+  Page *page = take();
+  if (!page) return 0;
   page->size = size;
   page->capacity = PAGE / size;
   char *block = start + (page - pages) * PAGE, *last = block + (page->capacity - 1) * size;
