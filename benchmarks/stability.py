@@ -113,13 +113,8 @@ async def effect_of_kills(
 ) -> dict[str, Any]:
     """Each problem is searched twice by the built-in prover: in peace, and under kills."""
     # No limit on time may bind, or the two searches could differ with no kill to blame.
-    # Pruning has a short one of its own, within which a new worker tests fewer values.
     settings = ProverSettings(
-        expansions=expansions,
-        timeout=600,
-        tactic_timeout=600,
-        tactic_heartbeats=5000,
-        without=("pruning",),
+        expansions=expansions, timeout=600, tactic_timeout=600, tactic_heartbeats=5000
     )
     proved, changed = 0, []
     async with open_prover(settings, tell) as bundle, Pool(1) as calm, Pool(1) as troubled:

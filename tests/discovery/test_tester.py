@@ -144,6 +144,19 @@ async def test_derivations_give_values_that_random_ones_would_never_meet(pool, c
     assert trial.passed >= 3 and trial.counterexample is None
 
 
+async def test_a_test_that_fuel_ends_is_the_same_after_other_tests(pool, context):
+    text = "example (n : Nat) : n / 2 < 480 := by\n  sorry"
+    async with last_hole(pool, context, text) as session:
+        root, test = session.root, session.explorer.test
+        first = await test(root, 400, 600, 1000)
+        (other,) = (await session.run(root, "refine (?_ : 977 = 977 ∧ _).2", TacticBudget())).states
+        await test(other, 400, 600)
+        assert await test(root, 400, 600, 1000) == first
+        ample = await test(root, 400, 600, 10**9)
+        assert 0 < first.passed < ample.passed and ample.counterexample is None
+        assert (await test(root, 400, 600)).counterexample  # It has learnt to try 977.
+
+
 @pytest.mark.parametrize(("without", "explored"), [((), False), (("pruning",), True)])
 async def test_a_wrong_turn_is_dropped_unless_pruning_is_off(pool, context, without, explored):
     text = "example (n : Nat) : n < 3 ∨ 1 < n := by\n  sorry"

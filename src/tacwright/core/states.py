@@ -113,8 +113,14 @@ class Explorer(Protocol):
     def following(self) -> str:
         """The text of the file after the declaration that is being proved."""
 
-    async def test(self, state: State, rounds: int, seconds: float) -> TestResult:
-        """Tries about `rounds` values on the goal, closed over its hypotheses."""
+    async def test(
+        self, state: State, rounds: int, seconds: float, fuel: int | None = None
+    ) -> TestResult:
+        """Tries about `rounds` values on the goal, closed over its hypotheses.
+
+        `fuel` limits the calls that it evaluates. A test that this limit ends, and not the clock,
+        gives the same result every time.
+        """
 
     async def evidence(self, state: State) -> str | None:
         """A step towards proving a goal about particular values, chosen by evaluating it."""

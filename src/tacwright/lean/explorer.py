@@ -25,8 +25,10 @@ class LeanExplorer:
     """Gives an empty reply if the worker lacks the part."""
     following: Callable[[], str]
 
-    async def test(self, state: State, rounds: int, seconds: float) -> TestResult:
-        reply = await self._ask(state, seconds, op="test", rounds=rounds)
+    async def test(
+        self, state: State, rounds: int, seconds: float, fuel: int | None = None
+    ) -> TestResult:
+        reply = await self._ask(state, seconds, op="test", rounds=rounds, fuel=fuel)
         return _TEST_RESULT.validate_python(reply.get("report", {}))
 
     async def evidence(self, state: State) -> str | None:

@@ -17,7 +17,8 @@ def testing (action : MVarId → TestM α) : RequestM α := do
 
 initialize serve "test" do
   let rounds ← field Nat "rounds"
-  return json% { report: $(← testing fun goal => tryCatchRuntimeEx (testGoal goal rounds) fun _ => pure {}) }
+  let limited := (← field (Option Nat) "fuel").elim id repeatably
+  return json% { report: $(← testing fun goal => tryCatchRuntimeEx (limited (testGoal goal rounds)) fun _ => pure {}) }
 
 initialize serve "evidence" do
   return json% { tactic: $(← testing fun goal => tryCatchRuntimeEx (evidence? goal) fun _ => pure none) }

@@ -15,6 +15,8 @@ structure Machine where
   program : IO.Ref Program
   /-- Calls that are left. It also bounds the depth of the stack. -/
   fuel : IO.Ref Nat
+  /-- The fuel that finished calculations have used. -/
+  spent : IO.Ref Nat
   seed : IO.Ref Nat
   /-- The first few values of each type, by its digest, and whether they are all that it has. -/
   smallest : IO.Ref (Std.HashMap UInt64 (Array Value × Bool))
@@ -30,6 +32,14 @@ abbrev EvalM := ReaderT Machine (EIO Halt)
   let left ← fuel.get
   if left < amount then throw .outOfFuel
   fuel.set (left - amount)
+
+/-- Gives `action` fuel of its own. -/
+def withFuel (fuel : Nat) (action : EvalM α) : EvalM α := do
+  let machine ← read
+  let outer ← machine.fuel.swap fuel
+  try action finally
+    let left ← machine.fuel.swap outer
+    machine.spent.modify (· + (fuel - left))
 
 /-- A number below `bound`. -/
 def random (bound : Nat) : EvalM Nat := do

@@ -71,8 +71,7 @@ where weight (env : List Value) : Nat := env.foldl (· + ·.size) 0
 def smallest (type : Value) : EvalM (Array Value × Bool) := do
   let (key, machine) := (← typeDigest type, ← read)
   if let some known := (← machine.smallest.get)[key]? then return known
-  let fuel ← machine.fuel.swap 20000
-  let found ← try upToDepth type (if (← force type).1 matches .inductive ``Nat _ then 6 else 3) finally machine.fuel.set fuel
+  let found ← withFuel 20000 do upToDepth type (if (← force type).1 matches .inductive ``Nat _ then 6 else 3)
   machine.smallest.modify (·.insert key found)
   return found
 

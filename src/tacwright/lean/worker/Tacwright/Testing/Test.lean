@@ -9,6 +9,12 @@ structure Tester where
   machine : Machine
   /-- In the milliseconds of `IO.monoMsNow`. -/
   deadline : Nat
+  /-- The fuel for all its calculations together. -/
+  allowance? : Option Nat := none
+
+/-- Whether its time or its fuel has run out. -/
+def Tester.isLate (tester : Tester) : BaseIO Bool := do
+  return (← IO.monoMsNow) ≥ tester.deadline || tester.allowance?.any (· ≤ (← tester.machine.spent.get))
 
 abbrev TestM := ReaderT Tester MetaM
 
@@ -23,22 +29,21 @@ def TestM.start (program : IO.Ref Program) (milliseconds : Nat) (action : TestM 
   let translating ← (fun context state coreContext coreState =>
     pure fun work => (translating work context state coreContext coreState).adapt fun _ => Halt.stuck : MetaM _)
   let machine := withOracle {
-    program, fuel := ← IO.mkRef 0, seed := ← IO.mkRef 1, smallest := ← IO.mkRef {}, translating, oracle := fun _ => throw .stuck }
+    program, fuel := ← IO.mkRef 0, spent := ← IO.mkRef 0, seed := ← IO.mkRef 1, smallest := ← IO.mkRef {},
+    translating, oracle := fun _ => throw .stuck }
   setNGen (← program.get).names
   try action { machine, deadline := (← IO.monoMsNow) + milliseconds }
   finally let names ← getNGen; program.modify ({ · with names })
 
 def isLate : TestM Bool := do
   Core.checkInterrupted
-  return (← IO.monoMsNow) ≥ (← read).deadline
+  (← read).isLate
 
 /-- What one test may spend. -/
 def usualFuel := 6000
 
 def calculate (action : EvalM α) (fuel := usualFuel) : TestM (Except Halt α) := do
-  let machine := (← read).machine
-  machine.fuel.set fuel
-  (action machine).toBaseIO
+  (withFuel fuel action (← read).machine).toBaseIO
 
 /-- A type, or an instance that has no choice in it: what a lemma takes from its surroundings as it is. -/
 partial def isParameter (x : Expr) : MetaM Bool := do
@@ -156,19 +161,18 @@ def Space.test (space : Space) (conclusion : Expr) (rounds : Nat) (largest := 8)
   let (seen, outcome) := (← IO.mkRef ({} : Std.HashSet UInt64), ← IO.mkRef ({} : Outcome))
   let judge (env : List Value) (store : Store) : EvalM Bool := do
     if ← seen.modifyGet (·.containsThenInsert (env.foldl (mixHash · ·.digest) 0)) then return false
-    let fuel ← (← read).fuel.swap (usualFuel * if largest > 8 then 5 else 1)
     outcome.modify fun outcome => { outcome with undecided := outcome.undecided + 1 }
-    let truth ← try holds (← eval env code) finally (← read).fuel.set fuel
+    let truth ← withFuel (usualFuel * if largest > 8 then 5 else 1) do holds (← eval env code)
     if truth.holds then outcome.modify fun outcome => { outcome with passed := outcome.passed + 1, undecided := outcome.undecided - 1 }
     else if truth.sure then outcome.modify fun outcome =>
       if outcome.counterexample?.isNone || store.sure then { outcome with counterexample? := some ⟨env, store.sure⟩ } else outcome
     return true
   let isSettled : BaseIO Bool := return (← outcome.get).counterexample?.any (·.sure || inOrder == 0)
   if inOrder > 0 then
-    let deadline := (← read).deadline
+    let tester ← read
     discard <| calculate (fuel := 4 * usualFuel) <| space.search none fun env store => do
       discard (judge env store)
-      return (← isSettled) || (← seen.get).size ≥ inOrder || (← IO.monoMsNow) ≥ deadline
+      return (← isSettled) || (← seen.get).size ≥ inOrder || (← tester.isLate)
   let mut failures := 0
   for round in [0:rounds] do
     if (← isSettled) || (← isLate) then break
@@ -210,5 +214,12 @@ def noteLiterals (terms : Array Expr) : TestM Unit := do
           { program with characters := add program.characters (.ofNat character) }
         else if let some number := part.nat?.filter fun n => 3 < n && n < 100000 then { program with numbers := add program.numbers number }
         else program
+
+/-- Limits `action` by its work, and hides the literals of earlier tests from it, so that a new worker gives the same result. -/
+def repeatably (fuel : Nat) (action : TestM α) : TestM α := do
+  let program := (← read).machine.program
+  let { numbers, characters, .. } ← program.get
+  program.modify ({ · with numbers := #[], characters := #[] })
+  try withReader ({ · with allowance? := fuel }) action finally program.modify ({ · with numbers, characters })
 
 end Tacwright.Testing
