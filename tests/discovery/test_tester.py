@@ -14,6 +14,7 @@ from tacwright.core.settings import EvalSettings, RecipeSettings
 from tacwright.core.states import TacticBudget
 from tacwright.core.usage import Usage
 from tacwright.evaluation.exports import claim
+from tacwright.lean.pool import Pool
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.provers import open_prover
 from tacwright.search.attempt import Attempt, Pass
@@ -155,6 +156,17 @@ async def test_a_test_that_fuel_ends_is_the_same_after_other_tests(pool, context
         ample = await test(root, 400, 600, 10**9)
         assert 0 < first.passed < ample.passed and ample.counterexample is None
         assert (await test(root, 400, 600)).counterexample  # It has learnt to try 977.
+
+
+async def test_a_search_within_a_search_does_not_panic(context):
+    text = (
+        "def Twice (n : Nat) : Prop := ∃ k, n = 2 * k\n"
+        "example (a b : Nat) (ha : Twice a) (hb : Twice b) : Twice (a + b) := by\n  sorry"
+    )
+    async with Pool(1) as own_pool, last_hole(own_pool, context, text) as session:
+        trial = await session.explorer.test(session.root, 24, 600)
+        (worker,) = own_pool.workers
+        assert trial.passed > 5 and not worker.process._chatter.tail
 
 
 @pytest.mark.parametrize(("without", "explored"), [((), False), (("pruning",), True)])

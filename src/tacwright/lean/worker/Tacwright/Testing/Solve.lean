@@ -40,8 +40,9 @@ private def deepest := 24
 
 namespace Store
 
+/-- Inside a nested search, the variables that it does not need may hold unknowns of another store. -/
 partial def walk (store : Store) (value : Value) : Value :=
-  if let .unknown id := value then store.cells[id]!.value?.elim value store.walk else value
+  if let .unknown id := value then (store.cells[id]? >>= (·.value?)).elim value store.walk else value
 
 /-- Puts in what is known. The state gathers the unknowns that are left. -/
 partial def resolve (store : Store) (value : Value) : StateM (Array Nat) Value :=
