@@ -19,6 +19,7 @@ from tacwright.lean import pool as pools
 from tacwright.lean import process
 from tacwright.lean.memory import private_memory
 from tacwright.lean.pool import Pool
+from tacwright.lean.process import MissingPart
 from tacwright.lean.targets import ProblemTarget, proof_text
 from tacwright.search.best_first import SearchSettings, best_first
 
@@ -196,12 +197,14 @@ async def test_the_memory_that_one_tactic_took_is_given_back(own_pool, context):
             assert private_memory(lean) - before < 220e6
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it is glibc that would keep them")
 async def test_requests_that_were_answered_take_no_memory(own_pool, context):
-    async with last_hole(own_pool, context, GOAL) as session:
+    request = {"op": "unknown", "padding": ["." * length for length in range(500)]}
+    async with last_hole(own_pool, context, GOAL):
         (worker,) = own_pool.workers
-        lean, sizes = psutil.Process(worker.process.pid), []
-        for batch in range(2):
-            for number in range(6000):
-                await session.run(session.root, f"fail -- {batch} {number}" + "." * 900, AMPLE)
-            sizes.append(private_memory(lean))
-    assert sizes[1] - sizes[0] < 3e6
+        lean = psutil.Process(worker.process.pid)
+        before = private_memory(lean)
+        for _ in range(500):  # These hold 60 MB.
+            with pytest.raises(MissingPart):
+                await worker.process.call(request, 600)
+        assert private_memory(lean) - before < 20e6

@@ -29,7 +29,7 @@ _SPLITTING = ("induction", "evidence", "compound", "loops")
 _LEAST_STEP = 0.1
 """A search would follow steps that cost nothing for ever."""
 _TESTING = (24, 0.5, 60_000)
-"""Rounds, seconds and fuel, for one state. The fuel ends first, after about 25 ms."""
+"""Rounds, seconds and fuel, for one state. The fuel lasts about 25 ms of evaluation."""
 _LOSSLESS = ("simplifiers", "induction", "splits", "unfolding")
 """The packs whose steps leave true goals true."""
 _REWRITING = ("rewrite-lemma", "simp-lemmas", "simp-premises", "intro")

@@ -31,7 +31,7 @@ become empty, pages are always taken from the lowest that has any.
 #define HUGE_PAGE ((size_t)1 << 21)
 #define STRETCH ((size_t)1 << 35)
 #define GROUP (HUGE_PAGE / PAGE) /* The pages in a huge page. */
-#define RESERVE (64 * GROUP)
+#define RESERVE 64 /* In groups. */
 #define SWEEP ((size_t)1 << 16) /* So many pages are carved between two looks for unused groups. */
 
 typedef struct Block { struct Block *next; } Block;
@@ -45,7 +45,7 @@ typedef struct Page {
 
 static char *start;
 static size_t length, pages_used, pages_carved;
-static size_t pages_empty; /* Without those that Linux has got back. */
+static size_t spare; /* The groups that are empty, and that Linux has not got back. */
 static Page *pages, *queues[CLASSES];
 static struct Group { Page *empty; uint8_t count, used, released; } groups[STRETCH / HUGE_PAGE];
 static size_t lowest; /* No group below this one has an empty page. */
@@ -81,15 +81,17 @@ static void dequeue(Page *page) {
   if ((*page->back = page->next)) page->next->back = page->back;
 }
 
+static int is_spare(struct Group *group) { return group->count == GROUP && !group->released; }
+
 static void release(struct Group *group) {
   group->released = 1;
-  pages_empty -= GROUP;
+  spare--;
   madvise(start + (group - groups) * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
 }
 
 static void sweep(void) {
   for (struct Group *group = groups; group < &groups[pages_used / GROUP]; group++) {
-    if (group->count == GROUP && !group->used && !group->released) release(group);
+    if (is_spare(group) && !group->used) release(group);
     group->used = 0;
   }
 }
@@ -100,8 +102,11 @@ RARE void promote(Page *page) {
     dequeue(page);
     enqueue(&groups[index].empty, page);
     if (index < lowest) lowest = index;
-    pages_empty++;
-    if (++groups[index].count == GROUP && pages_empty >= RESERVE + GROUP) release(&groups[index]);
+    if (++groups[index].count == GROUP && ++spare > RESERVE) {
+      struct Group *highest = &groups[pages_used / GROUP - 1];
+      while (!is_spare(highest)) highest--;
+      release(highest);
+    }
   } else {
     enqueue(&queues[page->size / GRAIN], page);
     page->alarm = page->capacity;
@@ -122,10 +127,9 @@ static Page *take(void) {
   Page *page = group->empty;
   group->used = 1;
   if (!page) return &pages[pages_used++];
-  if (group->released) pages_empty += GROUP;
+  spare -= is_spare(group);
   group->released = 0;
   group->count--;
-  pages_empty--;
   dequeue(page);
   return page;
 }
