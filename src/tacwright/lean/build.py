@@ -72,7 +72,7 @@ class WorkerProgram:
     def environment(self) -> dict[str, str]:
         return {
             "GLIBC_TUNABLES": _MALLOC.format(255 if self.compiled else 65535),
-            "LEAN_BACKTRACE": "0",  # Lean goes on after a panic, and a backtrace takes it 50 ms.
+            "LEAN_BACKTRACE": "0",  # Lean goes on after a panic, and a backtrace is slow.
             **self.toolchain.environment(),
             "LEAN_PATH": str(self.folder),
             "LEAN_STACK_SIZE_KB": STACK_SIZE,
